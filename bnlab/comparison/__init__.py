@@ -1,0 +1,1 @@
+"""Step three: how an estimate differs from the truth, and how sure a pooled figure is."""

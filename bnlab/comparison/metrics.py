@@ -1,0 +1,37 @@
+"""The metrics, each defined once as a ratio of weighted counts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Metric(NamedTuple):
+    """`top / bottom`, both sums of counts with weights. With no `bottom`, a mean per data set."""
+
+    title: str
+    top: Mapping[str, int]
+    bottom: Mapping[str, int] | None
+
+
+_FOUND = {"tp": 1, "flip": 1, "unoriented": 1}
+_TWICE_FOUND = dict.fromkeys(_FOUND, 2)
+_TRUE, _LEARNED = _FOUND | {"fn": 1}, _FOUND | {"fp": 1}
+
+METRICS = {
+    "directed_sensitivity": Metric("Directed sensitivity", {"tp": 1}, _TRUE),
+    "undirected_sensitivity": Metric("Undirected sensitivity", _FOUND, _TRUE),
+    "undirected_precision": Metric("Undirected precision", _FOUND, _LEARNED),
+    "false_positive_rate": Metric("False positive rate", {"fp": 1}, {"fp": 1, "tn": 1}),
+    "direction_ratio": Metric("Direction ratio", {"tp": 1}, {"tp": 1, "flip": 1}),
+    "directed_precision": Metric("Directed precision", {"tp": 1}, _LEARNED),
+    "undirected_f1": Metric("Undirected F1", _TWICE_FOUND, _TWICE_FOUND | {"fp": 1, "fn": 1}),
+    "path_sensitivity": Metric("Path sensitivity", {"forward_paths": 1}, {"true_paths": 1}),
+    "path_precision": Metric("Path precision", {"forward_paths": 1}, {"learned_paths": 1}),
+    "shd": Metric(
+        "Structural Hamming distance", {"flip": 1, "unoriented": 1, "fp": 1, "fn": 1}, None
+    ),
+}
+
+
+def weigh(counts: Any, weights: Mapping[str, int]) -> Any:
+    """The weighted sum of counts that are looked up by name: numbers, or a frame's columns."""
+    return sum(weight * counts[name] for name, weight in weights.items())

@@ -1,0 +1,45 @@
+"""Compiling kernels with numba, and caching them on disk without ever going stale."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parent
+
+
+@functools.cache
+def source_digest(*patterns: str) -> str:
+    """A hash of the package's files that match `patterns`, the same on every platform."""
+    paths = [path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern))]
+    text = "".join(path.read_text(encoding="utf-8") for path in paths)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def kernel(function: F) -> F:
+    """Compile `function`, which may not allocate: its caller hands it every array.
+
+    Without allocation numba can skip reference counting, which otherwise costs more than
+    scoring a small family does.
+    """
+    # numba watches only the file that defines a function, so an edit to a callee in another
+    # file would leave old machine code in use. The cache is filed under this name.
+    subpackage = function.__module__.split(".")[1]
+    function.__qualname__ += "_" + source_digest("compiled.py", "limits.py", f"{subpackage}/*.py")
+    return cast(F, numba.njit(function, cache=True, error_model="numpy", _nrt=False))
+
+
+@intrinsic
+def _popcount(_context: Any, _word: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), emit
+
+
+popcount = cast(Callable[[Any], int], _popcount)

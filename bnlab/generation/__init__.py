@@ -1,0 +1,1 @@
+"""Step one: networks whose structure is known, and data drawn from them."""

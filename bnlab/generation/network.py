@@ -1,0 +1,62 @@
+"""A discrete Bayesian network, and forward sampling from it."""
+
+import functools
+import graphlib
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bnlab import limits
+from bnlab.graph import Graph, to_matrix
+from bnlab.options import Count, Seed, check, generator
+
+
+class Network:
+    """A DAG with a probability table for each node. Get one from `bnlab.random_network`."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        states: Sequence[tuple[Hashable, ...]],
+        tables: Sequence[NDArray[np.float64]],
+    ) -> None:
+        # Both follow graph.nodes. A table is (configurations, states); a configuration counts
+        # through the parents in node order, the last one fastest.
+        self._graph = graph
+        self._states = tuple(states)
+        self._tables = tuple(tables)
+        self._parents = [column.nonzero()[0].tolist() for column in to_matrix(graph).T]
+
+    @property
+    def graph(self) -> Graph:
+        """The true structure."""
+        return self._graph
+
+    def sample(self, n_cases: int, *, seed: Seed = None) -> pd.DataFrame:
+        """Draw independent cases, as categorical columns that declare all their states."""
+        n_cases = check("n_cases", n_cases, Count)
+        limits.require_table_size(n_cases, len(self._states))
+        rng = generator(seed)
+        codes = np.empty((len(self._states), n_cases), dtype=np.int16)
+        for node in graphlib.TopologicalSorter(dict(enumerate(self._parents))).static_order():
+            row = np.zeros(n_cases, dtype=np.intp)
+            for parent in self._parents[node]:
+                row = row * len(self._states[parent]) + codes[parent]
+            draw = rng.random(n_cases)
+            # The state is the number of cumulative probabilities that the draw has passed.
+            codes[node] = sum(draw >= step[row] for step in self._tables[node].cumsum(1).T[:-1])
+        columns = {
+            name: pd.Categorical.from_codes(column, dtype=_dtype(states), validate=False)
+            for name, column, states in zip(self._graph.nodes, codes, self._states, strict=True)
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def __repr__(self) -> str:
+        return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
+
+
+@functools.lru_cache(maxsize=256)
+def _dtype(states: tuple[Hashable, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(states))

@@ -1,0 +1,1 @@
+"""Step two: scores, the kernels that count for them, and the searches."""

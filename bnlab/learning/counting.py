@@ -1,0 +1,204 @@
+"""Counting a family: split the cases by its parents and child once, then by each extra parent.
+
+Small families use bit sets, one per variable and state, and popcount. Their cost grows with the
+number of cells, so large families sort the cases instead, at a cost that does not.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bnlab.compiled import kernel, popcount
+from bnlab.tables import to_table
+
+BIT_CELLS = 256  # the largest family, in cells, that is counted on bit sets
+BIT_STATES = 16  # variables with more states get none
+
+Ints = NDArray[np.int64]
+
+
+class Counter(NamedTuple):
+    """A data set as arrays, with the scratch space that counting needs.
+
+    A "cell" is a (configuration, child state) that occurs, and its "row" is the configuration.
+    `n_states` ends with an extra one-state variable, the blank: adding it as a parent changes
+    nothing, so one routine counts a family with or without an extra parent.
+    """
+
+    codes: NDArray[np.uint16]  # [variable, case]
+    n_states: Ints
+    bits: NDArray[np.uint64]  # [first_bits[variable] + state, word]
+    first_bits: Ints
+    masks: NDArray[np.uint64]  # [2, cell, word]; side 0 holds the result
+    order: NDArray[np.uint32]  # [2, case]; side 0 holds the cases, sorted by cell
+    cell_size: Ints
+    cell_row: Ints
+    tally: Ints  # [3, state]; all zero between calls
+    cell_counts: Ints  # out: N_jk
+    row_counts: Ints  # out: N_j
+
+
+class Encoded(NamedTuple):
+    """A data set that is ready for any number of our learners."""
+
+    names: tuple[Hashable, ...]
+    counter: Counter
+
+
+def encode(data: pd.DataFrame | Encoded) -> Encoded:
+    """Check and encode a frame. Data that is already encoded passes through."""
+    if isinstance(data, Encoded):
+        return data
+    names, codes, n_states = to_table(data)
+    n_cases = codes.shape[1]
+    n_words = -(-n_cases // 64)
+    n_bits = np.where(n_states <= BIT_STATES, n_states, 0)
+    room = max(n_cases, BIT_CELLS) + 1
+    counter = Counter(
+        codes=codes,
+        n_states=np.append(n_states, 1),
+        bits=np.empty((n_bits.sum(), n_words), dtype=np.uint64),
+        first_bits=np.append(0, n_bits.cumsum()),
+        masks=np.empty((2, BIT_CELLS + 1, n_words), dtype=np.uint64),
+        order=np.empty((2, n_cases), dtype=np.uint32),
+        cell_size=np.empty(room, dtype=np.int64),
+        cell_row=np.empty(room, dtype=np.int64),
+        tally=np.zeros((3, n_states.max() + 1), dtype=np.int64),
+        cell_counts=np.empty(room, dtype=np.int64),
+        row_counts=np.empty(room, dtype=np.int64),
+    )
+    _pack(counter)
+    return Encoded(names, counter)
+
+
+@kernel
+def _pack(c: Counter) -> None:
+    for variable in range(len(c.codes)):
+        first = c.first_bits[variable]
+        for word in range(c.bits.shape[1]):
+            block = c.codes[variable, 64 * word : 64 * word + 64]
+            for state in range(c.first_bits[variable + 1] - first):
+                packed = np.uint64(0)
+                for i in range(len(block)):
+                    packed |= np.uint64(block[i] == state) << np.uint64(i)
+                c.bits[first + state, word] = packed
+
+
+@kernel
+def split_bits(c: Counter, child: int, parents: Ints) -> int:
+    """Make a bit set for each cell of the family, and return how many there are."""
+    n_words = c.bits.shape[1]
+    side = (len(parents) + 1) % 2
+    for word in range(n_words):
+        c.masks[side, 0, word] = ~np.uint64(0)
+    n_cells = 1
+    for step in range(len(parents) + 1):
+        variable = parents[step] if step < len(parents) else child
+        n_rows, n_cells = n_cells, 0
+        for row in range(n_rows):
+            for plane in range(c.first_bits[variable], c.first_bits[variable + 1]):
+                whole, part, bits = c.masks[side, row], c.masks[1 - side, n_cells], c.bits[plane]
+                size = 0
+                for word in range(n_words):
+                    part[word] = whole[word] & bits[word]
+                    size += popcount(part[word])
+                c.cell_size[n_cells], c.cell_row[n_cells] = size, row
+                n_cells += size > 0
+        side = 1 - side
+    return n_cells
+
+
+@kernel
+def count_bits(c: Counter, n_cells: int, extra: int) -> tuple[int, int]:
+    """After `split_bits`: count with `extra` as a parent too. Return the lengths of the counts."""
+    last = c.n_states[extra] - 1
+    n_rows = (c.cell_row[n_cells - 1] + 1) * (last + 1)
+    for row in range(n_rows):
+        c.row_counts[row] = 0
+    for cell in range(n_cells):
+        mask, rest = c.masks[0, cell], c.cell_size[cell]
+        at, row = cell * (last + 1), c.cell_row[cell] * (last + 1)
+        for state in range(last):
+            bits = c.bits[c.first_bits[extra] + state]
+            count = 0
+            for word in range(len(mask)):
+                count += popcount(mask[word] & bits[word])
+            c.cell_counts[at + state] = count
+            c.row_counts[row + state] += count
+            rest -= count
+        c.cell_counts[at + last] = rest
+        c.row_counts[row + last] += rest
+    return n_cells * (last + 1), n_rows
+
+
+@kernel
+def split_sorted(c: Counter, child: int, parents: Ints) -> int:
+    """Sort the cases by the cells of the family, and return how many cells there are."""
+    n_cases = c.codes.shape[1]
+    side = (len(parents) + 1) % 2
+    for case in range(n_cases):
+        c.order[side, case] = case
+    place = c.tally[0]
+    for step in range(len(parents) + 1):  # a radix sort, the child being the lowest digit
+        variable = parents[step - 1] if step else child
+        codes = c.codes[variable]
+        for case in range(n_cases):
+            place[codes[case] + 1] += 1
+        for state in range(c.n_states[variable]):
+            place[state + 1] += place[state]
+        for case in c.order[side]:
+            c.order[1 - side, place[codes[case]]] = case
+            place[codes[case]] += 1
+        for state in range(c.n_states[variable] + 1):
+            place[state] = 0
+        side = 1 - side
+    cell, row = 0, 0
+    c.cell_size[0], c.cell_row[0] = 1, 0
+    for i in range(1, n_cases):
+        case, before = c.order[0, i], c.order[0, i - 1]
+        new_row = False
+        for parent in parents:
+            new_row |= c.codes[parent, case] != c.codes[parent, before]
+        if new_row or c.codes[child, case] != c.codes[child, before]:
+            cell, row = cell + 1, row + new_row
+            c.cell_size[cell], c.cell_row[cell] = 0, row
+        c.cell_size[cell] += 1
+    return cell + 1
+
+
+@kernel
+def count_sorted(c: Counter, n_cells: int, extra: int) -> tuple[int, int]:
+    """After `split_sorted`: as `count_bits`, but only counts above zero are listed."""
+    n_states = c.n_states[extra]
+    in_cell, in_row, seen = c.tally[0], c.tally[1], c.tally[2]
+    n_counts, n_rows, n_seen, start = 0, 0, 0, 0
+    for cell in range(n_cells):
+        cases = c.order[0, start : start + c.cell_size[cell]]
+        start += len(cases)
+        if n_states == 1:  # perhaps the blank, which has no codes
+            in_cell[0] = len(cases)
+        else:
+            codes = c.codes[extra]
+            for i in range(len(cases)):
+                in_cell[codes[cases[i]]] += 1
+        # Collect through the states or through the cases, whichever are fewer.
+        for i in range(min(n_states, len(cases))):
+            state = i if n_states <= len(cases) else np.int64(c.codes[extra, cases[i]])
+            if in_cell[state]:
+                if not in_row[state]:
+                    seen[n_seen] = state
+                    n_seen += 1
+                c.cell_counts[n_counts] = in_cell[state]
+                n_counts += 1
+                in_row[state] += in_cell[state]
+                in_cell[state] = 0
+        if cell == n_cells - 1 or c.cell_row[cell + 1] != c.cell_row[cell]:
+            for i in range(n_seen):
+                c.row_counts[n_rows + i] = in_row[seen[i]]
+                in_row[seen[i]] = 0
+                seen[i] = 0
+            n_rows, n_seen = n_rows + n_seen, 0
+    return n_counts, n_rows

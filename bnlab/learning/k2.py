@@ -1,0 +1,78 @@
+"""K2 (Cooper and Herskovits, 1992): greedy parents for each variable, from its predecessors."""
+
+from collections.abc import Hashable, Set
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainValidator
+
+from bnlab.compiled import kernel
+from bnlab.graph import Graph, Matrix, from_matrix, require_same_names, require_unique
+from bnlab.learning.counting import Encoded, Ints, encode
+from bnlab.learning.scorer import TIE, Scorer, make_scorer, score_extras, score_family
+from bnlab.learning.scores import Score
+from bnlab.options import Natural, Positive
+
+
+def _check_order(order: Any) -> list[Hashable] | None:
+    if order is None:
+        return None
+    if isinstance(order, Set) or not pd.api.types.is_list_like(order):
+        raise ValueError(
+            f"must be a list of all the columns, not {order!r} "
+            "(in a study file it takes two pairs of brackets)"
+        )
+    names = list(order)
+    require_unique(names, "column")
+    return names
+
+
+def k2(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    score: Score = "bdeu",
+    equivalent_sample_size: Positive = 1.0,
+    max_parents: Natural | None = 3,
+    order: Annotated[Any, PlainValidator(_check_order)] = None,
+) -> Graph:
+    """Give each variable its best predecessor in `order` (default: random) while the score rises.
+
+    Of predecessors that tie, the earliest in the order wins.
+    """
+    data = encode(data)
+    n = len(data.names)
+    if order is None:
+        places = np.random.default_rng(seed).permutation(n)
+    else:
+        require_same_names(data.names, order, ("the data", "the order"))
+        places = np.array([data.names.index(name) for name in order], dtype=np.int64)
+    arcs = np.zeros((n, n), dtype=bool)
+    scorer = make_scorer(data, score, equivalent_sample_size)
+    limit = n if max_parents is None else min(max_parents, n)
+    _search(scorer, places, limit, arcs, np.empty_like(places), np.empty_like(places))
+    return from_matrix(data.names, arcs)
+
+
+@kernel
+def _search(
+    s: Scorer, order: Ints, max_parents: int, arcs: Matrix, parents: Ints, extras: Ints
+) -> None:
+    for place, child in enumerate(order):
+        score = score_family(s, child, parents[:0])
+        for n_parents in range(min(max_parents, place)):
+            n_extras = 0
+            for other in order[:place]:
+                extras[n_extras] = other
+                n_extras += not arcs[other, child]
+            score_extras(s, child, parents[:n_parents], extras[:n_extras])
+            best = -np.inf
+            for other in extras[:n_extras]:
+                best = max(best, s.scores[other])
+            if best - score <= TIE:
+                break
+            for other in extras[:n_extras]:
+                if s.scores[other] >= best - TIE:
+                    parents[n_parents], arcs[other, child], score = other, True, s.scores[other]
+                    break

@@ -1,0 +1,49 @@
+"""Repeated hill climbing: the best of several climbs from random graphs."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from bnlab import limits
+from bnlab.graph import Graph, from_matrix
+from bnlab.learning.counting import Encoded, encode
+from bnlab.learning.dag import make_dag
+from bnlab.learning.hill_climb import Start, climb, make_moves, start_arcs
+from bnlab.learning.scorer import TIE, make_scorer
+from bnlab.learning.scores import Score
+from bnlab.options import Count, Natural, Positive
+
+
+def repeated_hill_climb(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    score: Score = "bdeu",
+    equivalent_sample_size: Positive = 1.0,
+    max_parents: Natural | None = 3,
+    start: Start = "empty",
+    reversal: bool = True,
+    restarts: Annotated[Count, Field(le=limits.RESTARTS)] = 10,
+) -> Graph:
+    """The first best of `restarts` climbs; the plain climb from `start` is not one of them.
+
+    As in WEKA, each begins at `start` plus A attempts to add a uniformly random arc, with A
+    uniform on 0 to n^2 - 1 and illegal attempts skipped.
+    """
+    data = encode(data)
+    n = len(data.names)
+    scorer = make_scorer(data, score, equivalent_sample_size)
+    dag = make_dag(n, max_parents)
+    moves, fixed = make_moves(dag), start_arcs(data, start, dag)
+    rng = np.random.default_rng(seed)
+    best_score = -np.inf
+    for _ in range(restarts):
+        attempts = rng.integers(n * n, size=rng.integers(n * n))
+        climb(scorer, dag, moves, np.concatenate([fixed, attempts]), reversal)
+        reached = math.fsum(moves.score.tolist())
+        if reached > best_score + TIE:
+            best_score, best = reached, from_matrix(data.names, dag.arcs.T)
+    return best

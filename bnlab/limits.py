@@ -1,0 +1,24 @@
+"""The sizes beyond which bnlab refuses at once, rather than run out of time or memory."""
+
+VARIABLES = 2_000
+STATES = 1_000
+CASES = 10_000_000
+CELLS = 500_000_000  # cases x variables in one data set
+PROBABILITIES = 50_000_000  # in all the tables of one random network
+CONFIGURATIONS = 1e250  # of one variable's parents; keeps every score a finite float
+RESTARTS = 100_000
+RUNS = 10_000_000
+COMBINATIONS = 10_000  # groups, or learners, in one study
+
+
+def require_within(size: int, limit: int, what: str) -> None:
+    """Refuse `size` of `what` when it passes `limit`."""
+    if size > limit:
+        raise ValueError(f"{size:,} {what} is past the limit of {limit:,}")
+
+
+def require_table_size(n_cases: int, n_variables: int) -> None:
+    """Refuse a data set that is too long, too wide or too large."""
+    require_within(n_variables, VARIABLES, "variables")
+    require_within(n_cases, CASES, "cases")
+    require_within(n_cases * n_variables, CELLS, "cells (cases x variables)")
