@@ -22,16 +22,29 @@ def source_digest(*patterns: str) -> str:
 
 
 def kernel(function: F) -> F:
-    """Compile `function`, which may not allocate: its caller hands it every array.
-
-    Without allocation numba can skip reference counting, which otherwise costs more than
-    scoring a small family does.
-    """
+    """Compile a function that Python calls, together with all that it calls, and cache it."""
     # numba watches only the file that defines a function, so an edit to a callee in another
     # file would leave old machine code in use. The cache is filed under this name.
     subpackage = function.__module__.split(".")[1]
-    function.__qualname__ += "_" + source_digest("compiled.py", "limits.py", f"{subpackage}/*.py")
-    return cast(F, numba.njit(function, cache=True, error_model="numpy", _nrt=False))
+    function.__qualname__ += "_" + source_digest("compiled.py", f"{subpackage}/*.py")
+    return _compile(function, cache=True)
+
+
+def inner(function: F) -> F:
+    """Compile a function that only other compiled code calls. Python must never call it."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def inlined(function: F) -> F:
+    """As `inner`, for hot loops, where passing its records of arrays would cost more than it."""
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def _compile(function: F, **options: Any) -> F:
+    # Compiled code here never allocates: its caller hands it every array. So numba can skip
+    # reference counting, which otherwise costs more than scoring a small family does.
+    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(function, **options))
 
 
 @intrinsic

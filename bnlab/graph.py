@@ -133,7 +133,9 @@ def dag_matrix(graph: Graph, what: str, nodes: Sequence[Hashable] | None = None)
     digraph = graph.to_networkx()
     if not nx.is_directed_acyclic_graph(digraph):
         cycle = [repr(parent) for parent, _ in nx.find_cycle(digraph)]
-        raise ValueError(f"{what} must be a DAG, but has the cycle {' -> '.join(cycle + cycle[:1])}")
+        raise ValueError(
+            f"{what} must be a DAG, but has the cycle {' -> '.join(cycle + cycle[:1])}"
+        )
     return to_matrix(graph, nodes)
 
 

@@ -5,10 +5,13 @@ STATES = 1_000
 CASES = 10_000_000
 CELLS = 500_000_000  # cases x variables in one data set
 PROBABILITIES = 50_000_000  # in all the tables of one random network
-CONFIGURATIONS = 1e250  # of one variable's parents; keeps every score a finite float
 RESTARTS = 100_000
 RUNS = 10_000_000
 COMBINATIONS = 10_000  # groups, or learners, in one study
+STUDY_BYTES = 1_000_000
+WORKERS = 1_024
+DRAWN_NODES = 300
+CELL_SECONDS = 3_600  # for one cell of a notebook
 
 
 def require_within(size: int, limit: int, what: str) -> None:

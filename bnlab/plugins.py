@@ -79,8 +79,13 @@ def bind(
         raise unknown(what, target, builtins)
     if not callable(function):
         raise ValueError(f"the {what} {target!r} is not a function")
-    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+    name = function_name(function)
     return Plugin(name, function, dict(options), _check_names(function, name, options), False)
+
+
+def function_name(function: Any) -> str:
+    """What a user's function, partial or callable object is called in results."""
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
 
 
 def plain(value: Any, name: str) -> Any:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.compiled import kernel, popcount
+from bnlab.compiled import inner, kernel, popcount
 from bnlab.graph import Matrix
 
 Bits = NDArray[np.uint64]
@@ -65,7 +65,7 @@ def _count(graphs: Matrix, below: Bits) -> tuple[int, ...]:
     return tp, flip, unoriented, fp, fn, tn, forward, true, learned, cyclic
 
 
-@kernel
+@inner
 def _close(matrix: Matrix, below: Bits) -> int:
     """Mark the other nodes that each one reaches along arcs (Warshall). Return 1 on a cycle."""
     n = len(matrix)

@@ -26,7 +26,7 @@ def random_network(
     number of parents is uniform from 0 to min(`max_parents`, predecessors), the parents are
     uniform among its predecessors, and each table row is Dirichlet(`concentration`).
     """
-    options = {
+    options: dict[str, Any] = {
         "n_variables": n_variables,
         "max_parents": max_parents,
         "n_states": n_states,

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bnlab.compiled import kernel, popcount
+from bnlab.compiled import inlined, inner, kernel, popcount
 from bnlab.tables import to_table
 
 BIT_CELLS = 256  # the largest family, in cells, that is counted on bit sets
@@ -87,7 +87,7 @@ def _pack(c: Counter) -> None:
                 c.bits[first + state, word] = packed
 
 
-@kernel
+@inner
 def split_bits(c: Counter, child: int, parents: Ints) -> int:
     """Make a bit set for each cell of the family, and return how many there are."""
     n_words = c.bits.shape[1]
@@ -111,30 +111,41 @@ def split_bits(c: Counter, child: int, parents: Ints) -> int:
     return n_cells
 
 
-@kernel
+@inlined
 def count_bits(c: Counter, n_cells: int, extra: int) -> tuple[int, int]:
     """After `split_bits`: count with `extra` as a parent too. Return the lengths of the counts."""
-    last = c.n_states[extra] - 1
-    n_rows = (c.cell_row[n_cells - 1] + 1) * (last + 1)
+    # Literal sizes let the compiler unroll the loops, whose set-up outweighs so little work.
+    n_words, n_states = c.bits.shape[1], c.n_states[extra]
+    if n_words == 1 and n_states == 3:
+        return _count_bits(c, n_cells, extra, 1, 3)
+    if n_words == 2 and n_states == 3:
+        return _count_bits(c, n_cells, extra, 2, 3)
+    return _count_bits(c, n_cells, extra, n_words, n_states)
+
+
+@inlined
+def _count_bits(
+    c: Counter, n_cells: int, extra: int, n_words: int, n_states: int
+) -> tuple[int, int]:
+    planes = c.bits[c.first_bits[extra] :]
+    n_rows = (c.cell_row[n_cells - 1] + 1) * n_states
     for row in range(n_rows):
         c.row_counts[row] = 0
     for cell in range(n_cells):
-        mask, rest = c.masks[0, cell], c.cell_size[cell]
-        at, row = cell * (last + 1), c.cell_row[cell] * (last + 1)
-        for state in range(last):
-            bits = c.bits[c.first_bits[extra] + state]
-            count = 0
-            for word in range(len(mask)):
-                count += popcount(mask[word] & bits[word])
-            c.cell_counts[at + state] = count
-            c.row_counts[row + state] += count
+        row, rest = c.cell_row[cell], c.cell_size[cell]
+        for state in range(n_states):
+            count = rest  # the last state has the cases that are left
+            if state < n_states - 1:
+                count = 0
+                for word in range(n_words):
+                    count += popcount(c.masks[0, cell, word] & planes[state, word])
+            c.cell_counts[np.uint64(cell * n_states + state)] = count
+            c.row_counts[np.uint64(row * n_states + state)] += count
             rest -= count
-        c.cell_counts[at + last] = rest
-        c.row_counts[row + last] += rest
-    return n_cells * (last + 1), n_rows
+    return n_cells * n_states, n_rows
 
 
-@kernel
+@inner
 def split_sorted(c: Counter, child: int, parents: Ints) -> int:
     """Sort the cases by the cells of the family, and return how many cells there are."""
     n_cases = c.codes.shape[1]
@@ -169,7 +180,7 @@ def split_sorted(c: Counter, child: int, parents: Ints) -> int:
     return cell + 1
 
 
-@kernel
+@inner
 def count_sorted(c: Counter, n_cells: int, extra: int) -> tuple[int, int]:
     """After `split_sorted`: as `count_bits`, but only counts above zero are listed."""
     n_states = c.n_states[extra]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.compiled import kernel
+from bnlab.compiled import inlined, inner, kernel
 from bnlab.graph import Matrix
 from bnlab.learning.counting import Ints
 
@@ -48,20 +48,20 @@ def clear(d: Dag) -> None:
         _trace(d, node)
 
 
-@kernel
+@inlined
 def reaches(d: Dag, start: int, end: int) -> bool:
     """Whether a directed path, perhaps of no arcs, leads from `start` to `end`."""
     return bool(d.ancestors[end, start >> 6] >> np.uint64(start & 63) & np.uint64(1))
 
 
-@kernel
+@inlined
 def can_add(d: Dag, parent: int, child: int) -> bool:
     """Whether the arc is new, and keeps within `max_parents` and acyclicity."""
     has_room = d.n_parents[child] < d.max_parents
     return has_room and not d.arcs[child, parent] and not reaches(d, child, parent)
 
 
-@kernel
+@inlined
 def can_reverse(d: Dag, parent: int, child: int) -> bool:
     """Whether an existing arc may be turned round."""
     for other in d.parents[child, : d.n_parents[child]]:
@@ -70,7 +70,7 @@ def can_reverse(d: Dag, parent: int, child: int) -> bool:
     return d.n_parents[parent] < d.max_parents
 
 
-@kernel
+@inner
 def toggle(d: Dag, parent: int, child: int) -> None:
     """Delete the arc if it is there. Otherwise add it, which must be legal."""
     d.arcs[child, parent] = not d.arcs[child, parent]
@@ -93,7 +93,7 @@ def toggle(d: Dag, parent: int, child: int) -> None:
         _trace(d, d.moved[i])
 
 
-@kernel
+@inlined
 def _trace(d: Dag, node: int) -> None:
     for word in range(d.ancestors.shape[1]):
         found = np.uint64(word == node >> 6) << np.uint64(node & 63)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.compiled import kernel
+from bnlab.compiled import inlined, inner
 
 BAYES, BDEU, BDEU_2005, K2, MDL, AIC, QNML, FNML = range(8)
 SCORES = {
@@ -38,7 +38,7 @@ class Formula(NamedTuple):
     sample_size: float
     n_cases: int
     grain: float
-    terms: NDArray[np.float64]  # [key, count]
+    terms: NDArray[np.int64]  # [key, count], in grains
     filled: NDArray[np.bool_]  # [key]
     constants: NDArray[np.float64]  # [q, r], NaN until known
 
@@ -49,7 +49,7 @@ def formula(score: str, equivalent_sample_size: float, n_cases: int) -> Formula:
     # Terms are rounded to a power of two so fine that it costs one or two bits, and so coarse
     # that their sums are exact. A score then does not depend on the order of its parents, states
     # or cases, and equivalent graphs tie exactly, however many cases there are.
-    largest_sum = 2 * n_cases * (math.log(n_cases + equivalent_sample_size) + 8)
+    largest_sum = 2 * n_cases * (math.log(n_cases + equivalent_sample_size) + 10)
     grain = 2.0 ** (math.ceil(math.log2(largest_sum)) - 53)
     size = TABLED_KEYS + 1
     return Formula(
@@ -57,13 +57,13 @@ def formula(score: str, equivalent_sample_size: float, n_cases: int) -> Formula:
         equivalent_sample_size,
         n_cases,
         grain,
-        np.zeros((size, min(n_cases + 1, _TABLED_COUNTS))),
+        np.zeros((size, min(n_cases + 1, _TABLED_COUNTS)), dtype=np.int64),
         np.zeros(size, dtype=bool),
         np.full((size, size), np.nan),
     )
 
 
-@kernel
+@inlined
 def keys(f: Formula, q: float, r: int) -> tuple[float, float]:
     """The keys of a family's cell terms and row terms."""
     if f.kind in (BDEU, BDEU_2005):
@@ -73,7 +73,7 @@ def keys(f: Formula, q: float, r: int) -> tuple[float, float]:
     return 1.0, 1.0
 
 
-@kernel
+@inner
 def term(f: Formula, key: float, count: int) -> float:
     """What one count adds to a score, computed afresh."""
     if count == 0:
@@ -92,35 +92,44 @@ def term(f: Formula, key: float, count: int) -> float:
     return np.rint(value / f.grain) * f.grain
 
 
-@kernel
-def fill(f: Formula, key: int) -> None:
-    """Make sure that the table holds the terms of `key`."""
-    if not f.filled[key]:
-        for count in range(f.terms.shape[1]):
-            f.terms[key, count] = term(f, float(key), count)
-        f.filled[key] = True
+@inner
+def _fill(f: Formula, key: int) -> None:
+    for count in range(f.terms.shape[1]):
+        f.terms[key, count] = round(term(f, float(key), count) / f.grain)
+    f.filled[key] = True
 
 
-@kernel
+@inlined
 def sum_terms(f: Formula, key: float, counts: NDArray[np.int64], n_counts: int) -> float:
     """The sum of the terms of `counts[:n_counts]`."""
-    row, tabled = 0, 0
-    if key <= TABLED_KEYS:
-        row, tabled = int(key), f.terms.shape[1]
-        fill(f, row)
-    total = 0.0
-    for i in range(n_counts):
-        count = counts[i]
-        total += f.terms[row, np.uint64(count)] if count < tabled else term(f, key, count)
-    return total
+    row, n_tabled = (np.uint64(key), f.terms.shape[1]) if key <= TABLED_KEYS else (np.uint64(0), 0)
+    if n_tabled and not f.filled[row]:
+        _fill(f, int(key))
+    grains, rest = 0, 0.0
+    if f.n_cases < n_tabled:
+        for i in range(n_counts):
+            grains += f.terms[row, np.uint64(counts[i])]
+    else:
+        for i in range(n_counts):
+            if counts[i] < n_tabled:
+                grains += f.terms[row, np.uint64(counts[i])]
+            else:
+                rest += term(f, key, counts[i])
+    return grains * f.grain + rest
 
 
-@kernel
+@inlined
 def constant(f: Formula, q: float, r: int) -> float:
     """The part of a score that ignores the counts."""
-    tabled = q <= TABLED_KEYS and r <= TABLED_KEYS
-    if tabled and not math.isnan(f.constants[int(q), r]):
-        return f.constants[int(q), r]
+    if max(q, r) > TABLED_KEYS:
+        return _constant(f, q, r)
+    if math.isnan(f.constants[int(q), r]):
+        f.constants[int(q), r] = _constant(f, q, r)
+    return f.constants[int(q), r]
+
+
+@inner
+def _constant(f: Formula, q: float, r: int) -> float:
     value = 0.0
     if f.kind == MDL:
         value = -q * (r - 1) * math.log(f.n_cases) / 2
@@ -133,12 +142,10 @@ def constant(f: Formula, q: float, r: int) -> float:
         value = q * (r * math.lgamma(1 / (q * r)) - math.lgamma(1 / q) + math.lgamma(float(r)))
     if abs(value) < f.grain * 2.0**53:
         value = np.rint(value / f.grain) * f.grain
-    if tabled:
-        f.constants[int(q), r] = value
     return value
 
 
-@kernel
+@inner
 def regret(n: int, n_states: float) -> float:
     """The exact log normaliser of the multinomial NML distribution, for `n` cases.
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import PlainValidator
 
-from bnlab.compiled import kernel
+from bnlab.compiled import inlined, inner, kernel
 from bnlab.graph import Graph, as_graph, dag_matrix, from_matrix, require_same_names
 from bnlab.learning.counting import Encoded, Ints, encode
 from bnlab.learning.dag import (
@@ -20,6 +20,7 @@ from bnlab.learning.dag import (
     toggle,
 )
 from bnlab.learning.scorer import (
+    CONFIGURATIONS,
     TIE,
     Scorer,
     configurations,
@@ -28,7 +29,6 @@ from bnlab.learning.scorer import (
     score_family,
 )
 from bnlab.learning.scores import Score
-from bnlab.limits import CONFIGURATIONS
 from bnlab.options import Natural, Positive, unknown
 
 Floats = NDArray[np.float64]
@@ -122,7 +122,7 @@ def climb(s: Scorer, d: Dag, m: Moves, arcs: Ints, reversal: bool) -> None:
             _move(s, d, m, child, parent)
 
 
-@kernel
+@inner
 def _move(s: Scorer, d: Dag, m: Moves, parent: int, child: int) -> None:
     if d.arcs[child, parent]:  # a deletion can unblock additions at the nodes above it
         for node in range(len(d.order)):
@@ -133,7 +133,7 @@ def _move(s: Scorer, d: Dag, m: Moves, parent: int, child: int) -> None:
     _rescore(s, d, m, child)
 
 
-@kernel
+@inner
 def _rescore(s: Scorer, d: Dag, m: Moves, child: int) -> None:
     parents, toggled = d.parents[child, : d.n_parents[child]], m.toggled[child]
     n_extras = 0
@@ -156,14 +156,14 @@ def _rescore(s: Scorer, d: Dag, m: Moves, child: int) -> None:
     m.best_deletion[child] = best - m.score[child]
 
 
-@kernel
+@inlined
 def _reversal_gain(m: Moves, parent: int, child: int) -> float:
     # Summed in this order a gain above zero is never mere rounding, so a climb always ends.
     after = m.toggled[child, parent] + m.toggled[parent, child]
     return after - (m.score[child] + m.score[parent])
 
 
-@kernel
+@inner
 def _greatest_gain(d: Dag, m: Moves, reversal: bool) -> float:
     best = 0.0
     for child in range(len(d.order)):
@@ -184,7 +184,7 @@ def _greatest_gain(d: Dag, m: Moves, reversal: bool) -> float:
     return best
 
 
-@kernel
+@inner
 def _choose(d: Dag, m: Moves, reversal: bool) -> tuple[int, int, int]:
     """The first move that ties with the best: additions, then deletions, then reversals."""
     best = _greatest_gain(d, m, reversal)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.compiled import kernel
+from bnlab.compiled import inlined, inner, kernel
 from bnlab.learning import counting
 from bnlab.learning.counting import BIT_CELLS, BIT_STATES, Counter, Encoded, Ints
 from bnlab.learning.formulas import Formula, constant, formula, keys, sum_terms
-from bnlab.limits import CONFIGURATIONS
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
+CONFIGURATIONS = 1e250  # the limit for one child's parents, which keeps every score finite
 
 
 class Scorer(NamedTuple):
@@ -34,7 +34,7 @@ def make_scorer(data: Encoded, score: str, equivalent_sample_size: float) -> Sco
     )
 
 
-@kernel
+@inlined
 def configurations(s: Scorer, parents: Ints) -> float:
     """The number of configurations of `parents`, as a float since it can be vast."""
     q = 1.0
@@ -43,7 +43,7 @@ def configurations(s: Scorer, parents: Ints) -> float:
     return q
 
 
-@kernel
+@inner
 def score_extras(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
     """Score `child` on `parents` plus each one of `extras`, into `s.scores`.
 

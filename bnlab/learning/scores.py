@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator
 
-from bnlab import limits
 from bnlab.graph import as_graph, dag_matrix, require_same_names, require_unique
 from bnlab.learning.counting import Encoded, Ints, encode
 from bnlab.learning.formulas import SCORES
-from bnlab.learning.scorer import Scorer, make_scorer, score_family
+from bnlab.learning.scorer import CONFIGURATIONS, Scorer, make_scorer, score_family
 from bnlab.options import Positive, check, unknown
 
 _ALIASES = {"bic": "mdl"}
@@ -80,6 +79,6 @@ def _family(data: Encoded, scorer: Scorer, child: int, parents: Ints) -> float:
     if value == -math.inf:
         raise ValueError(
             f"the parents of {data.names[child]!r} have more configurations than the limit of "
-            f"{limits.CONFIGURATIONS:g}"
+            f"{CONFIGURATIONS:g}"
         )
     return value

@@ -1,0 +1,25 @@
+# Both main targets fetch uv into .tools when it is not installed.
+UV := $(or $(shell command -v uv 2>/dev/null),$(CURDIR)/.tools/bin/uv)
+RUN := "$(UV)" run --locked
+
+.PHONY: report test lint wheel-test uv
+
+report: uv
+	$(RUN) bnlab run
+
+test: uv
+	$(RUN) pytest
+
+lint: uv
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+wheel-test: uv
+	UV="$(UV)" bash .ci/wheel
+
+# pip runs from / because pyenv's python3 obeys .python-version, whose Python may be missing.
+uv:
+	@test -x "$(UV)" \
+	|| (cd / && python3 -m pip install --quiet --target "$(CURDIR)/.tools" uv) \
+	|| curl -LsSf https://astral.sh/uv/install.sh | UV_UNMANAGED_INSTALL="$(CURDIR)/.tools/bin" sh

@@ -1,0 +1,134 @@
+"""The `bnlab` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import argparse
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import bnlab
+from bnlab.files import find_notebook, find_study
+from bnlab.options import unknown
+
+_QUICK_REPLICATES = 5
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Bad input gets one line on stderr and the exit status 2."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            arguments = _parse(argv)
+            arguments.command(arguments)
+    except (ValueError, OSError) as error:
+        _say(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        _say("stopped; the same command carries on from the runs that are stored")
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _say(message: str) -> None:
+    print("bnlab:", " ".join(message.split()), file=sys.stderr)
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="bnlab", description="Measure how much a structure learner recovers.")
+    parser.add_argument("--version", action="version", version=f"bnlab {bnlab.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
+
+    def command(name: str, function: Any, summary: str) -> argparse.ArgumentParser:
+        # Abbreviations would break whenever a new flag shared their letters.
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(command=function)
+        return sub
+
+    out: dict[str, Any] = {
+        "type": Path,
+        "metavar": "DIR",
+        "help": "where to write (default: reports/<name>)",
+    }
+    run = command("run", _run, "run a study and write its report")
+    run.add_argument("study", nargs="?", default="paper", help="a bundled name or a YAML file")
+    run.add_argument("--out", **out)
+    run.add_argument("--quick", action="store_true", help=f"at most {_QUICK_REPLICATES} replicates")
+    run.add_argument("--group-pages", action="store_true", help="also write a page for each group")
+    run.add_argument("--workers", type=int, metavar="N", help="processes (default: one per core)")
+
+    render = command("render", _render, "run a notebook and write its report")
+    render.add_argument("notebook", help="a bundled name or an .ipynb file")
+    render.add_argument(
+        "-p",
+        nargs=2,
+        action="append",
+        default=[],
+        dest="parameters",
+        metavar=("NAME", "VALUE"),
+        help="set one of the notebook's parameters",
+    )
+    render.add_argument("--out", **out)
+
+    arguments, rest = parser.parse_known_args(argv)
+    if rest:
+        flags = commands.choices[arguments.name].format_usage().replace("]", " ").split("[")
+        raise unknown("argument", rest[0], [f.split()[0] for f in flags if f.startswith("-")])
+    return arguments
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from bnlab.reporting.group_pages import group_parameters
+    from bnlab.reporting.notebooks import defaults
+    from bnlab.reporting.render import Job, check_folder, render
+    from bnlab.study.plan import make_plan
+    from bnlab.study.runner import check_workers, run_plan
+
+    plan = make_plan(arguments.study)
+    if arguments.quick:
+        plan = make_plan(arguments.study, replicates=min(plan.replicates, _QUICK_REPLICATES))
+    out = arguments.out or Path("reports", plan.name + "-quick" * arguments.quick)
+    workers = check_workers(arguments.workers)
+    notebook = find_notebook(plan.notebook, plan.folder)
+    declared = defaults(notebook)
+    if "out" not in declared:
+        raise ValueError(f"{notebook.name} needs a parameter 'out', the folder of the results")
+    pages = []
+    if arguments.group_pages:
+        for folder, parameters in group_parameters(plan, str(find_study(arguments.study))).items():
+            parameters["out"] = str(out / folder)
+            pages.append(Job(find_notebook("group"), parameters, out / folder))
+    check_folder(out)
+
+    results = run_plan(plan, out, workers)
+    if pages:
+        render(pages, workers)
+    offered = {"study": None, "out": str(out), "group_pages": arguments.group_pages}
+    render([Job(notebook, {name: offered[name] for name in offered if name in declared}, out)])
+    failed = (results.runs["status"] != "ok").sum()
+    print(f"{len(results.runs):,} runs, {failed:,} failed. Report: {out / 'index.html'}")
+
+
+def _render(arguments: argparse.Namespace) -> None:
+    from bnlab.reporting.notebooks import defaults, parse_parameters
+    from bnlab.reporting.render import Job, check_folder, render
+
+    notebook = find_notebook(arguments.notebook)
+    parameters = parse_parameters(notebook, dict(arguments.parameters))
+    if arguments.out and "out" in parameters:
+        raise ValueError("give the folder once, with --out or with -p out")
+    out = Path(arguments.out or parameters.get("out") or Path("reports", notebook.stem))
+    if "out" in defaults(notebook):
+        parameters["out"] = str(out)
+    check_folder(out)
+    render([Job(notebook, parameters, out)])
+    print(f"Report: {out / 'index.html'}")

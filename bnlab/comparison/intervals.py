@@ -1,0 +1,93 @@
+"""Pooled metrics with 95% intervals, in which the data set is the unit and groups are strata.
+
+A metric is a ratio of sums. Its variance is the usual linearised one of survey sampling
+(Cochran, Sampling Techniques, chapter 6), with Satterthwaite's degrees of freedom. For a share,
+that variance gives an effective number of trials, and the interval is Wilson's on those.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from bnlab.comparison.metrics import Metric, weigh
+
+Floats = NDArray[np.float64]
+Index = NDArray[np.intp]
+_LEVEL = 0.95
+
+
+class Units(NamedTuple):
+    """One row for each data set within each cell of a summary."""
+
+    counts: pd.DataFrame  # summed over the cell's runs on that data set, with their number, `runs`
+    cell: Index
+    stratum: Index  # numbered from 0; each lies within one cell
+    n_cells: int
+
+    def total(self, values: NDArray[np.generic]) -> Floats:
+        """Sums of per-unit values, by cell."""
+        return np.bincount(self.cell, np.asarray(values, dtype=float), self.n_cells).astype(float)
+
+
+def make_units(
+    counts: pd.DataFrame, cell: Index, group: Index, replicate: Index, n_cells: int
+) -> Units:
+    """Gather runs, each with its cell, group and replicate, into data sets."""
+    summed = counts.astype(float).assign(runs=1.0).groupby([cell, group, replicate]).sum()
+    cells, groups = (summed.index.get_level_values(i).to_numpy(dtype=np.intp) for i in (0, 1))
+    strata = pd.factorize(cells * (groups.max(initial=0) + 1) + groups)[0]
+    return Units(summed.reset_index(drop=True), cells, strata, n_cells)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
+    """The metric in each cell, and the low and high ends of its interval."""
+    value, bottom, residuals = linearise(units, metric)
+    variance, t = spread(units, residuals)
+    n_sets = units.total(bottom > 0)
+    if metric.bottom is None:
+        margin = t * np.sqrt(variance)
+        # With no error seen, bound the share of data sets that would have one.
+        high = np.where(value == 0, t**2 / (n_sets + t**2), value + margin)
+        return value, np.maximum(value - margin, 0), high
+    # With no spread to measure, a share of 0 or 1 counts each data set as one trial, and any
+    # other share counts each of one learner's pairs.
+    no_spread = np.where(value % 1 == 0, n_sets, units.total(bottom / units.counts["runs"]))
+    trials = np.where(variance > 0, value * (1 - value) / variance, no_spread)
+    weight = t**2 / trials
+    centre = (value + weight / 2) / (1 + weight)
+    margin = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
+    return value, np.clip(centre - margin, 0, value), np.clip(centre + margin, value, 1)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def linearise(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
+    """The metric by cell; and by unit, its denominator and its share of the metric's error."""
+    top = weigh(units.counts, metric.top).to_numpy()
+    bottom = weigh(units.counts, metric.bottom or {"runs": 1}).to_numpy()
+    total = units.total(bottom)
+    value = units.total(top) / total
+    return value, bottom, (top - value[units.cell] * bottom) / total[units.cell]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def spread(units: Units, residuals: Floats, level: float = _LEVEL) -> tuple[Floats, Floats]:
+    """The variance of each cell's sum of `residuals`, and its t quantile.
+
+    Both are NaN where a stratum has one data set, since its spread is then unknown.
+    """
+    size = np.bincount(units.stratum)
+    centred = residuals - (np.bincount(units.stratum, residuals) / size)[units.stratum]
+    within = np.bincount(units.stratum, centred**2) * size / (size - 1)
+    within[within < 1e-26] = 0  # rounding, where all of a stratum's data sets agree
+    cell = np.zeros(len(size), dtype=np.intp)
+    cell[units.stratum] = units.cell
+    variance, unsteadiness, pooled_freedom = (
+        np.bincount(cell, values, units.n_cells).astype(float)
+        for values in (within, within**2 / (size - 1), size - 1)
+    )
+    freedom = np.where(variance == 0, pooled_freedom, variance**2 / unsteadiness)
+    return variance, stdtrit(freedom, (1 + level) / 2)

@@ -1,0 +1,1 @@
+"""Plots, the pieces of a report, and turning notebooks into pages."""

@@ -1,0 +1,143 @@
+"""Drawing a study's metrics: against each other, and along a variable."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from bnlab.comparison.metrics import METRICS
+from bnlab.options import unknown
+from bnlab.reporting import theme
+from bnlab.reporting.theme import Look, literal, title, word
+from bnlab.study.results import Results
+from bnlab.study.summary import GROUP
+
+
+def tradeoff(
+    results: Results,
+    *,
+    x: str = "undirected_sensitivity",
+    y: str = "undirected_precision",
+    hue: str = "score",
+    ax: Axes | None = None,
+) -> Axes:
+    """One point per group and learner, as in the paper. A point with a NaN metric is left out."""
+    _require_metrics(x, y)
+    points = results.summary([*GROUP, "learner", hue])
+    ax = theme.axes_for(ax, (7.5, 4.8))
+    size = 22 if len(points) > 100 else 42
+    for look, part in _levels(results, points, hue, ax):
+        style = {"color": look.colour, "marker": look.marker, "edgecolors": "white"}
+        ax.scatter(part[x], part[y], s=size, alpha=0.8, linewidths=0.3, **style)
+    ax.set(xlabel=title(x), ylabel=title(y), xlim=_range(x), ylim=_range(y))
+    _note_if_empty(ax, points[[x, y]])
+    return ax
+
+
+def curve(
+    results: Results,
+    *,
+    metric: str = "undirected_f1",
+    x: str = "n_cases",
+    hue: str = "learner",
+    ax: Axes | None = None,
+) -> Axes:
+    """A metric along the column `x`, with 95% intervals. Counts are summed over other columns.
+
+    Where `x` is not a number, such as `"learner"`, each of its values gets a row of dots.
+    """
+    _require_metrics(metric)
+    table = results.summary([x, hue])
+    if pd.api.types.is_numeric_dtype(table[x]):
+        ax = theme.axes_for(ax, (8, 4.5))
+        _lines(results, table, metric, x, hue, ax)
+    else:
+        ax = theme.axes_for(ax, (8, 1.2 + 0.3 * len(table)))
+        _dots(results, table, metric, x, hue, ax)
+    _note_if_empty(ax, table[[metric]])
+    return ax
+
+
+def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, ax: Axes) -> None:
+    table = table.dropna(subset=x).astype({x: float})
+    for look, part in _levels(results, table.sort_values(x), hue, ax, lines=True):
+        low, high = part[f"{metric}_low"], part[f"{metric}_high"]
+        ax.plot(
+            part[x], part[metric], color=look.colour, marker=look.marker, ls=look.dashes, ms=4.5
+        )
+        if len(part) > 1:
+            ax.fill_between(part[x], low, high, color=look.colour, alpha=0.15, linewidth=0)
+        else:
+            ax.vlines(part[x], low, high, color=look.colour, alpha=0.5)
+    ticks = np.unique(table[x])
+    if len(ticks) and ticks[0] > 0 and ticks[-1] >= 8 * ticks[0]:
+        ax.set_xscale("log")
+        ax.xaxis.set_minor_locator(NullLocator())
+    ticks = ticks[:: 1 + len(ticks) // 9]
+    ax.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
+    ax.set(xlabel=literal(title(x)), ylabel=title(metric), ylim=_range(metric))
+
+
+def _dots(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, ax: Axes) -> None:
+    rows = theme.looks(results.runs, x)
+    names = table[x].map(word).astype(object)
+    within = names.groupby(names)
+    size = within.transform("size")
+    offset = 0.6 * (within.cumcount() - (size - 1) / 2) / size
+    table = table.assign(height=names.map({name: i for i, name in enumerate(rows)}) + offset)
+    for look, part in _levels(results, table, hue, ax, legend=hue != x):
+        ax.hlines(part["height"], part[f"{metric}_low"], part[f"{metric}_high"], color=look.colour)
+        ax.plot(part[metric], part["height"], color=look.colour, marker=look.marker, ls="", ms=5.5)
+    ax.set_yticks(range(len(rows)), [literal(look.label) for look in rows.values()])
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.set(xlabel=title(metric), xlim=_range(metric), ylim=(len(rows) - 0.5, -0.5))
+
+
+def _levels(
+    results: Results,
+    table: pd.DataFrame,
+    hue: str,
+    ax: Axes,
+    *,
+    lines: bool = False,
+    legend: bool = True,
+) -> Iterator[tuple[Look, pd.DataFrame]]:
+    """Each level of `hue` with its rows of `table`. The legend goes beside the axes."""
+    handles = []
+    for level, look in theme.looks(results.runs, hue).items():
+        yield look, table[table[hue].map(word) == level]
+        dashes = look.dashes if lines else ""
+        # matplotlib hides a label that starts with an underscore.
+        label = literal(look.label).replace("_", "\u200b_", look.label.startswith("_"))
+        handles.append(
+            Line2D([], [], color=look.colour, marker=look.marker, ls=dashes, label=label)
+        )
+    if handles and legend:
+        ax.legend(
+            handles=handles,
+            title=literal(title(hue)),
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            ncols=1 + len(handles) // 25,
+            frameon=False,
+            fontsize=9,
+            alignment="left",
+        )
+
+
+def _range(metric: str) -> tuple[float, float | None]:
+    return (0, None) if METRICS[metric].bottom is None else (-0.02, 1.02)
+
+
+def _require_metrics(*names: str) -> None:
+    for name in names:
+        if name not in METRICS:
+            raise unknown("metric", name, METRICS)
+
+
+def _note_if_empty(ax: Axes, values: pd.DataFrame) -> None:
+    if values.dropna().empty:
+        ax.text(0.5, 0.5, "not defined\nfor these runs", transform=ax.transAxes, ha="center")

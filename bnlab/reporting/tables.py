@@ -1,0 +1,67 @@
+"""Frames as HTML tables for people: words for headings, and each metric with its interval."""
+
+import html
+import math
+import numbers
+from typing import Any
+
+import pandas as pd
+
+from bnlab.reporting.theme import title
+
+_VERDICTS = {"Holds": "good", "Fails": "bad", "Depends on pooling": "mixed"}
+
+
+def estimate(row: Any, metric: str) -> str:
+    """A summary's metric and, where it has one, its interval: `0.461 (0.456 to 0.465)`."""
+    value, low, high = row[metric], row.get(f"{metric}_low"), row.get(f"{metric}_high")
+    if pd.isna(value):
+        return "undefined"
+    digits = 1 if metric == "shd" and value >= 1 else 4 if 0 < value < 0.01 else 3
+    while low is not None and 0 < high - low < 10.0**-digits and digits < 5:
+        digits += 1
+    interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
+    return f"{value:.{digits}f}{interval}"
+
+
+def to_html(frame: pd.DataFrame, columns: list[Any], caption: str) -> str:
+    """The `columns` of `frame`. All text is escaped."""
+    head = "".join(f"<th>{html.escape(title(column))}</th>" for column in columns)
+    body = "".join(
+        f"<tr>{''.join(_cell(row, column) for column in columns)}</tr>"
+        for row in frame.to_dict("records")
+    )
+    return (
+        f'<figure class="table"><figcaption>{html.escape(caption)}</figcaption><div class="scroll">'
+        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div></figure>"
+    )
+
+
+def _cell(row: dict[Any, Any], column: Any) -> str:
+    value = row[column]
+    if f"{column}_low" in row:
+        point, _, interval = estimate(row, column).partition(" ")
+        return f'<td class="number">{point}<br><small>{interval.strip("()")}</small></td>'
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return f'<td class="number">{_number(value)}</td>'
+    first, *rest = (html.escape(line) for line in ("" if value is None else str(value)).split("\n"))
+    if first in _VERDICTS:
+        first = f'<strong class="{_VERDICTS[first]}">{first}</strong>'
+    first = first.replace("(", "<wbr>(")
+    return f"<td>{first}{''.join(f'<br><small>{line}</small>' for line in rest)}</td>"
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, numbers.Integral):
+        return f"{value:,}"
+    if math.isnan(value):
+        return "&ndash;"
+    if abs(value) >= 1000 or value == 0:
+        return f"{value:,.0f}"
+    return (
+        f"{value:.3f}"
+        if 0.01 <= abs(value) < 10
+        else f"{value:.4g}"
+        if abs(value) > 1
+        else f"{value:.2g}"
+    )

@@ -1,0 +1,1 @@
+"""Many runs at once: the study file, the runner and the result store."""

@@ -1,0 +1,122 @@
+"""The results of a study, as read from its store."""
+
+import copy
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.comparison.counts import COUNTS, count
+from bnlab.files import PathLike
+from bnlab.graph import Graph, from_matrix
+from bnlab.study.rows import counter_version, unpack_graph
+from bnlab.study.store import Store
+from bnlab.study.summary import By, summarise
+
+_FIRST = ["source", "n_variables", "n_cases", "replicate", "learner", "method", "score"]
+_OUTCOME = ["status", "message", "seconds", "cyclic", *COUNTS]
+
+
+class Results:
+    """A study's runs. Get one from `bnlab.run_study` or `bnlab.load_results`."""
+
+    runs: pd.DataFrame
+    """One row per data set and learner, in the order of group, replicate and learner."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._manifest = store.read_manifest()
+        groups, learners = self._manifest["groups"], self._manifest["learners"]
+        rows = _wanted_rows(store, self._manifest)
+        _recount(store, rows)
+        group, learner = rows["group_at"].to_numpy(), rows["learner_at"].to_numpy()
+        described = [
+            pd.DataFrame([entry["columns"] for entry in entries]).take(at).reset_index(drop=True)
+            for entries, at in ((groups, group), (learners, learner))
+        ]
+        runs = pd.concat([rows[["n_variables", "replicate", *_OUTCOME]], *described], axis=1)
+        self.runs = runs[list(dict.fromkeys([*_FIRST, *_OUTCOME, *runs.columns]))]
+        streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
+        self._where = rows[["part", "offset"]].assign(stream=streams[group])
+
+    def summary(self, by: By = None) -> pd.DataFrame:
+        """Summed counts, and metrics with 95% intervals, for each value of the columns `by`.
+
+        The default is one row per group and learner; `by=[]` pools everything. Failed runs are
+        counted in `n_runs` and `n_failed`, and in nothing else.
+        """
+        return summarise(self.runs, self._where["stream"].to_numpy()[self.runs.index], by)
+
+    def graphs(self, row: int) -> tuple[Graph, Graph]:
+        """The truth as it was scored, and the estimate, for a row label of `runs`."""
+        if not isinstance(row, int | np.integer) or row not in self.runs.index:
+            raise ValueError(f"row must be a label in the index of runs, not {row!r}")
+        if (status := self.runs.at[row, "status"]) != "ok":
+            raise ValueError(f"row {row} has no graph ({status}: {self.runs.at[row, 'message']})")
+        part, offset = self._where.loc[row, ["part", "offset"]]
+        (stored,) = self._store.read_graphs(part, [offset])
+        nodes = json.loads(stored["nodes"])
+        truth, estimate = (unpack_graph(stored[key], len(nodes)) for key in ("truth", "estimate"))
+        return from_matrix(nodes, truth), from_matrix(nodes, estimate)
+
+    def query(self, condition: str) -> "Results":
+        """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
+        chosen = copy.copy(self)
+        try:
+            chosen.runs = self.runs.query(condition, level=1)
+        except (NameError, SyntaxError, KeyError, TypeError) as error:
+            raise ValueError(f"cannot select runs by {condition!r}: {error}") from None
+        return chosen
+
+    def __repr__(self) -> str:
+        failed = (self.runs["status"] != "ok").sum()
+        return (
+            f"<Results of {self._manifest['name']!r}: {len(self.runs):,} runs, {failed:,} failed>"
+        )
+
+
+def load_results(out: PathLike) -> Results:
+    """The results of the study that was last run in the folder `out`."""
+    return Results(Store(Path(out).expanduser()))
+
+
+def manifest_of(results: Results) -> dict[str, Any]:
+    """The study, seed and versions behind `results`, for a report."""
+    return results._manifest
+
+
+def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
+    """The stored rows that the manifest asks for, in its order."""
+    rows = store.read()
+    rows = rows[rows["replicate"] < manifest["replicates"]]
+    for name in ("group", "learner"):
+        keys = pd.Series([entry["key"] for entry in manifest[f"{name}s"]], name=name)
+        rows = rows.merge(keys.rename_axis(f"{name}_at").reset_index(), on=name)
+    wanted = len(manifest["groups"]) * manifest["replicates"] * len(manifest["learners"])
+    if len(rows) < wanted:
+        warnings.warn(
+            f"only {len(rows):,} of the study's {wanted:,} runs are stored: run it again to finish",
+            stacklevel=4,
+        )
+    rows = rows.sort_values(["group_at", "replicate", "learner_at"], ignore_index=True)
+    rows["cyclic"] = rows["cyclic"].eq(True)
+    return rows.drop(columns=["group", "learner"])
+
+
+def _recount(store: Store, rows: pd.DataFrame) -> None:
+    """Count again, from the stored graphs, the rows that another release counted."""
+    stale = rows[(rows["status"] == "ok") & (rows["counted_by"] != counter_version())]
+    for part, these in stale.groupby("part", observed=True):
+        results = [
+            count(unpack_graph(stored["truth"], n), unpack_graph(stored["estimate"], n))
+            for stored, n in zip(
+                store.read_graphs(part, these["offset"]),
+                these["n_variables"].astype(int),
+                strict=True,
+            )
+        ]
+        rows.loc[these.index, COUNTS] = np.array([counts for counts, _ in results])
+        rows.loc[these.index, "cyclic"] = [cyclic for _, cyclic in results]

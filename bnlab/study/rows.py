@@ -1,0 +1,57 @@
+"""A stored row: its columns, and how it holds its two graphs. This is format 1."""
+
+import json
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from bnlab.comparison.counts import COUNTS
+from bnlab.compiled import source_digest
+from bnlab.graph import Matrix
+
+KEY = ["group", "replicate", "learner"]
+GRAPHS = ["nodes", "truth", "estimate"]
+SCHEMA = pa.schema(
+    {
+        "group": pa.string(),
+        "replicate": pa.int64(),
+        "learner": pa.string(),
+        "n_variables": pa.int64(),
+        "status": pa.string(),
+        "message": pa.string(),
+        "seconds": pa.float64(),
+        "nodes": pa.string(),
+        "truth": pa.binary(),
+        "estimate": pa.binary(),
+        "counted_by": pa.string(),
+        "cyclic": pa.bool_(),
+        **dict.fromkeys(COUNTS, pa.int64()),
+    }
+)
+
+
+def counter_version() -> str:
+    """Names the code that counts. Rows counted by other code are counted again when read."""
+    return source_digest("comparison/counts.py")
+
+
+def pack_nodes(nodes: Sequence[Hashable]) -> str:
+    """The names as a JSON list. Those that are neither text nor whole numbers become text."""
+    return json.dumps([node if isinstance(node, str | int) else str(node) for node in nodes])
+
+
+def pack_graph(matrix: Matrix) -> bytes:
+    """The parents of all arcs and then their children, as little-endian 16-bit positions.
+
+    An undirected edge is two opposite arcs.
+    """
+    return np.concatenate(matrix.nonzero()).astype("<u2").tobytes()
+
+
+def unpack_graph(packed: bytes, n_nodes: int) -> Matrix:
+    """The matrix that `pack_graph` was given."""
+    parents, children = np.frombuffer(packed, dtype="<u2").reshape(2, -1)
+    matrix = np.zeros((n_nodes, n_nodes), dtype=bool)
+    matrix[parents, children] = True
+    return matrix

@@ -1,0 +1,52 @@
+"""Pooling the rows of a study into summed counts, metrics and intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.intervals import Index, make_units, pool
+from bnlab.comparison.metrics import METRICS
+from bnlab.options import unknown
+
+GROUP = ["source", "n_cases"]
+By = str | Sequence[str] | None
+
+
+def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
+    """One row per cell of `by`. Runs with one stream and replicate share a data set."""
+    cell, labels = cells(runs, by, [*GROUP, "learner"])
+    ok = (runs["status"] == "ok").to_numpy()
+    replicates = runs["replicate"].to_numpy()
+    units = make_units(runs.loc[ok, COUNTS], cell[ok], streams[ok], replicates[ok], len(labels))
+    columns: dict[str, object] = {
+        "n_runs": np.bincount(cell, minlength=len(labels)),
+        "n_failed": np.bincount(cell[~ok], minlength=len(labels)),
+        **{name: units.total(units.counts[name]).astype(np.int64) for name in COUNTS},
+    }
+    for name, metric in METRICS.items():
+        columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, metric)
+    return pd.concat([labels, pd.DataFrame(columns)], axis=1)
+
+
+def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.DataFrame]:
+    """Each run's cell, numbered as they first appear, and a row of labels for each cell."""
+    keys = default if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    for key in keys:
+        if key not in runs.columns:
+            raise unknown("column", key, runs.columns)
+        if key in COUNTS:
+            raise ValueError(f"a summary adds up {key!r}, so it cannot also group by it")
+    cell = np.zeros(len(runs), dtype=np.intp)
+    if keys:
+        cell = pd.factorize(runs.groupby(keys, dropna=False, observed=True).ngroup())[0]
+    first = np.unique(cell, return_index=True)[1]
+    if by is not None:
+        return cell, runs[keys].take(first).reset_index(drop=True)
+    prefixes = ("source", "n_variables", "n_cases", "learner", "method", "score")
+    described = [column for column in runs.columns if column.startswith(prefixes)]
+    labels = runs[described].take(first).reset_index(drop=True)
+    if (runs["n_variables"].to_numpy() != labels["n_variables"].to_numpy()[cell]).any():
+        labels["n_variables"] = runs["n_variables"].groupby(cell).mean().to_numpy()
+    return cell, labels

@@ -1,0 +1,18 @@
+"""Keeping users' text as text in the spreadsheets that we write."""
+
+from typing import Any
+
+import pandas as pd
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    """A frame as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = frame.copy()
+    for column in frame.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = frame[column].astype(object).map(_inert)
+    return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n").encode()
+
+
+def _inert(value: Any) -> Any:
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
