@@ -1,0 +1,1 @@
+"""Other programs' learners, each timed in CPU seconds of one thread."""

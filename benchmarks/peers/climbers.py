@@ -1,0 +1,72 @@
+"""One greedy search with BIC and three parents, in each peer. Reading the data is not timed."""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+import bnlab
+
+Timed = tuple[bnlab.Graph, float]
+
+_R = """
+suppressMessages(library(bnlearn))
+arguments <- commandArgs(TRUE)
+data <- read.csv(arguments[1], colClasses = "character")
+data[] <- lapply(data, factor, levels = 0:2)
+search <- get(arguments[2])
+invisible(suppressWarnings(search(data[1:3], score = "bic")))
+used <- system.time(graph <- suppressWarnings(search(data, score = "bic", maxp = 3)))
+cat(used[["user.self"]] + used[["sys.self"]], paste(graph$arcs[, 1], graph$arcs[, 2], sep = ">"))
+"""
+
+
+def ours(data: pd.DataFrame, method: str = "hill_climb") -> Timed:
+    """bnlab, whose time does include checking and encoding the frame."""
+    started = time.process_time()
+    graph = bnlab.learn(data, method, score="bic", max_parents=3, seed=0)
+    return graph, time.process_time() - started
+
+
+def bnlearn(data: pd.DataFrame, search: str = "hc") -> Timed:
+    """R's bnlearn, through the Rscript on PATH or the one that RSCRIPT names."""
+    with tempfile.TemporaryDirectory() as folder:
+        table, script = Path(folder, "data.csv"), Path(folder, "search.R")
+        data.to_csv(table, index=False)
+        script.write_text(_R)
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, table, search]
+        seconds, *arcs = subprocess.check_output(command, text=True).split()
+    return bnlab.Graph(data.columns, [arc.split(">") for arc in arcs]), float(seconds)
+
+
+def pyagrum(data: pd.DataFrame) -> Timed:
+    import pyagrum as gum
+
+    template = gum.BayesNet()
+    for name in data:
+        template.add(gum.LabelizedVariable(name, name, list(map(str, data[name].cat.categories))))
+    learner = gum.BNLearner(data, template)
+    learner.setNumberOfThreads(1)
+    learner.useScoreBIC()
+    learner.useNoPrior()
+    learner.useGreedyHillClimbing()
+    learner.setMaxIndegree(3)
+    started = time.process_time()
+    dag = learner.learnDAG()
+    seconds = time.process_time() - started
+    arcs = [[learner.nameFromId(end) for end in arc] for arc in dag.arcs()]
+    return bnlab.Graph(data.columns, arcs), seconds
+
+
+def pgmpy(data: pd.DataFrame) -> Timed:
+    from pgmpy.causal_discovery import HillClimbSearch
+
+    search = HillClimbSearch(
+        scoring_method="bic-d", max_indegree=3, return_type="dag", show_progress=False
+    )
+    started = time.process_time()
+    graph = search.fit(data).causal_graph_
+    return bnlab.as_graph(graph), time.process_time() - started

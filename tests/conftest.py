@@ -1,0 +1,33 @@
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def study():
+    """Four groups, three replicates and four learners."""
+    return {
+        "seed": 7,
+        "replicates": 3,
+        "n_cases": [10, 40],
+        "sources": [{"kind": "random", "n_variables": [4, 6], "max_parents": 2}],
+        "learners": [{"method": ["k2", "repeated_hill_climb"], "score": ["bayes", "mdl"]}],
+    }
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")

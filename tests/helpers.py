@@ -1,0 +1,55 @@
+"""Data and checks that several test modules share."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+
+import bnlab
+
+REFERENCE = Path(__file__).parent / "reference"
+SCORES = ["bayes", "bdeu", "bdeu_2005", "mdl", "aic", "k2", "qnml", "fnml"]
+seeds = st.integers(0, 2**31 - 1)
+
+
+def declared(codes, n_states):
+    """A frame of categoricals from `codes[case, variable]`."""
+    columns = zip(np.asarray(codes).T, n_states, strict=True)
+    return pd.DataFrame(
+        {f"X{i}": pd.Categorical(c, categories=range(r)) for i, (c, r) in enumerate(columns)}
+    )
+
+
+def reference_table(name):
+    n_states = json.loads((REFERENCE / "n_states.json").read_text())[name]
+    return declared(pd.read_csv(REFERENCE / f"{name}.csv"), n_states)
+
+
+def dependent_data(seed, n_cases, n_states):
+    """Columns that partly copy earlier ones, and that often leave their last state unseen."""
+    rng = np.random.default_rng(seed)
+    codes = np.zeros((n_cases, len(n_states)), dtype=int)
+    for i, r in enumerate(n_states):
+        used = max(1, r - (rng.random() < 0.3))
+        copied = codes[:, rng.integers(i + 1, size=2)].sum(axis=1) % used
+        codes[:, i] = np.where(rng.random(n_cases) < 0.6, copied, rng.integers(used, size=n_cases))
+    return declared(codes, n_states)
+
+
+def random_graph(seed, n, density):
+    """Any mix of arcs, undirected edges and cycles."""
+    marks = (np.random.default_rng(seed).random((n, n)) < density) & ~np.eye(n, dtype=bool)
+    return bnlab.Graph(
+        [f"X{i}" for i in range(n)], [(f"X{a}", f"X{b}") for a, b in np.argwhere(marks)]
+    )
+
+
+def timeless(results):
+    """The rows without the one column that differs between equal runs."""
+    return results.runs.drop(columns="seconds")
+
+
+def assert_same_rows(first, second):
+    pd.testing.assert_frame_equal(timeless(first), timeless(second))

@@ -1,0 +1,120 @@
+import json
+import re
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from helpers import assert_same_rows
+
+import bnlab
+from bnlab.cli import main
+from bnlab.comparison.counts import COUNTS
+from bnlab.files import BUNDLED
+
+LABEL = "<script>$x$</script>"
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write_notebook(path, parameters, code):
+    cells = [nbformat.v4.new_code_cell(source) for source in (parameters, code)]
+    cells[0].metadata["tags"] = ["parameters"]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
+
+
+def check_page(folder):
+    page = (folder / "index.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert not re.search(r'(src|href)="(https?:)?//|@import', page)
+    assert page.index('class="findings"') < page.index("<img")
+    figures = {
+        suffix: {p.stem for p in folder.glob(f"figures/*.{suffix}")} for suffix in ("png", "pdf")
+    }
+    assert figures["png"] == figures["pdf"]
+    assert len(figures["png"]) == page.count("<img")
+    return page
+
+
+def test_a_study_file_gets_its_report_and_group_pages(tmp_path, study):
+    study |= {
+        "n_cases": 20,
+        "replicates": 9,
+        "learners": ["k2", {"method": "hill_climb", "label": LABEL}],
+    }
+    study["sources"] = [{"kind": "random", "n_variables": 5, "max_parents": [0, 2]}]
+    (tmp_path / "mine.yaml").write_text(json.dumps(study))
+    assert main(["run", "mine.yaml", "--quick", "--group-pages"]) == 0
+    out = tmp_path / "reports" / "mine-quick"
+    page = check_page(out)
+    assert "&lt;script&gt;$x$" in page
+    assert "Seed 7." in page
+    whole = bnlab.load_results(out)
+    assert_same_rows(whole, bnlab.run_study(study | {"replicates": 5}, workers=1))
+    links = re.findall(r'href="(groups/\d+)/index.html"', page)
+    for link, parents in zip(links, (0, 2), strict=True):
+        check_page(out / link)
+        expected = whole.runs[whole.runs["source_max_parents"] == parents][COUNTS]
+        assert (bnlab.load_results(out / link).runs[COUNTS] == expected.to_numpy()).all(axis=None)
+
+
+def test_the_paper_notebook_renders_with_one_replicate(tmp_path):
+    assert main(["render", "paper", "-p", "replicates", "1"]) == 0
+    page = check_page(tmp_path / "reports" / "paper")
+    assert len(re.findall(r'<strong class="(good|bad|mixed)"', page)) == 16
+    assert "This is a quick look" in page
+
+
+def test_plain_papermill_runs_a_notebook(tmp_path):
+    command = [sys.executable, "-m", "papermill", BUNDLED / "notebooks" / "study.ipynb", "x.ipynb"]
+    subprocess.run([*command, "-p", "replicates", "2", "--execution-timeout", "300"], check=True)
+    assert len(bnlab.load_results(tmp_path / "reports" / "study").runs) == 96
+
+
+def test_parameters_are_typed_and_the_kernel_is_this_python(tmp_path, monkeypatch):
+    stale = tmp_path / "kernels" / "python3"
+    stale.mkdir(parents=True)
+    (stale / "kernel.json").write_text('{"argv": ["no-such-python"], "display_name": "old"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    write_notebook("own.ipynb", "flag = True\nn = 1\nname = 'a'", "print([flag, n + 1, len(name)])")
+    arguments = ["render", "own.ipynb", "-p", "flag", "false", "-p", "n", "4", "-p", "name", "007"]
+    assert main(arguments) == main(arguments) == 0
+    assert "[False, 5, 3]" in (tmp_path / "reports" / "own" / "index.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run papr", "unknown study 'papr'; did you mean 'paper'"),
+        ("run missing.yaml", "there is no study file 'missing.yaml'"),
+        ("run --quik", "did you mean '--quick'"),
+        ("run --workers 0", "workers: should be greater"),
+        ("render grup", "did you mean 'group'"),
+        ("render group -p n_case 5", "parameter 'n_case'; did you mean 'n_cases'"),
+        ("render group -p n_cases many", "n_cases: should be a number"),
+        ("render group -p n_cases 0", "n_cases: should be greater than or equal to 1"),
+        ("", "required"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_work(arguments, message, capfd, tmp_path):
+    assert main(arguments.split()) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_page_of_the_users_own_is_not_overwritten(tmp_path, capsys):
+    (tmp_path / "index.html").write_text("mine")
+    assert main(["run", "--out", "."]) == 2
+    assert "not bnlab's" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("path", sorted(BUNDLED.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks_have_no_outputs_and_use_only_public_names(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert not any(cell.outputs for cell in cells)
+    code = "\n".join(cell.source for cell in cells)
+    assert set(re.findall(r"\bbnlab\.(\w+)", code)) <= set(bnlab.__all__)

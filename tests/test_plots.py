@@ -1,0 +1,59 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+import bnlab
+from bnlab import Graph, plot
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def places(ax):
+    return {text.get_text(): text.get_position() for text in ax.texts}
+
+
+def test_a_comparison_draws_each_edge_once_on_the_truths_layout():
+    truth = Graph("abcd", [("a", "b"), ("b", "c"), ("c", "d"), ("a", "c")])
+    estimate = Graph("dcba", [("a", "b"), ("c", "b"), ("a", "d")], [("a", "c")])
+    ax = plot.comparison(truth, estimate)
+    assert legend(ax) == ["1 right", "1 flipped", "1 unoriented", "1 false", "1 missed"]
+    assert len({(str(p.get_linestyle()), p.get_linewidth()) for p in ax.patches}) == 5
+    assert places(ax) == places(plot.graph(truth))
+
+
+@pytest.mark.parametrize("max_parents", [0, 3])
+def test_fifty_nodes_do_not_overlap(max_parents):
+    ax = plot.graph(bnlab.random_network(50, max_parents=max_parents, seed=0).graph)
+    assert pdist(list(places(ax).values())).min() > 0.2
+
+
+def test_tradeoff_has_a_point_per_group_and_learner(study):
+    results = bnlab.run_study(study, workers=1)
+    _, ax = plt.subplots()
+    assert plot.tradeoff(results, ax=ax) is ax
+    mdl = results.summary().query("score == 'mdl'")
+    expected = mdl[["undirected_sensitivity", "undirected_precision"]]
+    np.testing.assert_allclose(ax.collections[1].get_offsets().filled(np.nan), expected)
+    assert (legend(ax), ax.get_ylabel()) == (["BAYES", "MDL"], "Undirected precision")
+
+
+def test_a_curve_pools_counts_and_a_score_keeps_its_colour(study):
+    results = bnlab.run_study(study, workers=1)
+    line = plot.curve(results, metric="false_positive_rate", hue="score").lines[1]
+    sums = results.runs.query("score == 'mdl'").groupby("n_cases")[["fp", "tn"]].sum()
+    np.testing.assert_allclose(line.get_ydata(), sums["fp"] / sums.sum(axis=1))
+    alone = plot.curve(results.query("score == 'mdl'"), hue="learner").lines[0]
+    assert alone.get_color() == line.get_color()
+    with pytest.raises(ValueError, match="did you mean 'undirected_f1'"):
+        plot.curve(results, metric="undirected_f")
+
+
+def test_dollar_signs_are_not_mathematics(study):
+    bad = r"$\frac{$"
+    results = bnlab.run_study(study | {"learners": {"method": "k2", "label": bad}}, workers=1)
+    for ax in (plot.graph(Graph([bad])), plot.curve(results), plot.curve(results, x="learner")):
+        ax.figure.canvas.draw()  # raises on mathematics like this
+        assert any("frac" in text.get_text() for text in ax.figure.findobj(plt.Text))

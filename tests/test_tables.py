@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnlab
+
+BASE = pd.DataFrame({"a": [0, 1, 1] * 10, "b": list("xyy") * 10})
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [1, 2, 2] * 10,
+        [2.0, 1.0, 1.0] * 10,
+        [True, False, False] * 10,
+        ["None", "NA", "NA"] * 10,
+        pd.array([5, -1, -1] * 10, dtype="Int64"),
+        pd.Categorical([0.5, 1.5, 1.5] * 10),
+    ],
+)
+def test_labels_are_never_mistaken_for_positions(column):
+    assert bnlab.local_score(BASE.assign(a=column), "a", ["b"]) == bnlab.local_score(BASE, "a", "b")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (BASE.assign(c=[None, *"xy" * 14, "x"]), "'c' has missing values in 1 of 30"),
+        (BASE.assign(c=pd.Categorical([None] * 30, categories=[1])), "'c' has missing values"),
+        (BASE.assign(c=[0.5, 1, 2] * 10), "'c' is continuous"),
+        (BASE.assign(c=[np.inf, 1, 2] * 10), "'c' is continuous"),
+        (BASE.assign(c=range(30)), "'c' looks like an identifier"),
+        (BASE.assign(c=[f"p{min(i, 27)}" for i in range(30)]), "'c' looks like an identifier"),
+        (BASE.assign(c=pd.Timestamp("2020-01-01")), "'c' holds datetime"),
+        (BASE.assign(c=[[1]] * 30), "'c' holds values that are not states"),
+        (BASE.assign(c=pd.Categorical([0] * 30, range(1001))), "1,001 states, past the limit"),
+        (BASE.set_axis(["a", "a"], axis=1), "duplicate column name 'a'"),
+        (BASE.iloc[:0], "no rows"),
+        (BASE[[]], "no columns"),
+        (pd.DataFrame(np.zeros((1, 2001))), "2,001 variables is past the limit of 2,000"),
+        (BASE.to_numpy(), "must be a pandas DataFrame"),
+    ],
+)
+def test_a_bad_table_is_refused_by_cause(data, message):
+    with pytest.raises(ValueError, match=message):
+        bnlab.learn(data)
