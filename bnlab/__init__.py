@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bnlab import plot, report
+    from bnlab.classifier.bayes import BayesClassifier
+    from bnlab.classifier.conjugate import ConjugateClassifier
     from bnlab.comparison.compare import compare
     from bnlab.generation.random_networks import random_network
     from bnlab.generation.sources import simulate
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from bnlab.study.runner import run_study
 
 _HOMES = {
+    "BayesClassifier": "classifier.bayes",
+    "ConjugateClassifier": "classifier.conjugate",
     "Graph": "graph",
     "as_graph": "graph",
     "compare": "comparison.compare",
@@ -32,6 +36,8 @@ _HOMES = {
     "simulate": "generation.sources",
 }
 __all__ = [
+    "BayesClassifier",
+    "ConjugateClassifier",
     "Graph",
     "as_graph",
     "compare",

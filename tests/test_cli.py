@@ -68,6 +68,20 @@ def test_the_paper_notebook_renders_with_one_replicate(tmp_path):
     assert "This is a quick look" in page
 
 
+def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
+    assert main(["render", "classifier"]) == 0
+    page = check_page(tmp_path / "reports" / "classifier")
+
+    def row(model):  # accuracy on train and test, then AUC on both
+        cells = re.search(rf"<tr><td>{model}</td>(.*?)</tr>", page)[1]
+        return [float(number) for number in re.findall(r"\d\.\d+", cells)]
+
+    for model in ("PyMC Bayes", "PyMC Bayes, vote shares"):
+        assert row(model) == pytest.approx([0.975, 1, 0.9996, 1], abs=5e-4)
+    assert row("GaussianNB")[:2] == pytest.approx([0.958, 0.967], abs=5e-4)
+    assert float(re.search(r"highest r-hat is (\d\.\d+)", page)[1]) <= 1.01
+
+
 def test_plain_papermill_runs_a_notebook(tmp_path):
     command = [sys.executable, "-m", "papermill", BUNDLED / "notebooks" / "study.ipynb", "x.ipynb"]
     subprocess.run([*command, "-p", "replicates", "2", "--execution-timeout", "300"], check=True)

@@ -1,0 +1,1 @@
+"""Bayes classifiers with one multivariate normal per class. They stand apart from the rest."""

@@ -1,0 +1,142 @@
+"""The sampled classifier: PyMC's draws of each class's normal, and predictions from them."""
+
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from bnlab.classifier.base import Floats, Ints, NormalClassifier, root_mean_square
+from bnlab.classifier.normals import Normals
+from bnlab.options import Count, check
+
+_SLOW_FEATURES = 15
+
+
+class BayesClassifier(NormalClassifier):
+    """A Bayes classifier with one multivariate normal per class, sampled by PyMC with NUTS.
+
+    `mean_prior="normal"` standardises the features, and so works at any scale or sign.
+    `"exponential"` is the model of Yap (2021), on raw features whose class means are positive.
+    `covariance="full"` has an LKJ prior; `"diagonal"` is naive Bayes. Each of `chains` chains
+    gives `draws` draws. After `fit`, `model_` and `idata_` are there for ArviZ.
+    """
+
+    def __init__(
+        self,
+        *,
+        mean_prior: str = "normal",
+        covariance: str = "full",
+        draws: int = 1000,
+        chains: int = 4,
+        random_state: Any = None,
+    ) -> None:
+        self.mean_prior = mean_prior
+        self.covariance = covariance
+        self.draws = draws
+        self.chains = chains
+        self.random_state = random_state
+
+    @property
+    def model_(self) -> Any:
+        """The PyMC model. It is built again after unpickling, since pickle cannot hold one."""
+        check_is_fitted(self)
+        return self._built()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_model"}
+
+    def _built(self) -> Any:
+        from bnlab.classifier.model import build_model
+
+        if getattr(self, "_model", None) is None:
+            self._model = build_model(**self._recipe)
+        return self._model
+
+    def _units(self, X: Floats, labels: Ints) -> tuple[Floats, Floats]:
+        if check("mean_prior", self.mean_prior, Literal["normal", "exponential"]) == "exponential":
+            return np.zeros(X.shape[1]), np.ones(X.shape[1])
+        return X.mean(axis=0), root_mean_square(X - X.mean(axis=0))
+
+    def _fit(self, classes: list[Floats], seed: int) -> None:
+        chains = check("chains", self.chains, Count)
+        covariance = check("covariance", self.covariance, Literal["full", "diagonal"])
+        exponential = self.mean_prior == "exponential"
+        names = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
+        features = names[self._varies].tolist()
+        full = covariance == "full" and len(features) > 1
+        for label, rows in zip(self.classes_.tolist(), classes, strict=True):
+            _check_class(label, rows, features, exponential, full)
+        if full and len(features) > _SLOW_FEATURES:
+            warnings.warn(
+                f"a full covariance on {len(features)} features can take many minutes to sample; "
+                "covariance='diagonal' and ConjugateClassifier are much quicker",
+                stacklevel=3,
+            )
+        from bnlab.classifier.model import run_nuts
+
+        self._model = None
+        self._recipe: dict[str, Any] = {
+            "classes": classes,
+            "coords": {"class": self.classes_.tolist(), "feature": features},
+            "units": (self._centre, self._scale),
+            "exponential": exponential,
+            "full": full,
+        }
+        mean, averages = "mean", np.array([rows.mean(axis=0) for rows in classes])
+        if exponential:
+            averages = averages.clip(min=1e-6)
+        else:
+            mean = "scaled_mean"
+        self.idata_ = run_nuts(self._built(), {mean: averages}, int(self.draws), chains, seed)
+
+        def flat(name: str) -> Floats:
+            values = self.idata_.posterior[name].values
+            return values.reshape(-1, *values.shape[2:])
+
+        self._normals = [
+            Normals(flat(mean)[:, k], flat(f"cholesky_{k}") if full else flat("scaled_sd")[:, k])
+            for k in range(len(classes))
+        ]
+
+    def _floats_per_row(self) -> int:
+        return max(self._normals[0].weights.shape)
+
+    def _log_predictive(self, Z: Floats) -> Floats:
+        columns = []
+        for normals in self._normals:
+            densities = normals.log_density(Z)
+            top = densities.max(axis=1, keepdims=True)
+            densities -= top
+            columns.append(top[:, 0] + np.log(np.exp(densities, out=densities).mean(axis=1)))
+        return np.column_stack(columns)
+
+    def _log_densities(self, Z: Floats) -> Floats:
+        return np.stack([normals.log_density(Z) for normals in self._normals])
+
+    def _sample(self, k: int, n: int, rng: np.random.Generator) -> Floats:
+        return self._normals[k].sample(n, rng)
+
+
+def _check_class(
+    label: Any, rows: Floats, features: list[Any], exponential: bool, full: bool
+) -> None:
+    """Refuse a class on which sampling would look healthy and be wrong, or never settle."""
+    for feature, column in zip(features, rows.T, strict=True):
+        if exponential and column.mean() < 0:
+            raise ValueError(
+                f"class {label!r} has the negative mean {column.mean():.3g} in {feature!r}, "
+                "which mean_prior='exponential' rules out: use mean_prior='normal'"
+            )
+        if len(rows) > 1 and np.ptp(column) == 0:
+            raise ValueError(
+                f"feature {feature!r} is constant within class {label!r}, so its variance has no "
+                "posterior: drop it, or use ConjugateClassifier"
+            )
+    if full and len(rows) > 1:
+        scaled = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+        if np.linalg.matrix_rank(scaled, rtol=1e-9) < min(len(rows) - 1, len(features)):
+            raise ValueError(
+                f"the features are collinear within class {label!r}: drop the redundant ones, or "
+                "use covariance='diagonal' or ConjugateClassifier"
+            )

@@ -1,0 +1,150 @@
+"""The closed-form classifier: a Normal-inverse-Wishart posterior for each class.
+
+In scaled units, with d features and prior strength s, a class has a flat prior on its mean and
+InverseWishart(s I, d + 1 + s), whose mean is I, on its covariance. After n cases with scatter S:
+
+    covariance ~ InverseWishart(s I + S, d + s + n)
+    mean | covariance ~ Normal(average, covariance / n)
+
+S is held as singular values and vectors, so no d x d matrix is formed when d is above n.
+"""
+
+import functools
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from bnlab.classifier.base import Floats, Ints, NormalClassifier, root_mean_square
+
+_STRENGTHS = np.logspace(0, 6, 25)
+_WILD = 30  # typical deviations; for normal data, about 35 standard deviations
+
+
+class _Posterior(NamedTuple):
+    """One class's data, as far as its posterior needs them for any prior strength."""
+
+    n: int
+    mean: Floats
+    axes: Floats  # [rank, feature], orthonormal
+    scatter: Floats  # [rank]: S along each axis
+
+    def log_growth(self, strength: float) -> float:
+        """The log determinant of the posterior's scale matrix over the prior's."""
+        return np.log1p(self.scatter / strength).sum()
+
+    def log_evidence(self, strength: float) -> float:
+        """The log marginal likelihood, without the terms that ignore `strength`."""
+        d, contrasts = len(self.mean), self.n - 1
+        halves = (strength + 2 + np.arange(d)) / 2
+        volume = (gammaln(halves + contrasts / 2) - gammaln(halves)).sum()
+        growth = (d + strength + self.n) * self.log_growth(strength)
+        return volume - (contrasts * d * np.log(strength) + growth) / 2
+
+    def distance(self, Z: Floats, strength: float) -> Floats:
+        """The squared distance of each row from the mean, in the scale matrix's metric."""
+        offset = Z - self.mean
+        along = offset @ self.axes.T
+        across = ((offset - along @ self.axes) ** 2).sum(axis=1)
+        return along**2 @ (1 / (strength + self.scatter)) + across / strength
+
+
+class ConjugateClassifier(NormalClassifier):
+    """A Bayes classifier with one multivariate normal per class, fitted in closed form.
+
+    Each class's covariance is drawn toward the diagonal of the pooled within-class variances, as
+    strongly as the marginal likelihood asks (`prior_strength_`, in cases). That keeps it useful
+    with more features than cases, and with collinear ones. Its predictive is a Student's t.
+
+    `draws` and `random_state` matter only to `vote_shares`.
+    """
+
+    def __init__(self, *, draws: int = 4000, random_state: Any = None) -> None:
+        self.draws = draws
+        self.random_state = random_state
+
+    def _units(self, X: Floats, labels: Ints) -> tuple[Floats, Floats]:
+        classes = _tame([X[labels == k] for k in range(len(self.classes_))])
+        residuals = np.vstack([rows - rows.mean(axis=0) for rows in classes])
+        within = root_mean_square(residuals) * np.sqrt(len(X) / max(len(X) - len(classes), 1))
+        # A feature that is constant within every class still needs a scale.
+        varies = np.any([np.ptp(rows, axis=0) > 0 for rows in classes], axis=0)
+        return np.median(X, axis=0), np.where(varies, within, 1e-3 * np.ptp(X, axis=0))
+
+    def _fit(self, classes: list[Floats], seed: int) -> None:
+        tamed = _tame(classes)
+        if n_wild := np.count_nonzero(np.vstack(tamed) != np.vstack(classes)):
+            warnings.warn(
+                f"{n_wild} training value(s) lay more than {_WILD} typical deviations from their "
+                "class's median, and were moved in to that distance",
+                stacklevel=3,
+            )
+        self._seed = seed
+        self._posteriors = [_summarise(Z) for Z in tamed]
+        evidence = [sum(p.log_evidence(s) for p in self._posteriors) for s in _STRENGTHS]
+        self.prior_strength_ = float(_STRENGTHS[np.argmax(evidence)])
+
+    def _floats_per_row(self) -> int:
+        return max(len(self._centre), len(self.classes_) * int(self.draws) // 16)
+
+    def _log_predictive(self, Z: Floats) -> Floats:
+        s, d, columns = self.prior_strength_, Z.shape[1], []
+        for p in self._posteriors:
+            freedom, shrink = s + p.n + 1, p.n / (p.n + 1)
+            height = gammaln((freedom + d) / 2) - gammaln(freedom / 2)
+            height += (d * np.log(shrink) - p.log_growth(s)) / 2
+            columns.append(height - (freedom + d) / 2 * np.log1p(shrink * p.distance(Z, s)))
+        return np.column_stack(columns)
+
+    def _log_densities(self, Z: Floats) -> Floats:
+        # A Wishart matrix looks the same from every direction. So take the row's offset as the
+        # first axis of Bartlett's decomposition: its density under a draw then needs only its
+        # distance and a few scalars, and has exactly the distribution that whole matrices give.
+        s, d, layers = self.prior_strength_, Z.shape[1], []
+        for k, p in enumerate(self._posteriors):
+            stretch, slip, height = _scalars(self._seed + k, int(self.draws), d, s, p.n)
+            along = np.sqrt(p.distance(Z, s))[:, None] * stretch - slip
+            layers.append(height - (along**2 + p.log_growth(s)) / 2)
+        return np.stack(layers)
+
+    def _sample(self, k: int, n: int, rng: np.random.Generator) -> Floats:
+        p, s = self._posteriors[k], self.prior_strength_
+        normal = np.sqrt(s) * rng.standard_normal((n, len(p.mean)))
+        normal += (np.sqrt(p.scatter) * rng.standard_normal((n, len(p.scatter)))) @ p.axes
+        return p.mean + normal * np.sqrt((1 + 1 / p.n) / rng.chisquare(s + p.n + 1, (n, 1)))
+
+
+def _summarise(Z: Floats) -> _Posterior:
+    _, singular, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
+    return _Posterior(len(Z), Z.mean(axis=0), axes, singular**2)
+
+
+def _tame(classes: list[Floats]) -> list[Floats]:
+    """Cap wild values, of which one would otherwise set its class's whole covariance."""
+    medians = [np.median(rows, axis=0) for rows in classes]
+    deviations = [np.abs(rows - median) for rows, median in zip(classes, medians, strict=True)]
+    pooled = _typical(np.vstack(deviations))
+    reaches = [_WILD * np.maximum(_typical(own), pooled) for own in deviations]
+    return [
+        rows.clip(median - reach, median + reach)
+        for rows, median, reach in zip(classes, medians, reaches, strict=True)
+    ]
+
+
+def _typical(deviations: Floats) -> Floats:
+    """By column, the upper quartile of the deviations that are not zero."""
+    n, n_zero = len(deviations), (deviations == 0).sum(axis=0)
+    rank = np.minimum(n_zero + (n - n_zero - 1) * 3 // 4, n - 1)
+    return np.sort(deviations, axis=0)[rank, np.arange(deviations.shape[1])]
+
+
+@functools.lru_cache(maxsize=128)
+def _scalars(seed: int, draws: int, d: int, strength: float, n: int) -> tuple[Floats, ...]:
+    """Per draw: the precision's root and the mean's error on the first axis, and all the rest."""
+    rng = np.random.default_rng(seed)
+    first = rng.chisquare(strength + n + d, draws)
+    height = np.log(first)
+    for freedom in strength + n + np.arange(1, d):
+        height += np.log(rng.chisquare(freedom, draws)) - rng.standard_normal(draws) ** 2 / n
+    return np.sqrt(first), rng.standard_normal(draws) / np.sqrt(n), height / 2
