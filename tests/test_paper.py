@@ -75,7 +75,7 @@ def test_verdicts_follow_the_results(results):
     """With BDeu and MDL swapped, and every arc turned the right way, the claims must fail."""
     altered = results.query("replicate >= 0")
     runs = altered.runs.replace({"score": {"mdl": "bdeu_2005", "bdeu_2005": "mdl"}})
-    altered.runs = runs.assign(tp=runs["tp"] + runs["flip"], flip=0)
+    altered._runs = runs.assign(tp=runs["tp"] + runs["flip"], flip=0)
     claims = bnlab.report.paper_claims(altered)
     chosen = claims[claims["claim"].str.contains("BDeu|Direction")]
     assert chosen["verdict"].tolist() == ["Fails"] * 4

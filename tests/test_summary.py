@@ -24,10 +24,16 @@ def test_counts_are_summed_before_they_are_divided():
     assert summary_of(tp=[1, 1], fp=[0, 8]).at[0, "undirected_precision"] == 2 / 10
 
 
-def test_the_mean_shd_has_students_interval():
-    errors = [3, 7, 4, 9, 6]
+def test_a_large_mean_shd_has_nearly_students_interval():
+    errors = [1003, 1007, 1004, 1009, 1006]
     expected = stats.ttest_1samp(errors, 0).confidence_interval()
-    np.testing.assert_allclose(interval(summary_of(fp=errors), "shd"), expected)
+    np.testing.assert_allclose(interval(summary_of(fp=errors), "shd"), expected, atol=0.01)
+
+
+def test_the_shd_interval_covers_a_rare_error():
+    errors = np.random.default_rng(0).poisson(0.03, 200_000)
+    summary = summary_of(["study"], study=np.arange(len(errors)) // 100, fp=errors)
+    assert ((summary["shd_low"] <= 0.03) & (summary["shd_high"] >= 0.03)).mean() > 0.93
 
 
 def test_one_edge_per_data_set_gives_wilsons_interval():
@@ -47,7 +53,7 @@ def test_learners_on_one_data_set_are_not_independent():
 def test_differences_between_groups_do_not_widen_an_interval():
     summary = summary_of(fp=[1, 2, 3, 101, 102, 103], stream=[0, 0, 0, 1, 1, 1])
     margin = stats.t.ppf(0.975, 4) * np.sqrt(1 / 6)
-    np.testing.assert_allclose(interval(summary, "shd"), [52 - margin, 52 + margin])
+    np.testing.assert_allclose(interval(summary, "shd"), [52 - margin, 52 + margin], atol=0.02)
 
 
 def test_one_replicate_has_no_interval():
@@ -94,3 +100,8 @@ def test_the_default_summary_has_a_row_per_group_and_learner(study):
     assert results.query("score == 'none'").summary().empty
     with pytest.raises(ValueError, match="did you mean 'learner'"):
         results.summary("lerner")
+    with pytest.raises(ValueError, match="not a condition"):
+        results.query("fp")
+    edited = results.runs
+    edited.index = edited.index[::-1]
+    pd.testing.assert_frame_equal(results.summary(), summary)

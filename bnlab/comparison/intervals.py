@@ -2,7 +2,8 @@
 
 A metric is a ratio of sums. Its variance is the usual linearised one of survey sampling
 (Cochran, Sampling Techniques, chapter 6), with Satterthwaite's degrees of freedom. For a share,
-that variance gives an effective number of trials, and the interval is Wilson's on those.
+that variance gives an effective number of trials, and the interval is Wilson's on those; a mean
+count gets the same kind of interval, with its variance taken as proportional to the mean.
 """
 
 from typing import NamedTuple
@@ -48,19 +49,21 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     value, bottom, residuals = linearise(units, metric)
     variance, t = spread(units, residuals)
     n_sets = units.total(bottom > 0)
+    # Where all data sets agree there is no spread to measure. This share of unseen ones might
+    # still differ: by one pair for a mean, and by anything for a share.
+    unseen = t**2 / (n_sets + t**2)
     if metric.bottom is None:
-        margin = t * np.sqrt(variance)
-        # With no error seen, bound the share of data sets that would have one.
-        high = np.where(value == 0, t**2 / (n_sets + t**2), value + margin)
-        return value, np.maximum(value - margin, 0), high
-    # With no spread to measure, a share of 0 or 1 counts each data set as one trial, and any
-    # other share counts each of one learner's pairs.
-    no_spread = np.where(value % 1 == 0, n_sets, units.total(bottom / units.counts["runs"]))
-    trials = np.where(variance > 0, value * (1 - value) / variance, no_spread)
-    weight = t**2 / trials
-    centre = (value + weight / 2) / (1 + weight)
-    margin = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
-    return value, np.clip(centre - margin, 0, value), np.clip(centre + margin, value, 1)
+        weight = t**2 * variance / value
+        centre, margin = value + weight / 2, np.sqrt(weight * value + weight**2 / 4)
+        low, high, top = value - unseen, value + unseen, np.inf
+    else:
+        weight = t**2 * variance / (value * (1 - value))
+        centre = (value + weight / 2) / (1 + weight)
+        margin = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
+        low, high, top = value * (1 - unseen), value + unseen * (1 - value), 1.0
+    low = np.where(variance == 0, low, centre - margin)
+    high = np.where(variance == 0, high, centre + margin)
+    return value, np.clip(low, 0, value), np.clip(high, value, top)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

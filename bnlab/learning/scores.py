@@ -41,7 +41,7 @@ def local_score(
     equivalent_sample_size: float = 1.0,
 ) -> float:
     """The score of column `child` given the columns `parents`, in nats. Higher is better."""
-    family = [child, *([parents] if isinstance(parents, str) else parents)]
+    family = [child, *(parents if pd.api.types.is_list_like(parents) else [parents])]
     require_unique(family, "child or parent")
     if isinstance(data, pd.DataFrame):
         for name in family:

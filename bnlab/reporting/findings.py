@@ -55,6 +55,11 @@ def _leader(table: pd.DataFrame, metric: str, lead: str, lowest: bool) -> str:
     name = "undirected F1" if metric == "undirected_f1" else metric.replace("_", " ")
     if others.empty:
         return f"{best['learner']} has {name} {estimate(best, metric)}."
+    if len(tied := ranked[ranked[metric] == best[metric]]) > 1:
+        names = ", ".join(tied["learner"][:4]) + (" and others" if len(tied) > 4 else "")
+        return (
+            f"{lead}: a tie of {len(tied)} learners. {names} have {name} {estimate(best, metric)}."
+        )
     low, high = f"{metric}_low", f"{metric}_high"
     close = ((others[high] >= best[low]) & (others[low] <= best[high])).sum()
     overlap = f" The interval of the leader overlaps {close} of the other {len(others)}."

@@ -128,7 +128,10 @@ def _levels(
         )
 
 
-def _range(metric: str) -> tuple[float, float | None]:
+def _range(metric: str) -> tuple[float | None, float | None]:
+    """Shares run from 0 to 1, but for the false positive rate, which is often tiny."""
+    if metric == "false_positive_rate":
+        return None, None
     return (0, None) if METRICS[metric].bottom is None else (-0.02, 1.02)
 
 

@@ -77,7 +77,7 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
         if document.get(key) is None:
             raise ValueError(f"the study needs the key {key!r}")
     settings = _DEFAULTS | document
-    name = str(settings["name"])
+    name = "" if settings["name"] is None else str(settings["name"])
     if re.search(r'[\\/:*?"|\x00-\x1f]', name) or not name.strip(". "):
         raise ValueError(f"name: {name!r} cannot be the name of a folder")
     seed = check("seed", settings["seed"], Natural)

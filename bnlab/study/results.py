@@ -23,9 +23,6 @@ _OUTCOME = ["status", "message", "seconds", "cyclic", *COUNTS]
 class Results:
     """A study's runs. Get one from `bnlab.run_study` or `bnlab.load_results`."""
 
-    runs: pd.DataFrame
-    """One row per data set and learner, in the order of group, replicate and learner."""
-
     def __init__(self, store: Store) -> None:
         self._store = store
         self._manifest = store.read_manifest()
@@ -38,9 +35,14 @@ class Results:
             for entries, at in ((groups, group), (learners, learner))
         ]
         runs = pd.concat([rows[["n_variables", "replicate", *_OUTCOME]], *described], axis=1)
-        self.runs = runs[list(dict.fromkeys([*_FIRST, *_OUTCOME, *runs.columns]))]
+        self._runs = runs[list(dict.fromkeys([*_FIRST, *_OUTCOME, *runs.columns]))]
         streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
         self._where = rows[["part", "offset"]].assign(stream=streams[group])
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """One row per data set and learner, by group, replicate and learner. It is a copy."""
+        return self._runs.copy(deep=False)
 
     def summary(self, by: By = None) -> pd.DataFrame:
         """Summed counts, and metrics with 95% intervals, for each value of the columns `by`.
@@ -48,14 +50,14 @@ class Results:
         The default is one row per group and learner; `by=[]` pools everything. Failed runs are
         counted in `n_runs` and `n_failed`, and in nothing else.
         """
-        return summarise(self.runs, self._where["stream"].to_numpy()[self.runs.index], by)
+        return summarise(self._runs, self._where["stream"].to_numpy()[self._runs.index], by)
 
     def graphs(self, row: int) -> tuple[Graph, Graph]:
         """The truth as it was scored, and the estimate, for a row label of `runs`."""
-        if not isinstance(row, int | np.integer) or row not in self.runs.index:
+        if not isinstance(row, int | np.integer) or row not in self._runs.index:
             raise ValueError(f"row must be a label in the index of runs, not {row!r}")
-        if (status := self.runs.at[row, "status"]) != "ok":
-            raise ValueError(f"row {row} has no graph ({status}: {self.runs.at[row, 'message']})")
+        if (status := self._runs.at[row, "status"]) != "ok":
+            raise ValueError(f"row {row} has no graph ({status}: {self._runs.at[row, 'message']})")
         part, offset = self._where.loc[row, ["part", "offset"]]
         (stored,) = self._store.read_graphs(part, [offset])
         nodes = json.loads(stored["nodes"])
@@ -66,15 +68,18 @@ class Results:
         """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
         chosen = copy.copy(self)
         try:
-            chosen.runs = self.runs.query(condition, level=1)
+            meets = self._runs.eval(condition, level=1)
         except (NameError, SyntaxError, KeyError, TypeError) as error:
             raise ValueError(f"cannot select runs by {condition!r}: {error}") from None
+        if not (isinstance(meets, pd.Series) and pd.api.types.is_bool_dtype(meets)):
+            raise ValueError(f"{condition!r} is not a condition that each run meets or fails")
+        chosen._runs = self._runs[meets]
         return chosen
 
     def __repr__(self) -> str:
-        failed = (self.runs["status"] != "ok").sum()
+        failed = (self._runs["status"] != "ok").sum()
         return (
-            f"<Results of {self._manifest['name']!r}: {len(self.runs):,} runs, {failed:,} failed>"
+            f"<Results of {self._manifest['name']!r}: {len(self._runs):,} runs, {failed:,} failed>"
         )
 
 

@@ -22,7 +22,7 @@ from bnlab.study.plan import Plan, make_plan
 from bnlab.study.results import Results
 from bnlab.study.schedule import Schedule
 from bnlab.study.store import Store
-from bnlab.study.work import Batch, Row, run_batch, warm_up
+from bnlab.study.work import Batch, Row, run_batch, try_named_options, warm_up
 from bnlab.text import to_csv
 
 _SECONDS_BETWEEN_PARTS = 2.0
@@ -48,6 +48,7 @@ def run_plan(plan: Plan, out: PathLike | None, workers: int | None) -> Results:
         weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
     if summary.exists() and not store.folder.exists():
         raise ValueError(f"{summary} is not bnlab's, and would be overwritten: use another folder")
+    try_named_options(plan)
     with store.writing(plan):
         schedule = Schedule(plan, store.read(set_aside=True))
         if schedule.n_missing:
@@ -66,6 +67,8 @@ def check_workers(workers: int | None) -> int:
 
 
 def _compute(plan: Plan, schedule: Schedule, store: Store, workers: int) -> None:
+    print(f"{plan.name}: loading the kernels; the first use compiles them", file=sys.stderr)
+    warm_up(plan.learners)
     progress = tqdm(
         desc=plan.name,
         total=schedule.n_wanted,
@@ -95,7 +98,6 @@ def _timed(plan: Plan, batch: Batch) -> tuple[Batch, list[Row], float]:
 
 
 def _finished(plan: Plan, schedule: Schedule, workers: int) -> Generator[list[Row]]:
-    warm_up(plan.learners)
     batches = iter(schedule)
     pool = loky.ProcessPoolExecutor(workers, initializer=warm_up, initargs=(plan.learners,))
     try:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from bnlab.comparison.counts import COUNTS
 from bnlab.comparison.intervals import Index, make_units, pool
@@ -32,7 +33,7 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
 
 def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.DataFrame]:
     """Each run's cell, numbered as they first appear, and a row of labels for each cell."""
-    keys = default if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    keys = default if by is None else list(dict.fromkeys(by if is_list_like(by) else [by]))
     for key in keys:
         if key not in runs.columns:
             raise unknown("column", key, runs.columns)

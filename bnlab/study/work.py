@@ -45,6 +45,22 @@ def warm_up(learners: Iterable[Learner]) -> None:
     compare(truth, truth)
 
 
+def try_named_options(plan: Plan) -> None:
+    """Refuse options that name variables, such as K2's order, if a source's do not fit them."""
+    naming = [
+        learner
+        for learner in plan.learners
+        if learner.method.builtin
+        and any(isinstance(value, list | dict) for value in learner.method.canonical().values())
+    ]
+    sources = {g.columns["source"]: g.source for g in plan.groups if g.source.builtin}
+    for learner, (name, source) in itertools.product(naming, sources.items()):
+        try:
+            learner.method(draw(source, 1, 0)[0], 0)
+        except ValueError as error:
+            raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
+
+
 def run_batch(plan: Plan, batch: Batch) -> list[Row]:
     """The rows of a batch, in its order."""
     rows = []
