@@ -10,5 +10,7 @@ dependencies:
   - pip
   - pip:
       - --editable .
+      - distributed
       - hypothesis
+      - pyagrum
       - pytest

@@ -65,6 +65,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     run.add_argument("--quick", action="store_true", help=f"at most {_QUICK_REPLICATES} replicates")
     run.add_argument("--group-pages", action="store_true", help="also write a page for each group")
     run.add_argument("--workers", type=int, metavar="N", help="processes (default: one per core)")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
     render = command("render", _render, "run a notebook and write its report")
     render.add_argument("notebook", help="a bundled name or an .ipynb file")
@@ -109,7 +110,7 @@ def _run(arguments: argparse.Namespace) -> None:
             pages.append(Job(find_notebook("group"), parameters, out / folder))
     check_folder(out)
 
-    results = run_plan(plan, out, workers)
+    results = run_plan(plan, out, arguments.workers, arguments.scheduler)
     if pages:
         render(pages, workers)
     offered = {"study": None, "out": str(out), "group_pages": arguments.group_pages}

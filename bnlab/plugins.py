@@ -1,5 +1,6 @@
 """From the name of a source or learner to its function, canonical options and seeds."""
 
+import copy
 import hashlib
 import inspect
 import json
@@ -48,13 +49,14 @@ class Plugin:
         return {
             name: value
             for name, value in sorted(given.items())
-            if name not in self.defaults or not _same(value, self.defaults[name])
+            if name not in self.defaults or value != self.defaults[name]
         }
 
     def __call__(self, first: Any, seed: Seed) -> Any:
         if seed is None or isinstance(seed, np.random.Generator):
             seed = int(generator(seed).integers(2**31))
-        return self.function(first, seed=check("seed", seed, Natural), **self.options)
+        options = self.options if self.builtin else copy.deepcopy(self.options)
+        return self.function(first, seed=check("seed", seed, Natural), **options)
 
 
 def bind(
@@ -70,7 +72,10 @@ def bind(
     if isinstance(target, str) and ":" in target:
         try:
             function = pkgutil.resolve_name(target)
-        except Exception as error:  # importing runs the user's module, which can raise anything
+        except (
+            Exception,
+            SystemExit,
+        ) as error:  # importing runs the user's module, which can raise anything
             cause = f"{type(error).__name__}: {error}"
             raise ValueError(f"cannot load the {what} {target!r} ({cause})") from error
     elif callable(target):
@@ -112,13 +117,6 @@ def plain(value: Any, name: str) -> Any:
 def digest(*parts: Any) -> str:
     """A hash of JSON data that is the same in every process and release."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def _same(value: Any, default: Any) -> bool:
-    try:
-        return bool(value == plain(default, ""))
-    except ValueError:  # a default may be any object, and then no option equals it
-        return False
 
 
 def _check_names(

@@ -1,6 +1,7 @@
 """Data and checks that several test modules share."""
 
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +54,25 @@ def timeless(results):
 
 def assert_same_rows(first, second):
     pd.testing.assert_frame_equal(timeless(first), timeless(second))
+
+
+# A module whose learner, on 40 cases, holds a study in mid-run until the file `gate` exists.
+GATED = """\
+import os, time
+import bnlab
+
+def learner(data, *, seed, gate):
+    if len(data) == 40:
+        with open(gate + ".reached", "a") as file:
+            print(os.getpid(), file=file)
+        while not os.path.exists(gate):
+            time.sleep(0.05)
+    return bnlab.learn(data)
+"""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)

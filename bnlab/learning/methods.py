@@ -1,5 +1,6 @@
 """The table of learners, and `learn`, which runs any of them."""
 
+import pickle
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -45,12 +46,7 @@ def apply(learner: Plugin, data: pd.DataFrame, encoded: Encoded, seed: Seed) -> 
     """Run a learner: ours on the encoded data, a user's on a copy of the frame."""
     if learner.builtin:
         return learner(encoded, seed)
-    estimate = as_graph(learner(_private_copy(data), seed))
+    private = pickle.loads(pickle.dumps(data))  # a frame's own deep copy still shares its labels
+    estimate = as_graph(learner(private, seed))
     require_same_names(encoded.names, estimate.nodes, ("the data", "the learned graph"))
     return estimate
-
-
-def _private_copy(data: pd.DataFrame) -> pd.DataFrame:
-    copy = data.copy(deep=True)
-    copy.columns = data.columns.copy(deep=True)  # a deep copy still shares its labels
-    return copy

@@ -16,7 +16,7 @@ from bnlab.plugins import function_name, plain
 def read_document(study: PathLike | Mapping[str, Any]) -> tuple[dict[str, Any], Path]:
     """The keys of a bundled study, file or dict, and the folder that its paths start from."""
     if isinstance(study, Mapping):
-        return {"name": "study", **study}, Path.cwd()
+        return {"name": "study", **study}, Path.cwd().resolve()
     if not isinstance(study, str) and not hasattr(study, "__fspath__"):
         raise ValueError(f"a study is a name, a path or a dict, not {type(study).__name__}")
     path = find_study(study)

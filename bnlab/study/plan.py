@@ -3,11 +3,12 @@
 import itertools
 import json
 import math
+import platform
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,13 +17,16 @@ from bnlab.compiled import source_digest
 from bnlab.files import PathLike
 from bnlab.generation.sources import bind_source, check_cases
 from bnlab.learning.methods import bind_learner
-from bnlab.options import Count, Natural, check, unknown
+from bnlab.options import Count, Natural, Positive, check, unknown
 from bnlab.plugins import Plugin, digest, plain
 from bnlab.study.document import read_document, to_yaml
+from bnlab.study.user_code import Packed, importing_from, pack
 
-_DEFAULTS = {"name": "study", "notebook": "study", "seed": 0, "replicates": 100}
+_DEFAULTS = {"name": "study", "notebook": "study", "seed": 0, "replicates": 100, "timeout": None}
 _REQUIRED = ("n_cases", "sources", "learners")
 _SHARED_CODE = ("graph.py", "tables.py", "plugins.py", "study/work.py")
+_CALLERS = {"generation": "generation/sources.py", "learning": "learning/methods.py"}
+_NUMPY = ".".join(np.__version__.split(".")[:2])
 
 Binder = Callable[[Any, Mapping[str, Any]], Plugin]
 
@@ -61,9 +65,11 @@ class Plan:
     folder: Path  # where the document's paths start from
     seed: int
     replicates: int
+    timeout: float | None
     groups: list[Group]
     learners: list[Learner]
     text: str
+    code: str  # the `code_version` that made the keys
 
 
 def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
@@ -82,8 +88,10 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
         raise ValueError(f"name: {name!r} cannot be the name of a folder")
     seed = check("seed", settings["seed"], Natural)
     replicates = check("replicates", settings["replicates"], Count)
-    sources = _entries("sources", "kind", settings["sources"], bind_source)
-    methods = _entries("learners", "method", settings["learners"], bind_learner)
+    timeout = check("timeout", settings["timeout"], Positive | None)
+    with importing_from(folder):
+        sources = _entries("sources", "kind", settings["sources"], bind_source, folder)
+        methods = _entries("learners", "method", settings["learners"], bind_learner, folder)
     sizes = [check("n_cases", size, Count) for size in _values("n_cases", settings["n_cases"])]
     if len(set(sizes)) < len(sizes):
         raise ValueError(f"n_cases lists {max(sizes, key=sizes.count)} twice")
@@ -97,10 +105,18 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
         folder=folder,
         seed=seed,
         replicates=replicates,
+        timeout=timeout,
         groups=[_group(*source, size, seed) for source in sources.items() for size in sizes],
         learners=[_learner(*method) for method in methods.items()],
         text=to_yaml(document),
+        code=code_version(),
     )
+
+
+def code_version() -> str:
+    """What a worker must share with the process that plans the study."""
+    python = ".".join(platform.python_version_tuple()[:2])
+    return f"Python {python}, numpy {_NUMPY} and bnlab's code {source_digest('**/*.py')}"
 
 
 def _group(name: str, source: Plugin, n_cases: int, seed: int) -> Group:
@@ -121,12 +137,22 @@ def _learner(name: str, method: Plugin) -> Learner:
 def _version(plugin: Plugin, subpackage: str) -> list[str]:
     """What must stay the same for stored rows to be served. numpy may change its streams."""
     if not plugin.builtin:
-        raise ValueError(f"a study takes built-in sources and learners, not {plugin.name}")
-    numpy = ".".join(np.__version__.split(".")[:2])
-    return [source_digest(*_SHARED_CODE, f"{subpackage}/*.py"), numpy]
+        own = cast(Packed, plugin.function).version
+        return [source_digest(*_SHARED_CODE, _CALLERS[subpackage]), _NUMPY, own]
+    return [source_digest(*_SHARED_CODE, f"{subpackage}/*.py"), _NUMPY]
 
 
-def _entries(section: str, head: str, entries: Any, bind: Binder) -> dict[str, Plugin]:
+def _portable(plugin: Plugin, folder: Path) -> Plugin:
+    """A plugin that plain pickle can send to a worker."""
+    if plugin.builtin:
+        return plugin
+    defaults = {name: _plain_default(value) for name, value in plugin.defaults.items()}
+    return replace(plugin, function=pack(plugin.function, plugin.name, folder), defaults=defaults)
+
+
+def _entries(
+    section: str, head: str, entries: Any, bind: Binder, folder: Path
+) -> dict[str, Plugin]:
     """Sweep the entries of `sources` or `learners`, and name what comes of them."""
     plugins: dict[str, Plugin] = {}
     for number, entry in enumerate(_values(section, entries), 1):
@@ -135,7 +161,7 @@ def _entries(section: str, head: str, entries: Any, bind: Binder) -> dict[str, P
             for name, plugin in _sweep(entry, head, bind, len(plugins)):
                 if name in plugins:
                     raise ValueError(f"two {section} are named {name!r}; give one a 'label'")
-                plugins[name] = plugin
+                plugins[name] = _portable(plugin, folder)
         except ValueError as error:
             raise ValueError(f"{section}, entry {number}: {error}") from error.__cause__
     return plugins
@@ -156,7 +182,7 @@ def _sweep(
     for values in itertools.product(*choices.values()):
         options = dict(zip(choices, values, strict=True))
         plugin = bind(options.pop(head), options)
-        options[head] = plugin.name
+        options = {key: plain(value, key) for key, value in options.items()} | {head: plugin.name}
         detail = ", ".join(f"{key}={_word(options[key])}" for key in swept)
         name = plugin.name if label is None else str(label)
         yield f"{name}({detail})" if detail else name, plugin
@@ -180,12 +206,17 @@ def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, A
     return {f"{prefix}_{key}": _cell(value) for key, value in settings if key != own_column}
 
 
+def _plain_default(value: Any) -> Any:
+    """The default of a user's function can be any object, which is then known by its type."""
+    try:
+        return plain(value, "")
+    except ValueError:
+        return f"<{type(value).__name__}>"
+
+
 def _cell(value: Any) -> Any:
     """An option as a value that a frame can group by."""
-    try:
-        value = plain(value, "")
-    except ValueError:  # only a default of the user's function can be such an object
-        return type(value).__name__
+    value = plain(value, "")
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 

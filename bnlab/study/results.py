@@ -106,9 +106,18 @@ def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
             f"only {len(rows):,} of the study's {wanted:,} runs are stored: run it again to finish",
             stacklevel=4,
         )
+    checksums = rows.dropna(subset="data_checksum").groupby(["group_at", "replicate"])
+    for group, _ in checksums["data_checksum"].nunique().loc[lambda n: n > 1].index[:1]:
+        warnings.warn(
+            f"the source {manifest['groups'][group]['columns']['source']} gave different data for "
+            "one seed, so its learners are not paired: draw all its randomness from `seed`",
+            stacklevel=4,
+        )
     rows = rows.sort_values(["group_at", "replicate", "learner_at"], ignore_index=True)
     rows["cyclic"] = rows["cyclic"].eq(True)
-    return rows.drop(columns=["group", "learner"])
+    # Failed rows make these floats, even where none of them is wanted any more.
+    whole = {name: "int64" for name in ["n_variables", *COUNTS] if not rows[name].hasnans}
+    return rows.drop(columns=["group", "learner"]).astype(whole)
 
 
 def _recount(store: Store, rows: pd.DataFrame) -> None:

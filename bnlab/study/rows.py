@@ -21,6 +21,7 @@ SCHEMA = pa.schema(
         "status": pa.string(),
         "message": pa.string(),
         "seconds": pa.float64(),
+        "data_checksum": pa.int64(),  # for a user's source only
         "nodes": pa.string(),
         "truth": pa.binary(),
         "estimate": pa.binary(),

@@ -1,14 +1,12 @@
 """`run_study`: compute the runs that a store lacks, on all cores."""
 
-import contextlib
-import itertools
 import shutil
 import sys
 import tempfile
 import time
+import warnings
 import weakref
-from collections.abc import Generator, Mapping
-from concurrent.futures import FIRST_COMPLETED, wait
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +16,39 @@ from tqdm import tqdm
 from bnlab import limits
 from bnlab.files import PathLike, write_atomically
 from bnlab.options import Count, check
+from bnlab.study import executors
 from bnlab.study.plan import Plan, make_plan
 from bnlab.study.results import Results
 from bnlab.study.schedule import Schedule
 from bnlab.study.store import Store
-from bnlab.study.work import Batch, Row, run_batch, try_named_options, warm_up
+from bnlab.study.work import Row, try_named_options
 from bnlab.text import to_csv
 
-_SECONDS_BETWEEN_PARTS = 2.0
+_ROWS_PER_PART = 20_000
 
 
 def run_study(
-    study: PathLike | Mapping[str, Any], *, out: PathLike | None = None, workers: int | None = None
+    study: PathLike | Mapping[str, Any],
+    *,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
 ) -> Results:
     """Run a study: a bundled name, the path of a YAML file, or a dict with the same keys.
 
     `out` is the folder that keeps the results and `summary.csv`; runs that it already holds are
-    not repeated. `workers` is the number of processes, by default one per core.
+    not repeated. `workers` is the number of processes, by default one per core. With
+    `scheduler`, the address of a Dask scheduler or a Dask cluster or client, the runs go there.
     """
-    return run_plan(make_plan(study), out, workers)
+    return run_plan(make_plan(study), out, workers, scheduler)
 
 
-def run_plan(plan: Plan, out: PathLike | None, workers: int | None) -> Results:
+def run_plan(
+    plan: Plan, out: PathLike | None, workers: int | None, scheduler: Any = None
+) -> Results:
     """`run_study`, for a study that is already checked."""
+    if workers is not None and scheduler is not None:
+        raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
     workers = check_workers(workers)
     folder = Path(tempfile.mkdtemp(prefix="bnlab-") if out is None else out).expanduser()
     store, summary = Store(folder), folder / "summary.csv"
@@ -49,13 +57,16 @@ def run_plan(plan: Plan, out: PathLike | None, workers: int | None) -> Results:
     if summary.exists() and not store.folder.exists():
         raise ValueError(f"{summary} is not bnlab's, and would be overwritten: use another folder")
     try_named_options(plan)
-    with store.writing(plan):
+    with executors.connect(scheduler) as client, store.writing(plan):
         schedule = Schedule(plan, store.read(set_aside=True))
         if schedule.n_missing:
-            _compute(plan, schedule, store, workers)
+            place = executors.cluster(plan, client) if client else executors.local(plan, workers)
+            with place as executor:
+                _compute(plan, schedule, store, executor)
         results = Results(store)
         if out is not None:
             write_atomically(summary, to_csv(results.summary()))
+    _warn_of_failures(results)
     return results
 
 
@@ -66,9 +77,7 @@ def check_workers(workers: int | None) -> int:
     return checked
 
 
-def _compute(plan: Plan, schedule: Schedule, store: Store, workers: int) -> None:
-    print(f"{plan.name}: loading the kernels; the first use compiles them", file=sys.stderr)
-    warm_up(plan.learners)
+def _compute(plan: Plan, schedule: Schedule, store: Store, executor: executors.Executor) -> None:
     progress = tqdm(
         desc=plan.name,
         total=schedule.n_wanted,
@@ -76,41 +85,33 @@ def _compute(plan: Plan, schedule: Schedule, store: Store, workers: int) -> None
         unit=" runs",
         smoothing=0,
         mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
+        miniters=1,
     )
     unsaved: list[Row] = []
-    saved_at = time.monotonic()
-    with progress, contextlib.closing(_finished(plan, schedule, workers)) as finished:
+    began = saved_at = time.monotonic()
+    with progress:
         try:
-            for rows in finished:
+            for rows in executors.finished_rows(executor, schedule):
                 unsaved += rows
                 progress.update(len(rows))
-                if unsaved and time.monotonic() - saved_at > _SECONDS_BETWEEN_PARTS:
+                # Saving less often as time goes on keeps a night's parts to hundreds.
+                now = time.monotonic()
+                due = now - saved_at > min(max(1, (now - began) / 50), 60)
+                if len(unsaved) >= _ROWS_PER_PART or (unsaved and due):
                     store.append(unsaved)
-                    unsaved, saved_at = [], time.monotonic()
+                    unsaved, saved_at = [], now
         finally:
             if unsaved:
                 store.append(unsaved)
 
 
-def _timed(plan: Plan, batch: Batch) -> tuple[Batch, list[Row], float]:
-    started = time.perf_counter()
-    return batch, run_batch(plan, batch), time.perf_counter() - started
-
-
-def _finished(plan: Plan, schedule: Schedule, workers: int) -> Generator[list[Row]]:
-    batches = iter(schedule)
-    pool = loky.ProcessPoolExecutor(workers, initializer=warm_up, initargs=(plan.learners,))
-    try:
-        running: set[Any] = set()
-        while True:
-            for batch in itertools.islice(batches, 2 * workers - len(running)):
-                running.add(pool.submit(_timed, plan, batch))
-            if not running:
-                return
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in done:
-                batch, rows, seconds = future.result()
-                schedule.observe(batch, seconds)
-                yield rows
-    finally:
-        pool.shutdown(kill_workers=True)
+def _warn_of_failures(results: Results) -> None:
+    runs = results.runs
+    failed = runs[runs["status"] != "ok"]
+    if len(failed):
+        first = failed.iloc[0]
+        warnings.warn(
+            f"{len(failed):,} of {len(runs):,} runs failed. The first is {first['learner']} on "
+            f"{first['source']}: {first['message']}",
+            stacklevel=4,
+        )

@@ -1,9 +1,12 @@
 """One data set and its runs: simulate, learn and compare, into rows for the store."""
 
 import itertools
+import signal
 import time
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+import traceback
+import zlib
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -17,6 +20,7 @@ from bnlab.study.plan import Group, Learner, Plan
 from bnlab.study.rows import counter_version, pack_graph, pack_nodes
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
 
 class Batch(NamedTuple):
@@ -66,36 +70,33 @@ def run_batch(plan: Plan, batch: Batch) -> list[Row]:
     rows = []
     for replicate, runs in itertools.groupby(batch.runs, key=lambda run: run[0]):
         data = make_data_set(plan.groups[batch.group], replicate)
-        rows += [run_learner(data, plan.learners[learner]) for _, learner in runs]
+        rows += [make_row(plan, batch.group, replicate, learner, data) for _, learner in runs]
     return rows
 
 
-def make_data_set(group: Group, replicate: int) -> DataSet:
-    """Draw one replicate of a group."""
-    data_seed, learner_seed = group.seeds(replicate)
-    frame, graph = draw(group.source, group.n_cases, data_seed)
-    encoded = encode(frame)
-    truth = to_matrix(graph, encoded.names)
-    row = {
-        "group": group.key,
-        "replicate": replicate,
-        "n_variables": len(truth),
-        "nodes": pack_nodes(encoded.names),
-        "truth": pack_graph(truth),
-    }
-    return DataSet(frame, encoded, truth, learner_seed, row)
+def make_data_set(group: Group, replicate: int) -> DataSet | str:
+    """One replicate of a group, or the cause of its failure."""
+    return attempt(lambda: _data_set(group, replicate))
 
 
-def run_learner(data: DataSet, learner: Learner) -> Row:
-    """Run one learner, and compare its graph with the truth."""
+def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet | str) -> Row:
+    """Run one learner, and compare its graph with the truth. Any fault becomes the row's status."""
+    if isinstance(data, str):
+        return failed_row(plan, group, replicate, learner, "error", f"the source failed: {data}")
+    method = plan.learners[learner].method
     started = time.perf_counter()
-    graph = apply(learner.method, data.frame, data.encoded, data.learner_seed)
+    graph = attempt(lambda: apply(method, data.frame, data.encoded, data.learner_seed))
     seconds = time.perf_counter() - started
+    if isinstance(graph, str):
+        return failed_row(plan, group, replicate, learner, "error", graph) | data.row
+    if plan.timeout is not None and seconds > plan.timeout:
+        message = f"the learner {too_slow(plan.timeout)}"
+        return failed_row(plan, group, replicate, learner, "timeout", message) | data.row
     estimate = to_matrix(graph, data.encoded.names)
     counts, cyclic = count(data.truth, estimate)
     return {
+        **_row(plan, group, replicate, learner),
         **data.row,
-        "learner": learner.key,
         "status": "ok",
         "message": "",
         "seconds": seconds,
@@ -104,3 +105,58 @@ def run_learner(data: DataSet, learner: Learner) -> Row:
         "cyclic": cyclic,
         **counts._asdict(),
     }
+
+
+def failed_row(
+    plan: Plan, group: int, replicate: int, learner: int, status: str, message: str
+) -> Row:
+    """A row with no graph and no counts."""
+    return _row(plan, group, replicate, learner) | {"status": status, "message": message}
+
+
+def too_slow(timeout: float | None) -> str:
+    """The end of a timeout's message."""
+    return f"ran past the timeout of {timeout:g} seconds"
+
+
+def attempt(action: Callable[[], T]) -> T | str:
+    """The result of `action`, or one line on what it raised."""
+    try:
+        return action()
+    except BaseException as error:  # a user's code may call sys.exit
+        # Workers ignore Ctrl-C, so there even this interrupt is the code's own doing.
+        if (
+            isinstance(error, KeyboardInterrupt)
+            and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+        ):
+            raise
+        text = " ".join("".join(traceback.format_exception_only(error)).split())
+        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+        ours = frame.f_globals.get("__name__", "").startswith("bnlab.")
+        place = "" if ours else f" (in {frame.f_code.co_name}, line {line})"
+        return text[:500].encode(errors="replace").decode() + place
+
+
+def _row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
+    source = plan.groups[group].source
+    return {
+        "group": plan.groups[group].key,
+        "replicate": replicate,
+        "learner": plan.learners[learner].key,
+        "n_variables": source.options.get("n_variables") if source.builtin else None,
+    }
+
+
+def _data_set(group: Group, replicate: int) -> DataSet:
+    data_seed, learner_seed = group.seeds(replicate)
+    frame, graph = draw(group.source, group.n_cases, data_seed)
+    encoded = encode(frame)
+    truth = to_matrix(graph, encoded.names)
+    row: Row = {
+        "n_variables": len(truth),
+        "nodes": pack_nodes(encoded.names),
+        "truth": pack_graph(truth),
+    }
+    if not group.source.builtin:
+        row["data_checksum"] = zlib.crc32(encoded.counter.codes, zlib.crc32(row["truth"]))
+    return DataSet(frame, encoded, truth, learner_seed, row)
