@@ -8,7 +8,7 @@ report: uv
 	$(RUN) bnlab run
 
 test: uv
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: uv
 	$(RUN) ruff check .

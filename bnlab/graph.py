@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from bnlab import equivalence
+from bnlab.equivalence import Matrix
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Pair = tuple[Hashable, Hashable]
-Matrix = NDArray[np.bool_]
 
 
 class Graph:
@@ -35,7 +36,7 @@ class Graph:
             nodes = sorted(nodes, key=repr)
         self._nodes = tuple(nodes)
         require_unique(self._nodes, "node")
-        directed, loose = _mark(self._nodes, arcs), _mark(self._nodes, undirected)
+        directed, loose = mark_pairs(self._nodes, arcs), mark_pairs(self._nodes, undirected)
         loose |= loose.T
         for i, j in np.argwhere(directed & ~directed.T & loose):
             a, b = self._nodes[i], self._nodes[j]
@@ -57,6 +58,19 @@ class Graph:
     def undirected(self) -> tuple[Pair, ...]:
         """Each undirected edge once, the earlier node first."""
         return self._pairs(np.triu(self._matrix & self._matrix.T))
+
+    def cpdag(self) -> Graph:
+        """The equivalence class: only the arcs that all equivalent DAGs share stay directed.
+
+        A graph with undirected edges stands for the DAGs that direct them with no new collider.
+        """
+        pattern = equivalence.cpdag(self._matrix)
+        if pattern is None:
+            raise ValueError(
+                "this graph has no equivalence class: it has a cycle, or its undirected edges "
+                "cannot be directed without a cycle or a new collider"
+            )
+        return from_matrix(self._nodes, pattern)
 
     def to_networkx(self) -> nx.DiGraph:
         """A `DiGraph` with every node, in which an undirected edge is two opposite arcs."""
@@ -159,7 +173,8 @@ def require_same_names(
     raise ValueError(f"the variables differ ({'; '.join(differences)})")
 
 
-def _mark(nodes: Sequence[Hashable], pairs: Iterable[Pair]) -> Matrix:
+def mark_pairs(nodes: Sequence[Hashable], pairs: Iterable[Pair]) -> Matrix:
+    """The `matrix[first, second]` of some checked pairs of nodes."""
     position = {node: i for i, node in enumerate(nodes)}
     matrix = np.zeros((len(nodes), len(nodes)), dtype=bool)
     for pair in pairs:

@@ -21,6 +21,7 @@ def _not_a_flag(value: Any) -> Any:
 Natural = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6), BeforeValidator(_not_a_flag)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
 Seed = int | np.random.Generator | None
 
 

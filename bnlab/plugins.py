@@ -21,11 +21,14 @@ RESERVED = ("label", "hidden", "noise", "knowledge")
 class Builtin(NamedTuple):
     """One of our own sources or learners.
 
-    `check` takes all the options by name, and refuses combinations that cannot work.
+    `check` takes all the options by name, and refuses combinations that cannot work. A study
+    also passes a learner's `check` each source's `n_variables`. `library` is one whose version
+    can change the results.
     """
 
     function: Callable[..., Any]
-    check: Callable[..., None]
+    check: Callable[..., None] | None = None
+    library: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Plugin:
     function: Callable[..., Any]
     options: dict[str, Any]
     defaults: dict[str, Any]
-    builtin: bool
+    builtin: Builtin | None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -53,10 +56,8 @@ class Plugin:
         }
 
     def __call__(self, first: Any, seed: Seed) -> Any:
-        if seed is None or isinstance(seed, np.random.Generator):
-            seed = int(generator(seed).integers(2**31))
         options = self.options if self.builtin else copy.deepcopy(self.options)
-        return self.function(first, seed=check("seed", seed, Natural), **options)
+        return self.function(first, seed=whole_seed(seed), **options)
 
 
 def bind(
@@ -64,10 +65,11 @@ def bind(
 ) -> Plugin:
     """Resolve a built-in name, a callable or `"package.module:function"`, and check its options."""
     if isinstance(target, str) and target in builtins:
-        function, check_together = builtins[target]
+        function, check_together, _ = builtin = builtins[target]
         defaults = _check_names(function, target, options)
-        plugin = Plugin(target, function, check_options(function, options), defaults, True)
-        check_together(**plugin.settings)
+        plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
+        if check_together:
+            check_together(**plugin.settings)
         return plugin
     if isinstance(target, str) and ":" in target:
         try:
@@ -85,7 +87,14 @@ def bind(
     if not callable(function):
         raise ValueError(f"the {what} {target!r} is not a function")
     name = function_name(function)
-    return Plugin(name, function, dict(options), _check_names(function, name, options), False)
+    return Plugin(name, function, dict(options), _check_names(function, name, options), None)
+
+
+def whole_seed(seed: Seed) -> int:
+    """The int that sources and learners get as their seed."""
+    if seed is None or isinstance(seed, np.random.Generator):
+        return int(generator(seed).integers(2**31))
+    return check("seed", seed, Natural)
 
 
 def function_name(function: Any) -> str:

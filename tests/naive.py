@@ -142,3 +142,14 @@ def counts(truth, estimate):
         "learned_paths": len(paths[1]),
         "cyclic": not nx.is_directed_acyclic_graph(nx.DiGraph(learned)),
     }
+
+
+@functools.cache
+def all_dags(n):
+    """Every DAG on n nodes, as a tuple of parent sets."""
+    found = set()
+    for order in itertools.permutations(range(n)):
+        pairs = list(itertools.combinations(order, 2))
+        for keep in itertools.product([False, True], repeat=len(pairs)):
+            found.add(tuple(build(n, itertools.compress(pairs, keep), n)))
+    return found

@@ -9,7 +9,7 @@ from helpers import assert_same_rows
 
 import bnlab
 from bnlab.cli import main
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 from bnlab.files import BUNDLED
 
 LABEL = "<script>$x$</script>"
@@ -80,6 +80,13 @@ def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
         assert row(model) == pytest.approx([0.975, 1, 0.9996, 1], abs=5e-4)
     assert row("GaussianNB")[:2] == pytest.approx([0.958, 0.967], abs=5e-4)
     assert float(re.search(r"highest r-hat is (\d\.\d+)", page)[1]) <= 1.01
+
+
+@pytest.mark.parametrize("name", ["modern", "hidden", "knowledge"])
+def test_a_bundled_study_gets_its_report(tmp_path, name):
+    assert main(["render", name, "-p", "replicates", "1", "-p", "workers", "1"]) == 0
+    assert "This is a rough look" in check_page(tmp_path / "reports" / name)
+    assert bnlab.load_results(tmp_path / "reports" / name).runs["status"].eq("ok").all()
 
 
 def test_plain_papermill_runs_a_notebook(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from helpers import GATED, wait_until
 
 import bnlab
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 from bnlab.study.plan import make_plan
 from bnlab.study.runner import run_plan
 

@@ -10,7 +10,7 @@ import pytest
 
 import bnlab
 from bnlab.cli import main
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 
 SOURCE = {"kind": "random", "n_variables": 4}
 

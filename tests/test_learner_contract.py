@@ -1,12 +1,14 @@
 """What every built-in learner promises."""
 
-from collections import Counter
+import inspect
 
 import numpy as np
 import pytest
-from helpers import dependent_data
+from helpers import SCORES, dependent_data
 
 import bnlab
+from bnlab.equivalence import extend
+from bnlab.graph import to_matrix
 from bnlab.learning.methods import METHODS
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
@@ -31,9 +33,15 @@ def test_equal_generators_give_one_graph(method, data):
     assert first == second
 
 
-def test_max_parents_is_respected(method, data):
-    graph = bnlab.learn(data, method, score="bdeu_2005", max_parents=2, seed=0)
-    assert max(Counter(child for _, child in graph.arcs).values()) == 2
+@pytest.mark.parametrize("score", SCORES)
+def test_every_score_gives_a_dag_or_class_within_max_parents(method, data, score):
+    if "score" not in inspect.signature(METHODS[method].function).parameters:
+        with pytest.raises(ValueError, match="option 'score'"):
+            bnlab.learn(data, method, score=score)
+        return
+    graph = bnlab.learn(data.iloc[:, :5], method, score=score, max_parents=2, seed=0)
+    most = extend(to_matrix(graph)).sum(axis=0).max()
+    assert most == 2 if score == "bdeu_2005" else most <= 2
 
 
 @pytest.mark.parametrize(("n_cases", "n_variables"), [(5, 6), (1, 3), (9, 1)])

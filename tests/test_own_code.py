@@ -12,7 +12,7 @@ import pytest
 
 import bnlab
 from bnlab.cli import main
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 from bnlab.files import BUNDLED
 from bnlab.study.plan import make_plan
 

@@ -14,7 +14,7 @@ import pytest
 from helpers import GATED, assert_same_rows, wait_until
 
 import bnlab
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 from bnlab.study import plan, work
 
 FORMAT_1 = Path(__file__).parent / "stores" / "format-1"
@@ -132,16 +132,13 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(study, tmp_path):
     assert (tmp_path / "results" / "manifest.json").read_text() == '{"format": 2}'
 
 
-@pytest.mark.parametrize("counter", ["same", "corrected"])
-def test_a_store_of_format_1_opens_whole(counter, monkeypatch):
+def test_a_store_of_format_1_opens_whole():
     """Its source is a -> b -> c; see tests/stores/README.md. Never write this store again."""
-    if counter == "corrected":
-        monkeypatch.setattr("bnlab.study.results.counter_version", lambda: "corrected")
     results = bnlab.load_results(FORMAT_1)
     runs = results.runs
     assert runs["learner"].tolist() == ["fixed", "broken", "k2"] * 2
     assert runs["status"].tolist() == ["ok", "error", "ok"] * 2
-    assert runs.loc[0, COUNTS].tolist() == [0, 1, 1, 0, 0, 1, 0, 3, 1]
+    assert runs.loc[0, COUNTS].tolist() == [0, 1, 1, 0, 0, 1, 0, 0, 3, 1, 0]
     assert results.graphs(3) == (
         bnlab.Graph("abc", [("a", "b"), ("b", "c")]),
         bnlab.Graph("abc", [("b", "a")], [("b", "c")]),

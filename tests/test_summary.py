@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import bnlab
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 from bnlab.study.summary import summarise
 
 

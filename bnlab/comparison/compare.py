@@ -1,11 +1,13 @@
 """`compare`: one estimate against its truth, aligned by name."""
 
 import math
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from bnlab.comparison.counts import count
+from bnlab.comparison.measure import EXTRAS, measure
 from bnlab.comparison.metrics import METRICS, weigh
+from bnlab.comparison.truth import Truth
 from bnlab.graph import as_graph, dag_matrix, require_same_names, to_matrix
 
 
@@ -22,6 +24,10 @@ class Comparison:
     forward_paths: int
     true_paths: int
     learned_paths: int
+    confounded: int
+    near_misses: int
+    compelled_tp: int
+    compelled_flip: int
     cyclic: bool
     directed_sensitivity: float
     undirected_sensitivity: float
@@ -33,17 +39,37 @@ class Comparison:
     path_sensitivity: float
     path_precision: float
     shd: int
+    cpdag_shd: int
+    sid: float
+    confounded_share: float
+    near_miss_share: float
+    compelled_direction_ratio: float
 
 
-def compare(truth: Any, estimate: Any) -> Comparison:
-    """Score `estimate` against the DAG `truth`. Each is anything that `as_graph` takes."""
+def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Comparison:
+    """Score `estimate` against the DAG `truth`. Each is anything that `as_graph` takes.
+
+    `hidden` names the truth's nodes that the learner did not see. The truth then has A -> B
+    wherever a directed path runs through hidden nodes only.
+    """
     truth, estimate = as_graph(truth), as_graph(estimate)
-    require_same_names(truth.nodes, estimate.nodes, ("the truth", "the estimate"))
-    counts, cyclic = count(dag_matrix(truth, "the truth"), to_matrix(estimate, truth.nodes))
-    values = counts._asdict()
+    hidden = list(dict.fromkeys([hidden] if isinstance(hidden, str | int) else hidden))
+    for name in hidden:
+        if name not in truth.nodes:
+            raise ValueError(f"hidden: {name!r} is not a node of the truth")
+    visible = [node for node in truth.nodes if node not in hidden]
+    require_same_names(
+        visible, estimate.nodes, ("the visible truth" if hidden else "the truth", "the estimate")
+    )
+    full = dag_matrix(truth, "the truth", [*visible, *hidden])
+    values: dict[str, Any] = measure(
+        Truth(full, len(visible)), to_matrix(estimate, visible), None, EXTRAS
+    )
+    del values["given"]  # only a study gives a learner arcs
     for name, metric in METRICS.items():
-        values[name] = weigh(values, metric.top)
-        if metric.bottom is not None:
-            bottom = weigh(values, metric.bottom)
-            values[name] = values[name] / bottom if bottom else math.nan
-    return Comparison(**values, cyclic=cyclic)
+        top, bottom = (
+            weigh(values, metric.top),
+            weigh(values, metric.bottom) if metric.is_share else 1,
+        )
+        values[name] = top if not metric.is_share else top / bottom if bottom else math.nan
+    return Comparison(**values)

@@ -12,7 +12,7 @@ Bits = NDArray[np.uint64]
 
 
 class Counts(NamedTuple):
-    """Each unordered pair is in exactly one of the first six. Paths are ordered pairs."""
+    """Each unordered pair is in exactly one of the first seven. Paths are ordered pairs."""
 
     tp: int
     flip: int
@@ -20,31 +20,33 @@ class Counts(NamedTuple):
     fp: int
     fn: int
     tn: int
+    given: int
     forward_paths: int
     true_paths: int
     learned_paths: int
 
 
-COUNTS = list(Counts._fields)
-
-
-def count(truth: Matrix, estimate: Matrix) -> tuple[Counts, bool]:
-    """The counts, and whether the estimate's arcs hold a cycle. `truth` must be a DAG."""
+def count(truth: Matrix, estimate: Matrix, open_pairs: Matrix) -> tuple[Counts, bool]:
+    """The counts of the pairs that are open, and whether the estimate's arcs hold a cycle."""
     n = len(truth)
-    below = np.zeros((2, n, -(-n // 64)), dtype=np.uint64)
+    below = np.zeros((3, n, -(-n // 64)), dtype=np.uint64)
     # One array type, whether or not a graph's own read-only matrix came in, compiles once.
-    *counts, cyclic = _count(np.stack([truth, estimate]), below)
+    *counts, cyclic = _count(np.stack([truth, estimate, open_pairs]), below)
     return Counts(*counts), bool(cyclic)
 
 
 @kernel
 def _count(graphs: Matrix, below: Bits) -> tuple[int, ...]:
-    truth, estimate = graphs[0], graphs[1]
-    tp = flip = unoriented = fp = fn = tn = 0
+    truth, estimate, open_pairs = graphs[0], graphs[1], graphs[2]
+    tp = flip = unoriented = fp = fn = tn = given = 0
     for a in range(len(truth)):
         for b in range(a):
             found = estimate[a, b] or estimate[b, a]
-            if not (truth[a, b] or truth[b, a]):
+            if not open_pairs[a, b]:
+                given += 1
+                below[2, a, b >> 6] |= np.uint64(1) << np.uint64(b & 63)
+                below[2, b, a >> 6] |= np.uint64(1) << np.uint64(a & 63)
+            elif not (truth[a, b] or truth[b, a]):
                 fp, tn = fp + found, tn + (not found)
             elif not found:
                 fn += 1
@@ -59,10 +61,12 @@ def _count(graphs: Matrix, below: Bits) -> tuple[int, ...]:
     forward = true = learned = 0
     for a in range(len(truth)):
         for word in range(below.shape[2]):
-            forward += popcount(below[0, a, word] & below[1, a, word])
-            true += popcount(below[0, a, word])
-            learned += popcount(below[1, a, word])
-    return tp, flip, unoriented, fp, fn, tn, forward, true, learned, cyclic
+            in_truth = below[0, a, word] & ~below[2, a, word]
+            in_estimate = below[1, a, word] & ~below[2, a, word]
+            forward += popcount(in_truth & in_estimate)
+            true += popcount(in_truth)
+            learned += popcount(in_estimate)
+    return tp, flip, unoriented, fp, fn, tn, given, forward, true, learned, cyclic
 
 
 @inner

@@ -37,7 +37,10 @@ def make_units(
     counts: pd.DataFrame, cell: Index, group: Index, replicate: Index, n_cells: int
 ) -> Units:
     """Gather runs, each with its cell, group and replicate, into data sets."""
-    summed = counts.astype(float).assign(runs=1.0).groupby([cell, group, replicate]).sum()
+    counts = counts.astype(float).assign(runs=1.0)
+    if "sid" in counts:
+        counts["runs_with_sid"] = counts["sid"].notna()
+    summed = counts.groupby([cell, group, replicate]).sum()
     cells, groups = (summed.index.get_level_values(i).to_numpy(dtype=np.intp) for i in (0, 1))
     strata = pd.factorize(cells * (groups.max(initial=0) + 1) + groups)[0]
     return Units(summed.reset_index(drop=True), cells, strata, n_cells)
@@ -52,7 +55,7 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     # Where all data sets agree there is no spread to measure. This share of unseen ones might
     # still differ: by one pair for a mean, and by anything for a share.
     unseen = t**2 / (n_sets + t**2)
-    if metric.bottom is None:
+    if not metric.is_share:
         weight = t**2 * variance / value
         centre, margin = value + weight / 2, np.sqrt(weight * value + weight**2 / 4)
         low, high, top = value - unseen, value + unseen, np.inf
@@ -70,7 +73,7 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
 def linearise(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     """The metric by cell; and by unit, its denominator and its share of the metric's error."""
     top = weigh(units.counts, metric.top).to_numpy()
-    bottom = weigh(units.counts, metric.bottom or {"runs": 1}).to_numpy()
+    bottom = weigh(units.counts, metric.bottom).to_numpy()
     total = units.total(bottom)
     value = units.total(top) / total
     return value, bottom, (top - value[units.cell] * bottom) / total[units.cell]

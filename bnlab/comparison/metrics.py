@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 
 class Metric(NamedTuple):
-    """`top / bottom`, both sums of counts with weights. With no `bottom`, a mean per data set."""
+    """`top / bottom`, both sums of counts with weights: a share, or else a mean per run."""
 
     title: str
     top: Mapping[str, int]
-    bottom: Mapping[str, int] | None
+    bottom: Mapping[str, int]
+    is_share: bool = True
 
 
 _FOUND = {"tp": 1, "flip": 1, "unoriented": 1}
@@ -27,8 +28,20 @@ METRICS = {
     "path_sensitivity": Metric("Path sensitivity", {"forward_paths": 1}, {"true_paths": 1}),
     "path_precision": Metric("Path precision", {"forward_paths": 1}, {"learned_paths": 1}),
     "shd": Metric(
-        "Structural Hamming distance", {"flip": 1, "unoriented": 1, "fp": 1, "fn": 1}, None
+        "Structural Hamming distance",
+        {"flip": 1, "unoriented": 1, "fp": 1, "fn": 1},
+        {"runs": 1},
+        False,
     ),
+    "confounded_share": Metric("False edges that are confounded", {"confounded": 1}, {"fp": 1}),
+    "near_miss_share": Metric("False edges that are near misses", {"near_misses": 1}, {"fp": 1}),
+    "compelled_direction_ratio": Metric(
+        "Direction ratio where decidable",
+        {"compelled_tp": 1},
+        {"compelled_tp": 1, "compelled_flip": 1},
+    ),
+    "cpdag_shd": Metric("Distance between classes", {"cpdag_shd": 1}, {"runs": 1}, False),
+    "sid": Metric("Structural intervention distance", {"sid": 1}, {"runs_with_sid": 1}, False),
 }
 
 

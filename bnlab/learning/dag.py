@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 from bnlab.compiled import inlined, inner, kernel
 from bnlab.graph import Matrix
 from bnlab.learning.counting import Ints
+from bnlab.learning.knowledge import Knowledge
 
 
 class Dag(NamedTuple):
     """A mutable DAG on the nodes 0 to n - 1."""
 
     max_parents: int
-    arcs: Matrix  # [child, parent]
+    allowed: Matrix  # [child, parent], as are the next two
+    required: Matrix
+    arcs: Matrix
     parents: Ints  # [child, :n_parents[child]], ascending
     n_parents: Ints
     ancestors: NDArray[np.uint64]  # [node, word]; a node is its own ancestor
@@ -22,11 +25,13 @@ class Dag(NamedTuple):
     moved: Ints  # scratch
 
 
-def make_dag(n: int, max_parents: int | None) -> Dag:
-    """An empty DAG on `n` nodes."""
-    max_parents = n - 1 if max_parents is None else min(max_parents, n - 1)
+def make_dag(knowledge: Knowledge) -> Dag:
+    """An empty DAG, with the rules for editing it."""
+    n, max_parents = len(knowledge.allowed), knowledge.max_parents
     dag = Dag(
         max_parents,
+        knowledge.allowed.T.copy(),
+        knowledge.required.T.copy(),
         np.empty((n, n), dtype=bool),
         np.empty((n, max_parents), dtype=np.int64),
         np.empty(n, dtype=np.int64),
@@ -56,9 +61,14 @@ def reaches(d: Dag, start: int, end: int) -> bool:
 
 @inlined
 def can_add(d: Dag, parent: int, child: int) -> bool:
-    """Whether the arc is new, and keeps within `max_parents` and acyclicity."""
+    """Whether the arc is new and allowed, and keeps within `max_parents` and acyclicity."""
     has_room = d.n_parents[child] < d.max_parents
-    return has_room and not d.arcs[child, parent] and not reaches(d, child, parent)
+    return (
+        has_room
+        and d.allowed[child, parent]
+        and not d.arcs[child, parent]
+        and not reaches(d, child, parent)
+    )
 
 
 @inlined

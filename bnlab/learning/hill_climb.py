@@ -19,6 +19,7 @@ from bnlab.learning.dag import (
     reaches,
     toggle,
 )
+from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
 from bnlab.learning.scorer import (
     CONFIGURATIONS,
     TIE,
@@ -32,7 +33,7 @@ from bnlab.learning.scores import Score
 from bnlab.options import Natural, Positive, unknown
 
 Floats = NDArray[np.float64]
-_TOGGLE, _REVERSE, _STOP = range(3)
+TOGGLE, REVERSE, STOP = range(3)
 
 
 def _check_start(start: Any) -> str | Graph:
@@ -50,7 +51,7 @@ class Moves(NamedTuple):
     """What each move would score. After a move only the changed child's row is scored again."""
 
     score: Floats  # [child]
-    toggled: Floats  # [child, other]: with that arc added or deleted; -inf where there is no room
+    toggled: Floats  # [child, other]: with that arc added or deleted; -inf where that is barred
     best_deletion: Floats  # [child], a gain
     best_addition: Floats  # [child], a gain, cycles or not
     legal_bound: Floats  # [child]: no legal addition gains more
@@ -66,12 +67,16 @@ def hill_climb(
     max_parents: Natural | None = 3,
     start: Start = "empty",
     reversal: bool = True,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
 ) -> Graph:
     """One climb from `start`. It makes no random choice, so `seed` has no effect."""
     data = encode(data)
     scorer = make_scorer(data, score, equivalent_sample_size)
-    dag = make_dag(len(data.names), max_parents)
-    climb(scorer, dag, make_moves(dag), start_arcs(data, start, dag), reversal)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    dag = make_dag(knowledge)
+    climb(scorer, dag, make_moves(dag), start_arcs(data, start, knowledge), reversal)
     return from_matrix(data.names, dag.arcs.T)
 
 
@@ -82,17 +87,21 @@ def make_moves(dag: Dag) -> Moves:
     return Moves(score, np.empty((n, n)), deletion, addition, bound, np.empty(n, dtype=np.int64))
 
 
-def start_arcs(data: Encoded, start: str | Graph, dag: Dag) -> Ints:
-    """The arcs of `start`, each as `parent * n + child`."""
-    n = len(data.names)
+def start_arcs(data: Encoded, start: str | Graph, knowledge: Knowledge) -> Ints:
+    """The required arcs and then those of `start`, each as `parent * n + child`."""
+    names, n = data.names, len(data.names)
     if not isinstance(start, Graph):
-        return (n - 1) * n + np.arange(n - 1 if start == "naive_bayes" else 0, dtype=np.int64)
-    require_same_names(data.names, start.nodes, ("the data", "the start graph"))
-    matrix = dag_matrix(start, "the start graph", data.names)
-    for child in np.flatnonzero(matrix.sum(axis=0) > dag.max_parents):
+        star = (n - 1) * n + np.arange(n - 1 if start == "naive_bayes" else 0, dtype=np.int64)
+        return np.concatenate([np.flatnonzero(knowledge.required), star])
+    require_same_names(names, start.nodes, ("the data", "the start graph"))
+    matrix = dag_matrix(start, "the start graph", names) | knowledge.required
+    dag_matrix(from_matrix(names, matrix), "the start graph, with the required arcs,")
+    for a, b in np.argwhere(matrix & knowledge.forbidden):
+        raise ValueError(f"the start graph has the forbidden arc {names[a]!r} -> {names[b]!r}")
+    for child in np.flatnonzero(matrix.sum(axis=0) > knowledge.max_parents):
         raise ValueError(
-            f"the start graph gives {data.names[child]!r} more parents than "
-            f"max_parents={dag.max_parents}"
+            f"the start graph gives {names[child]!r} more parents than "
+            f"max_parents={knowledge.max_parents}"
         )
     return np.flatnonzero(matrix)
 
@@ -101,13 +110,14 @@ def start_arcs(data: Encoded, start: str | Graph, dag: Dag) -> Ints:
 def climb(s: Scorer, d: Dag, m: Moves, arcs: Ints, reversal: bool) -> None:
     """Set `d` to those of `arcs` that are legal in turn, and climb to the top."""
     n = len(d.order)
-    n_states = s.counter.n_states
     clear(d)
     for arc in arcs:
         parent, child = divmod(arc, n)
-        # An arc at a one-state variable changes no score, so no move would ever delete it.
-        if can_add(d, parent, child) and min(n_states[parent], n_states[child]) > 1:
-            q = configurations(s, d.parents[child, : d.n_parents[child]]) * n_states[parent]
+        if can_add(d, parent, child):
+            q = (
+                configurations(s, d.parents[child, : d.n_parents[child]])
+                * s.counter.n_states[parent]
+            )
             if q <= CONFIGURATIONS:
                 toggle(d, parent, child)
     for child in range(n):
@@ -115,15 +125,16 @@ def climb(s: Scorer, d: Dag, m: Moves, arcs: Ints, reversal: bool) -> None:
         _rescore(s, d, m, child)
     while True:
         kind, parent, child = _choose(d, m, reversal)
-        if kind == _STOP:
+        if kind == STOP:
             return
-        _move(s, d, m, parent, child)
-        if kind == _REVERSE:
-            _move(s, d, m, child, parent)
+        move(s, d, m, parent, child)
+        if kind == REVERSE:
+            move(s, d, m, child, parent)
 
 
 @inner
-def _move(s: Scorer, d: Dag, m: Moves, parent: int, child: int) -> None:
+def move(s: Scorer, d: Dag, m: Moves, parent: int, child: int) -> None:
+    """Toggle an arc, and bring the moves up to date."""
     if d.arcs[child, parent]:  # a deletion can unblock additions at the nodes above it
         for node in range(len(d.order)):
             if reaches(d, node, parent):
@@ -140,7 +151,8 @@ def _rescore(s: Scorer, d: Dag, m: Moves, child: int) -> None:
     for other in range(len(d.order)):
         toggled[other] = -np.inf
         m.nodes[n_extras] = other
-        n_extras += len(parents) < d.max_parents and other != child and not d.arcs[child, other]
+        is_free = d.allowed[child, other] and not d.arcs[child, other]
+        n_extras += is_free and len(parents) < d.max_parents
     score_extras(s, child, parents, m.nodes[:n_extras])
     best = -np.inf
     for other in m.nodes[:n_extras]:
@@ -149,6 +161,8 @@ def _rescore(s: Scorer, d: Dag, m: Moves, child: int) -> None:
     m.best_addition[child] = m.legal_bound[child] = best - m.score[child]
     best = -np.inf
     for gone in range(len(parents)):
+        if d.required[child, parents[gone]]:
+            continue
         for i in range(len(parents) - 1):
             m.nodes[i] = parents[i + (i >= gone)]
         toggled[parents[gone]] = score_family(s, child, m.nodes[: len(parents) - 1])
@@ -157,7 +171,8 @@ def _rescore(s: Scorer, d: Dag, m: Moves, child: int) -> None:
 
 
 @inlined
-def _reversal_gain(m: Moves, parent: int, child: int) -> float:
+def reversal_gain(m: Moves, parent: int, child: int) -> float:
+    """What turning an arc round would gain."""
     # Summed in this order a gain above zero is never mere rounding, so a climb always ends.
     after = m.toggled[child, parent] + m.toggled[parent, child]
     return after - (m.score[child] + m.score[parent])
@@ -178,7 +193,7 @@ def _greatest_gain(d: Dag, m: Moves, reversal: bool) -> float:
             best = max(best, m.legal_bound[child])
         if reversal:
             for parent in d.parents[child, : d.n_parents[child]]:
-                gain = _reversal_gain(m, parent, child)
+                gain = reversal_gain(m, parent, child)
                 if gain > best and can_reverse(d, parent, child):
                     best = gain
     return best
@@ -189,21 +204,21 @@ def _choose(d: Dag, m: Moves, reversal: bool) -> tuple[int, int, int]:
     """The first move that ties with the best: additions, then deletions, then reversals."""
     best = _greatest_gain(d, m, reversal)
     if best <= TIE:
-        return _STOP, 0, 0
+        return STOP, 0, 0
     enough = best - TIE
     for child in range(len(d.order)):
         if m.legal_bound[child] >= enough:
             for parent in range(len(d.order)):
                 gain = m.toggled[child, parent] - m.score[child]
                 if gain >= enough and can_add(d, parent, child):
-                    return _TOGGLE, parent, child
+                    return TOGGLE, parent, child
     for child in range(len(d.order)):
         if m.best_deletion[child] >= enough:
             for parent in d.parents[child, : d.n_parents[child]]:
                 if m.toggled[child, parent] - m.score[child] >= enough:
-                    return _TOGGLE, parent, child
+                    return TOGGLE, parent, child
     for child in range(len(d.order)):
         for parent in d.parents[child, : d.n_parents[child]]:
-            if _reversal_gain(m, parent, child) >= enough and can_reverse(d, parent, child):
-                return _REVERSE, parent, child
+            if reversal_gain(m, parent, child) >= enough and can_reverse(d, parent, child):
+                return REVERSE, parent, child
     raise AssertionError("no move has the greatest gain")

@@ -8,8 +8,10 @@ import pandas as pd
 from pydantic import PlainValidator
 
 from bnlab.compiled import kernel
+from bnlab.equivalence import random_order
 from bnlab.graph import Graph, Matrix, from_matrix, require_same_names, require_unique
 from bnlab.learning.counting import Encoded, Ints, encode
+from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scorer import TIE, Scorer, make_scorer, score_extras, score_family
 from bnlab.learning.scores import Score
 from bnlab.options import Natural, Positive
@@ -36,36 +38,52 @@ def k2(
     equivalent_sample_size: Positive = 1.0,
     max_parents: Natural | None = 3,
     order: Annotated[Any, PlainValidator(_check_order)] = None,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
 ) -> Graph:
     """Give each variable its best predecessor in `order` (default: random) while the score rises.
 
-    Of predecessors that tie, the earliest in the order wins.
+    A random order respects the knowledge. Of predecessors that tie, the earliest in the order wins.
     """
     data = encode(data)
-    n = len(data.names)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     if order is None:
-        places = np.random.default_rng(seed).permutation(n)
+        places = random_order(knowledge.before, np.random.default_rng(seed))
     else:
         require_same_names(data.names, order, ("the data", "the order"))
         places = np.array([data.names.index(name) for name in order], dtype=np.int64)
-    arcs = np.zeros((n, n), dtype=bool)
+        for a, b in places[np.argwhere(np.tril(knowledge.required[np.ix_(places, places)]))]:
+            arc = f"{data.names[a]!r} -> {data.names[b]!r}"
+            raise ValueError(f"the required arc {arc} goes against the order")
+    arcs = knowledge.required.copy()
     scorer = make_scorer(data, score, equivalent_sample_size)
-    limit = n if max_parents is None else min(max_parents, n)
-    _search(scorer, places, limit, arcs, np.empty_like(places), np.empty_like(places))
+    parents, extras = np.empty((2, len(places)), dtype=np.int64)
+    _search(scorer, places, knowledge.max_parents, knowledge.allowed, arcs, parents, extras)
     return from_matrix(data.names, arcs)
 
 
 @kernel
 def _search(
-    s: Scorer, order: Ints, max_parents: int, arcs: Matrix, parents: Ints, extras: Ints
+    s: Scorer,
+    order: Ints,
+    max_parents: int,
+    allowed: Matrix,
+    arcs: Matrix,
+    parents: Ints,
+    extras: Ints,
 ) -> None:
     for place, child in enumerate(order):
-        score = score_family(s, child, parents[:0])
-        for n_parents in range(min(max_parents, place)):
+        n_required = 0
+        for other in order[:place]:
+            parents[n_required] = other
+            n_required += arcs[other, child]
+        score = score_family(s, child, parents[:n_required])
+        for n_parents in range(n_required, min(max_parents, place)):
             n_extras = 0
             for other in order[:place]:
                 extras[n_extras] = other
-                n_extras += not arcs[other, child]
+                n_extras += allowed[other, child] and not arcs[other, child]
             score_extras(s, child, parents[:n_parents], extras[:n_extras])
             best = -np.inf
             for other in extras[:n_extras]:

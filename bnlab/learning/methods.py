@@ -1,5 +1,6 @@
 """The table of learners, and `learn`, which runs any of them."""
 
+import inspect
 import pickle
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,11 +8,18 @@ from typing import Any
 import pandas as pd
 
 from bnlab.graph import Graph, as_graph, require_same_names
+from bnlab.learning import knowledge
+from bnlab.learning.boss import boss
+from bnlab.learning.chow_liu import chow_liu
 from bnlab.learning.counting import Encoded, encode
+from bnlab.learning.exact import check_exact, exact
+from bnlab.learning.ges import ges
 from bnlab.learning.hill_climb import hill_climb
 from bnlab.learning.k2 import k2
+from bnlab.learning.pc import pc
 from bnlab.learning.repeated_hill_climb import repeated_hill_climb
 from bnlab.learning.scores import check_score
+from bnlab.learning.tabu import tabu
 from bnlab.options import Seed
 from bnlab.plugins import Builtin, Plugin, bind
 
@@ -19,6 +27,12 @@ METHODS = {
     "hill_climb": Builtin(hill_climb, check_score),
     "repeated_hill_climb": Builtin(repeated_hill_climb, check_score),
     "k2": Builtin(k2, check_score),
+    "tabu": Builtin(tabu, check_score),
+    "boss": Builtin(boss, check_score),
+    "exact": Builtin(exact, check_exact),
+    "pc": Builtin(pc, library="pgmpy"),
+    "ges": Builtin(ges, check_score, library="pgmpy"),
+    "chow_liu": Builtin(chow_liu, library="pgmpy"),
 }
 
 
@@ -31,14 +45,20 @@ def learn(
 ) -> Graph:
     """Learn a graph on the columns of `data`.
 
-    `method` is `"hill_climb"`, `"repeated_hill_climb"`, `"k2"`, or a function of your own. Ours
-    all take `score="bdeu"` and `max_parents=3`; docs/api.md lists their other options.
+    `method` is `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`, `ges`, `pc`,
+    `chow_liu`, or a function of your own. All but the last three of ours take `required`,
+    `forbidden` and `tiers`, and all but the last two `score` and `max_parents`; see docs/api.md.
     """
     return apply(bind_learner(method, options), data, encode(data), seed)
 
 
 def bind_learner(method: Any, options: Mapping[str, Any]) -> Plugin:
     """The learner that `method` names, with checked options."""
+    if isinstance(method, str) and method in METHODS:
+        takes = inspect.signature(METHODS[method].function).parameters
+        for option in knowledge.OPTIONS:
+            if option in options and option not in takes:
+                raise ValueError(f"{method} cannot honour prior knowledge such as {option!r}")
     return bind(method, options, METHODS, "method")
 
 

@@ -12,6 +12,7 @@ from bnlab.graph import Graph, from_matrix
 from bnlab.learning.counting import Encoded, encode
 from bnlab.learning.dag import make_dag
 from bnlab.learning.hill_climb import Start, climb, make_moves, start_arcs
+from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scorer import TIE, make_scorer
 from bnlab.learning.scores import Score
 from bnlab.options import Count, Natural, Positive
@@ -27,6 +28,9 @@ def repeated_hill_climb(
     start: Start = "empty",
     reversal: bool = True,
     restarts: Annotated[Count, Field(le=limits.RESTARTS)] = 10,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
 ) -> Graph:
     """The first best of `restarts` climbs; the plain climb from `start` is not one of them.
 
@@ -36,8 +40,9 @@ def repeated_hill_climb(
     data = encode(data)
     n = len(data.names)
     scorer = make_scorer(data, score, equivalent_sample_size)
-    dag = make_dag(n, max_parents)
-    moves, fixed = make_moves(dag), start_arcs(data, start, dag)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    dag = make_dag(knowledge)
+    moves, fixed = make_moves(dag), start_arcs(data, start, knowledge)
     rng = np.random.default_rng(seed)
     best_score = -np.inf
     for _ in range(restarts):

@@ -81,3 +81,10 @@ def score_family(s: Scorer, child: int, parents: Ints) -> float:
     """The local score of `child` on `parents`."""
     score_extras(s, child, parents, s.blank)
     return s.scores[s.blank[0]]
+
+
+@kernel
+def score_additions(s: Scorer, child: int, parents: Ints, extras: Ints) -> float:
+    """`score_extras` for Python to call. It also returns the score with no extra parent."""
+    score_extras(s, child, parents, extras)
+    return score_family(s, child, parents)

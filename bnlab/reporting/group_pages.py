@@ -12,7 +12,8 @@ def group_parameters(plan: Plan, study: str) -> dict[Path, dict[str, Any]]:
     pages = {}
     for number, group in enumerate(plan.groups, 1):
         source = group.source
-        if not source.builtin or not source.canonical().keys() <= {"n_variables", "max_parents"}:
+        is_plain = source.builtin and source.canonical().keys() <= {"n_variables", "max_parents"}
+        if not is_plain or group.hidden:
             raise ValueError(
                 f"--group-pages covers random sources that set only n_variables and max_parents, "
                 f"which {group.columns['source']} is not"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS
 from bnlab.comparison.metrics import METRICS, Metric, weigh
 from bnlab.reporting.tables import estimate
 from bnlab.study.results import Results
@@ -63,7 +63,7 @@ def paper_claims(results: Results, *, bdeu: str = "bdeu_2005") -> pd.DataFrame:
 
 
 def _ratio(counts: pd.DataFrame, metric: Metric) -> pd.Series:
-    return weigh(counts, metric.top) / weigh(counts, metric.bottom or {})
+    return weigh(counts, metric.top) / weigh(counts, metric.bottom)
 
 
 def _summed(points: pd.DataFrame) -> Pooled:

@@ -13,7 +13,7 @@ from bnlab.options import unknown
 from bnlab.reporting import theme
 from bnlab.reporting.theme import Look, literal, title, word
 from bnlab.study.results import Results
-from bnlab.study.summary import GROUP
+from bnlab.study.summary import GROUP, cells
 
 
 def tradeoff(
@@ -24,15 +24,25 @@ def tradeoff(
     hue: str = "score",
     ax: Axes | None = None,
 ) -> Axes:
-    """One point per group and learner, as in the paper. A point with a NaN metric is left out."""
-    _require_metrics(x, y)
-    points = results.summary([*GROUP, "learner", hue])
+    """One point per group and learner, as in the paper. A point with a NaN metric is left out.
+
+    `x` can also be `"seconds"`, the mean time of a successful run.
+    """
+    by = [*GROUP, "learner", hue]
+    points = results.summary(by)
+    _require_metrics(points, *([y] if x == "seconds" else [x, y]))
+    if x == "seconds":
+        points[x] = results.runs[x].groupby(cells(results.runs, by, [])[0]).mean()
     ax = theme.axes_for(ax, (7.5, 4.8))
     size = 22 if len(points) > 100 else 42
     for look, part in _levels(results, points, hue, ax):
         style = {"color": look.colour, "marker": look.marker, "edgecolors": "white"}
         ax.scatter(part[x], part[y], s=size, alpha=0.8, linewidths=0.3, **style)
-    ax.set(xlabel=title(x), ylabel=title(y), xlim=_range(x), ylim=_range(y))
+    ax.set(xlabel=title(x), ylabel=title(y), ylim=_range(y))
+    if x == "seconds":
+        ax.set_xscale("log")
+    else:
+        ax.set_xlim(*_range(x))
     _note_if_empty(ax, points[[x, y]])
     return ax
 
@@ -49,8 +59,8 @@ def curve(
 
     Where `x` is not a number, such as `"learner"`, each of its values gets a row of dots.
     """
-    _require_metrics(metric)
     table = results.summary([x, hue])
+    _require_metrics(table, metric)
     if pd.api.types.is_numeric_dtype(table[x]):
         ax = theme.axes_for(ax, (8, 4.5))
         _lines(results, table, metric, x, hue, ax)
@@ -76,7 +86,12 @@ def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str,
     if len(ticks) and ticks[0] > 0 and ticks[-1] >= 8 * ticks[0]:
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
-    ticks = ticks[:: 1 + len(ticks) // 9]
+    ticks = ticks[
+        :: 1
+        + int(
+            len(ticks) * len(f"{ticks.max(initial=0):,.10g}") / (ax.bbox.width / ax.figure.dpi * 10)
+        )
+    ]
     ax.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     ax.set(xlabel=literal(title(x)), ylabel=title(metric), ylim=_range(metric))
 
@@ -132,13 +147,15 @@ def _range(metric: str) -> tuple[float | None, float | None]:
     """Shares run from 0 to 1, but for the false positive rate, which is often tiny."""
     if metric == "false_positive_rate":
         return None, None
-    return (0, None) if METRICS[metric].bottom is None else (-0.02, 1.02)
+    return (-0.02, 1.02) if METRICS[metric].is_share else (0, None)
 
 
-def _require_metrics(*names: str) -> None:
+def _require_metrics(summary: pd.DataFrame, *names: str) -> None:
     for name in names:
         if name not in METRICS:
             raise unknown("metric", name, METRICS)
+        if name not in summary:
+            raise ValueError(f"{name} was not measured: see extra_metrics in the study file")
 
 
 def _note_if_empty(ax: Axes, values: pd.DataFrame) -> None:

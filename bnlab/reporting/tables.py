@@ -17,7 +17,9 @@ def estimate(row: Any, metric: str) -> str:
     value, low, high = row[metric], row.get(f"{metric}_low"), row.get(f"{metric}_high")
     if pd.isna(value):
         return "undefined"
-    digits = 1 if metric == "shd" and value >= 1 else 4 if 0 < value < 0.01 else 3
+    digits = (
+        1 if metric in ("shd", "cpdag_shd", "sid") and value >= 1 else 4 if 0 < value < 0.01 else 3
+    )
     while low is not None and 0 < high - low < 10.0**-digits and digits < 5:
         digits += 1
     interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"

@@ -40,7 +40,7 @@ class Look(NamedTuple):
     label: str
     colour: Any
     marker: str = "o"
-    dashes: str = "-"
+    dashes: Any = "-"
 
 
 SCORES = {
@@ -57,6 +57,12 @@ METHODS = {
     "hill_climb": Look("Hill climbing", INDIGO, "o", "-"),
     "repeated_hill_climb": Look("Repeated hill climbing", TEAL, "s", "--"),
     "k2": Look("K2", WINE, "^", ":"),
+    "tabu": Look("Tabu", OLIVE, "D", "-."),
+    "boss": Look("BOSS", SKY, "v", (0, (6, 2))),
+    "exact": Look("Exact", INK, "*", (0, (1, 3))),
+    "ges": Look("GES", ORANGE, "P", (0, (3, 1, 1, 1, 1, 1))),
+    "pc": Look("PC", PINK, "X", "--"),
+    "chow_liu": Look("Chow-Liu", GREY, "<", "-."),
 }
 _TITLES = {
     "n_cases": "Cases",
@@ -66,6 +72,7 @@ _TITLES = {
     "n_failed": "Failed",
     "source_max_parents": "Most parents in the truth",
     "learner_max_parents": "Most parents learned",
+    "source_hidden": "Share of variables hidden",
     "tp": "Right",
     "flip": "Flipped",
     "fp": "False",

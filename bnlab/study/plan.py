@@ -1,34 +1,49 @@
 """From a study's document to its checked groups and learners, with their seeds and keys."""
 
-import itertools
-import json
-import math
+import importlib.metadata
 import platform
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from bnlab import limits
+from bnlab.comparison.measure import EXTRAS
 from bnlab.compiled import source_digest
 from bnlab.files import PathLike
-from bnlab.generation.sources import bind_source, check_cases
+from bnlab.generation.sources import Hidden, bind_source, check_cases
 from bnlab.learning.methods import bind_learner
 from bnlab.options import Count, Natural, Positive, check, unknown
 from bnlab.plugins import Plugin, digest, plain
 from bnlab.study.document import read_document, to_yaml
+from bnlab.study.hints import Hint, check_hint
+from bnlab.study.sweep import as_cell, expand, values_of
 from bnlab.study.user_code import Packed, importing_from, pack
 
-_DEFAULTS = {"name": "study", "notebook": "study", "seed": 0, "replicates": 100, "timeout": None}
+_DEFAULTS = {
+    "name": "study",
+    "notebook": "study",
+    "seed": 0,
+    "replicates": 100,
+    "timeout": None,
+    "extra_metrics": None,
+}
 _REQUIRED = ("n_cases", "sources", "learners")
-_SHARED_CODE = ("graph.py", "tables.py", "plugins.py", "study/work.py")
+_SHARED_CODE = (
+    "graph.py",
+    "tables.py",
+    "plugins.py",
+    "equivalence.py",
+    "study/work.py",
+    "study/hints.py",
+    "comparison/truth.py",
+)
 _CALLERS = {"generation": "generation/sources.py", "learning": "learning/methods.py"}
 _NUMPY = ".".join(np.__version__.split(".")[:2])
-
-Binder = Callable[[Any, Mapping[str, Any]], Plugin]
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,7 @@ class Group:
 
     source: Plugin
     n_cases: int
+    hidden: float
     stream: str  # fixes the seeds, and never changes between releases
     key: str  # names the stored rows, and changes with the code that makes the data
     columns: dict[str, Any]  # what `Results.runs` says of it
@@ -52,6 +68,7 @@ class Learner:
     """One method with one setting of its options."""
 
     method: Plugin
+    knowledge: Hint
     key: str
     columns: dict[str, Any]
 
@@ -66,6 +83,7 @@ class Plan:
     seed: int
     replicates: int
     timeout: float | None
+    extra_metrics: list[str]
     groups: list[Group]
     learners: list[Learner]
     text: str
@@ -90,9 +108,9 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
     replicates = check("replicates", settings["replicates"], Count)
     timeout = check("timeout", settings["timeout"], Positive | None)
     with importing_from(folder):
-        sources = _entries("sources", "kind", settings["sources"], bind_source, folder)
-        methods = _entries("learners", "method", settings["learners"], bind_learner, folder)
-    sizes = [check("n_cases", size, Count) for size in _values("n_cases", settings["n_cases"])]
+        sources = expand("sources", "kind", settings["sources"], partial(_bind_source, folder))
+        methods = expand("learners", "method", settings["learners"], partial(_bind_learner, folder))
+    sizes = [check("n_cases", size, Count) for size in values_of("n_cases", settings["n_cases"])]
     if len(set(sizes)) < len(sizes):
         raise ValueError(f"n_cases lists {max(sizes, key=sizes.count)} twice")
     limits.require_within(len(sources) * len(sizes), limits.COMBINATIONS, "groups")
@@ -106,8 +124,9 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
         seed=seed,
         replicates=replicates,
         timeout=timeout,
-        groups=[_group(*source, size, seed) for source in sources.items() for size in sizes],
-        learners=[_learner(*method) for method in methods.items()],
+        extra_metrics=_extras(settings["extra_metrics"]),
+        groups=[_group(name, *one, size, seed) for name, one in sources.items() for size in sizes],
+        learners=[_learner(name, *one) for name, one in methods.items()],
         text=to_yaml(document),
         code=code_version(),
     )
@@ -119,19 +138,43 @@ def code_version() -> str:
     return f"Python {python}, numpy {_NUMPY} and bnlab's code {source_digest('**/*.py')}"
 
 
-def _group(name: str, source: Plugin, n_cases: int, seed: int) -> Group:
+def _extras(asked: Any) -> list[str]:
+    names = values_of("extra_metrics", asked) if asked else []
+    for name in names:
+        if not isinstance(name, str) or name not in EXTRAS:
+            raise unknown("extra metric", name, EXTRAS)
+    return [name for name in EXTRAS if name in names]
+
+
+def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plugin, float]:
+    hidden = check("hidden", options.pop("hidden", 0), Hidden)
+    return _portable(bind_source(kind, options), folder), hidden
+
+
+def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
+    knowledge = options.pop("knowledge", None)
+    plugin = bind_learner(method, options)
+    return _portable(plugin, folder), check_hint(knowledge, plugin)
+
+
+def _group(name: str, source: Plugin, hidden: float, n_cases: int, seed: int) -> Group:
     check_cases(source, n_cases)
     stream = digest(seed, source.name, source.canonical(), n_cases)
     columns = {"source": name, "n_cases": n_cases}
-    columns |= _option_columns("source", source, "n_variables")
-    return Group(source, n_cases, stream, digest(stream, _version(source, "generation")), columns)
+    columns |= _option_columns("source", source, "n_variables") | {"source_hidden": hidden}
+    key = digest(stream, hidden, _version(source, "generation"))
+    return Group(source, n_cases, hidden, stream, key, columns)
 
 
-def _learner(name: str, method: Plugin) -> Learner:
-    columns = {"learner": name, "method": method.name, "score": _cell(method.settings.get("score"))}
-    columns |= _option_columns("learner", method, "score")
-    key = digest(method.name, method.canonical(), _version(method, "learning"))
-    return Learner(method, key, columns)
+def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
+    columns = {
+        "learner": name,
+        "method": method.name,
+        "score": as_cell(method.settings.get("score")),
+    }
+    columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
+    key = digest(method.name, method.canonical(), knowledge, _version(method, "learning"))
+    return Learner(method, knowledge, key, columns)
 
 
 def _version(plugin: Plugin, subpackage: str) -> list[str]:
@@ -139,7 +182,8 @@ def _version(plugin: Plugin, subpackage: str) -> list[str]:
     if not plugin.builtin:
         own = cast(Packed, plugin.function).version
         return [source_digest(*_SHARED_CODE, _CALLERS[subpackage]), _NUMPY, own]
-    return [source_digest(*_SHARED_CODE, f"{subpackage}/*.py"), _NUMPY]
+    library = importlib.metadata.version(plugin.builtin.library) if plugin.builtin.library else ""
+    return [source_digest(*_SHARED_CODE, f"{subpackage}/*.py"), _NUMPY, library]
 
 
 def _portable(plugin: Plugin, folder: Path) -> Plugin:
@@ -150,60 +194,9 @@ def _portable(plugin: Plugin, folder: Path) -> Plugin:
     return replace(plugin, function=pack(plugin.function, plugin.name, folder), defaults=defaults)
 
 
-def _entries(
-    section: str, head: str, entries: Any, bind: Binder, folder: Path
-) -> dict[str, Plugin]:
-    """Sweep the entries of `sources` or `learners`, and name what comes of them."""
-    plugins: dict[str, Plugin] = {}
-    for number, entry in enumerate(_values(section, entries), 1):
-        entry = dict(entry) if isinstance(entry, Mapping) else {head: entry}
-        try:
-            for name, plugin in _sweep(entry, head, bind, len(plugins)):
-                if name in plugins:
-                    raise ValueError(f"two {section} are named {name!r}; give one a 'label'")
-                plugins[name] = _portable(plugin, folder)
-        except ValueError as error:
-            raise ValueError(f"{section}, entry {number}: {error}") from error.__cause__
-    return plugins
-
-
-def _sweep(
-    entry: dict[str, Any], head: str, bind: Binder, so_far: int
-) -> Iterator[tuple[str, Plugin]]:
-    label = entry.pop("label", None)
-    if label is not None and (not isinstance(label, str | int | float) or not str(label).strip()):
-        raise ValueError(f"label: must be one piece of text, not {label!r}")
-    if head not in entry:
-        raise ValueError(f"it needs the key {head!r}, but has only {list(entry)}")
-    swept = [key for key in entry if _is_list(entry[key]) and (key != head or label is not None)]
-    choices = {key: _values(key, value) for key, value in entry.items()}
-    size = so_far + math.prod(map(len, choices.values()))
-    limits.require_within(size, limits.COMBINATIONS, "combinations")
-    for values in itertools.product(*choices.values()):
-        options = dict(zip(choices, values, strict=True))
-        plugin = bind(options.pop(head), options)
-        options = {key: plain(value, key) for key, value in options.items()} | {head: plugin.name}
-        detail = ", ".join(f"{key}={_word(options[key])}" for key in swept)
-        name = plugin.name if label is None else str(label)
-        yield f"{name}({detail})" if detail else name, plugin
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range | np.ndarray)
-
-
-def _values(key: str, value: Any) -> list[Any]:
-    if not _is_list(value):
-        return [value]
-    if len(value) == 0:
-        raise ValueError(f"{key}: the list is empty")
-    limits.require_within(len(value), limits.COMBINATIONS, f"values of {key}")
-    return list(value)
-
-
 def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, Any]:
     settings = plugin.settings.items()
-    return {f"{prefix}_{key}": _cell(value) for key, value in settings if key != own_column}
+    return {f"{prefix}_{key}": as_cell(value) for key, value in settings if key != own_column}
 
 
 def _plain_default(value: Any) -> Any:
@@ -212,14 +205,3 @@ def _plain_default(value: Any) -> Any:
         return plain(value, "")
     except ValueError:
         return f"<{type(value).__name__}>"
-
-
-def _cell(value: Any) -> Any:
-    """An option as a value that a frame can group by."""
-    value = plain(value, "")
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
-
-
-def _word(value: Any) -> str:
-    value = _cell(value)
-    return value if isinstance(value, str) else json.dumps(value)

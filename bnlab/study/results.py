@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.counts import COUNTS, count
+from bnlab.comparison.measure import COUNTS, extra_counts, measure
+from bnlab.comparison.truth import Truth
 from bnlab.files import PathLike
 from bnlab.graph import Graph, from_matrix
 from bnlab.study.rows import counter_version, unpack_graph
@@ -28,14 +29,19 @@ class Results:
         self._manifest = store.read_manifest()
         groups, learners = self._manifest["groups"], self._manifest["learners"]
         rows = _wanted_rows(store, self._manifest)
-        _recount(store, rows)
+        extras = self._manifest.get("extra_metrics", [])
+        _recount(store, rows, extras)
+        outcome = [*_OUTCOME, *extra_counts(extras)]
+        # Failed rows make these floats, even where none of them is wanted any more.
+        numbers = ["n_variables", *COUNTS, *extra_counts(extras)]
+        rows = rows.astype({name: "int64" for name in numbers if not rows[name].hasnans})
         group, learner = rows["group_at"].to_numpy(), rows["learner_at"].to_numpy()
         described = [
             pd.DataFrame([entry["columns"] for entry in entries]).take(at).reset_index(drop=True)
             for entries, at in ((groups, group), (learners, learner))
         ]
-        runs = pd.concat([rows[["n_variables", "replicate", *_OUTCOME]], *described], axis=1)
-        self._runs = runs[list(dict.fromkeys([*_FIRST, *_OUTCOME, *runs.columns]))]
+        runs = pd.concat([rows[["n_variables", "replicate", *outcome]], *described], axis=1)
+        self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]
         streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
         self._where = rows[["part", "offset"]].assign(stream=streams[group])
 
@@ -115,22 +121,19 @@ def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
         )
     rows = rows.sort_values(["group_at", "replicate", "learner_at"], ignore_index=True)
     rows["cyclic"] = rows["cyclic"].eq(True)
-    # Failed rows make these floats, even where none of them is wanted any more.
-    whole = {name: "int64" for name in ["n_variables", *COUNTS] if not rows[name].hasnans}
-    return rows.drop(columns=["group", "learner"]).astype(whole)
+    return rows.drop(columns=["group", "learner"])
 
 
-def _recount(store: Store, rows: pd.DataFrame) -> None:
-    """Count again, from the stored graphs, the rows that another release counted."""
-    stale = rows[(rows["status"] == "ok") & (rows["counted_by"] != counter_version())]
+def _recount(store: Store, rows: pd.DataFrame, extras: list[str]) -> None:
+    """Count from the stored graphs where a row has other metrics, or another release's."""
+    stale = rows[(rows["status"] == "ok") & (rows["counted_by"] != counter_version(extras))]
     for part, these in stale.groupby("part", observed=True):
-        results = [
-            count(unpack_graph(stored["truth"], n), unpack_graph(stored["estimate"], n))
-            for stored, n in zip(
-                store.read_graphs(part, these["offset"]),
-                these["n_variables"].astype(int),
-                strict=True,
-            )
-        ]
-        rows.loc[these.index, COUNTS] = np.array([counts for counts, _ in results])
-        rows.loc[these.index, "cyclic"] = [cyclic for _, cyclic in results]
+        found = []
+        for stored in store.read_graphs(part, these["offset"]):
+            n, given = len(json.loads(stored["nodes"])), stored.get("given_arcs")
+            n_hidden = stored.get("n_hidden") or 0
+            full = unpack_graph(stored["full_truth" if n_hidden else "truth"], n + n_hidden)
+            arcs = None if given is None else unpack_graph(given, n)
+            found.append(measure(Truth(full, n), unpack_graph(stored["estimate"], n), arcs, extras))
+        for name, column in pd.DataFrame(found, these.index).items():
+            rows.loc[these.index, name] = column

@@ -6,12 +6,12 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from bnlab.comparison.counts import COUNTS
+from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
 from bnlab.compiled import source_digest
 from bnlab.graph import Matrix
 
 KEY = ["group", "replicate", "learner"]
-GRAPHS = ["nodes", "truth", "estimate"]
+GRAPHS = ["nodes", "truth", "estimate", "full_truth", "n_hidden", "given_arcs"]
 SCHEMA = pa.schema(
     {
         "group": pa.string(),
@@ -25,16 +25,26 @@ SCHEMA = pa.schema(
         "nodes": pa.string(),
         "truth": pa.binary(),
         "estimate": pa.binary(),
+        "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
+        "n_hidden": pa.int64(),
+        "given_arcs": pa.binary(),
         "counted_by": pa.string(),
         "cyclic": pa.bool_(),
         **dict.fromkeys(COUNTS, pa.int64()),
+        **dict.fromkeys(extra_counts(EXTRAS), pa.float64()),
     }
 )
 
 
-def counter_version() -> str:
-    """Names the code that counts. Rows counted by other code are counted again when read."""
-    return source_digest("comparison/counts.py")
+def counter_version(extras: Sequence[str]) -> str:
+    """Names the code that counts, and what it was asked. Other rows are counted again when read."""
+    files = (
+        "equivalence.py",
+        "comparison/counts.py",
+        "comparison/measure.py",
+        "comparison/truth.py",
+    )
+    return " ".join([source_digest(*files), *extras])
 
 
 def pack_nodes(nodes: Sequence[Hashable]) -> str:

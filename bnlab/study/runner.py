@@ -21,7 +21,7 @@ from bnlab.study.plan import Plan, make_plan
 from bnlab.study.results import Results
 from bnlab.study.schedule import Schedule
 from bnlab.study.store import Store
-from bnlab.study.work import Row, try_named_options
+from bnlab.study.work import Row, check_learners_fit
 from bnlab.text import to_csv
 
 _ROWS_PER_PART = 20_000
@@ -56,7 +56,7 @@ def run_plan(
         weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
     if summary.exists() and not store.folder.exists():
         raise ValueError(f"{summary} is not bnlab's, and would be overwritten: use another folder")
-    try_named_options(plan)
+    check_learners_fit(plan)
     with executors.connect(scheduler) as client, store.writing(plan):
         schedule = Schedule(plan, store.read(set_aside=True))
         if schedule.n_missing:

@@ -23,7 +23,7 @@ from bnlab.study.plan import Plan
 from bnlab.study.rows import GRAPHS, KEY, SCHEMA
 
 FORMAT = 1
-_LIBRARIES = ("bnlab", "numpy", "numba", "pandas", "scipy", "pyarrow")
+_LIBRARIES = ("bnlab", "numpy", "numba", "pandas", "scipy", "pyarrow", "pgmpy")
 _WITHOUT_GRAPHS = [name for name in SCHEMA.names if name not in GRAPHS]
 
 
@@ -110,6 +110,7 @@ class Store:
             "name": plan.name,
             "seed": plan.seed,
             "replicates": plan.replicates,
+            "extra_metrics": plan.extra_metrics,
             "groups": [
                 {"key": group.key, "stream": group.stream, "columns": group.columns}
                 for group in plan.groups

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from bnlab.comparison.counts import COUNTS
 from bnlab.comparison.intervals import Index, make_units, pool
+from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
 from bnlab.comparison.metrics import METRICS
 from bnlab.options import unknown
 
 GROUP = ["source", "n_cases"]
+_COUNTED = [*COUNTS, *extra_counts(EXTRAS)]
 By = str | Sequence[str] | None
 
 
@@ -20,14 +21,20 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
     cell, labels = cells(runs, by, [*GROUP, "learner"])
     ok = (runs["status"] == "ok").to_numpy()
     replicates = runs["replicate"].to_numpy()
-    units = make_units(runs.loc[ok, COUNTS], cell[ok], streams[ok], replicates[ok], len(labels))
+    counted = [name for name in _COUNTED if name in runs]
+    units = make_units(runs.loc[ok, counted], cell[ok], streams[ok], replicates[ok], len(labels))
     columns: dict[str, object] = {
         "n_runs": np.bincount(cell, minlength=len(labels)),
         "n_failed": np.bincount(cell[~ok], minlength=len(labels)),
-        **{name: units.total(units.counts[name]).astype(np.int64) for name in COUNTS},
+        **{
+            name: units.total(units.counts[name]).astype(np.int64)
+            for name in counted
+            if name not in METRICS
+        },
     }
     for name, metric in METRICS.items():
-        columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, metric)
+        if metric.top.keys() <= {*counted}:
+            columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, metric)
     return pd.concat([labels, pd.DataFrame(columns)], axis=1)
 
 
@@ -37,11 +44,11 @@ def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.Dat
     for key in keys:
         if key not in runs.columns:
             raise unknown("column", key, runs.columns)
-        if key in COUNTS:
+        if key in _COUNTED:
             raise ValueError(f"a summary adds up {key!r}, so it cannot also group by it")
     cell = np.zeros(len(runs), dtype=np.intp)
     if keys:
-        cell = pd.factorize(runs.groupby(keys, dropna=False, observed=True).ngroup())[0]
+        cell = pd.factorize(runs.groupby(keys, dropna=False, sort=False).ngroup())[0]
     first = np.unique(cell, return_index=True)[1]
     if by is not None:
         return cell, runs[keys].take(first).reset_index(drop=True)

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from bnlab.comparison.compare import compare
-from bnlab.comparison.counts import count
+from bnlab.comparison.measure import measure
+from bnlab.comparison.truth import Truth
 from bnlab.generation.sources import draw, simulate
-from bnlab.graph import Matrix, to_matrix
+from bnlab.graph import to_matrix
 from bnlab.learning.counting import Encoded, encode
 from bnlab.learning.methods import apply
+from bnlab.study.hints import inform
 from bnlab.study.plan import Group, Learner, Plan
 from bnlab.study.rows import counter_version, pack_graph, pack_nodes
 
@@ -35,7 +36,7 @@ class DataSet(NamedTuple):
 
     frame: pd.DataFrame
     encoded: Encoded
-    truth: Matrix
+    truth: Truth
     learner_seed: int
     row: Row  # what all its rows share
 
@@ -46,23 +47,25 @@ def warm_up(learners: Iterable[Learner]) -> None:
     encoded = encode(data)
     for function in {learner.method.function for learner in learners if learner.method.builtin}:
         function(encoded, seed=0)
-    compare(truth, truth)
+    measure(Truth(to_matrix(truth), 3), to_matrix(truth), None, ())
 
 
-def try_named_options(plan: Plan) -> None:
-    """Refuse options that name variables, such as K2's order, if a source's do not fit them."""
-    naming = [
-        learner
-        for learner in plan.learners
-        if learner.method.builtin
-        and any(isinstance(value, list | dict) for value in learner.method.canonical().values())
-    ]
-    sources = {g.columns["source"]: g.source for g in plan.groups if g.source.builtin}
-    for learner, (name, source) in itertools.product(naming, sources.items()):
-        try:
-            learner.method(draw(source, 1, 0)[0], 0)
-        except ValueError as error:
-            raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
+def check_learners_fit(plan: Plan) -> None:
+    """Refuse our learners where a built-in source is too wide for them, or lacks a named column."""
+    groups = {group.columns["source"]: group for group in plan.groups if group.source.builtin}
+    for name, group in groups.items():
+        data, _ = draw(group.source, 1, 0, group.hidden)
+        for learner in plan.learners:
+            method = learner.method
+            try:
+                if method.builtin and method.builtin.check:
+                    method.builtin.check(n_variables=data.shape[1], **method.settings)
+                if method.builtin and any(
+                    isinstance(v, list | dict) for v in method.canonical().values()
+                ):
+                    method(data, 0)
+            except ValueError as error:
+                raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
 
 
 def run_batch(plan: Plan, batch: Batch) -> list[Row]:
@@ -83,7 +86,10 @@ def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet
     """Run one learner, and compare its graph with the truth. Any fault becomes the row's status."""
     if isinstance(data, str):
         return failed_row(plan, group, replicate, learner, "error", f"the source failed: {data}")
-    method = plan.learners[learner].method
+    names, entry = data.encoded.names, plan.learners[learner]
+    method, given, barred = inform(
+        entry.method, entry.knowledge, data.truth.matrix, names, data.learner_seed
+    )
     started = time.perf_counter()
     graph = attempt(lambda: apply(method, data.frame, data.encoded, data.learner_seed))
     seconds = time.perf_counter() - started
@@ -92,8 +98,13 @@ def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet
     if plan.timeout is not None and seconds > plan.timeout:
         message = f"the learner {too_slow(plan.timeout)}"
         return failed_row(plan, group, replicate, learner, "timeout", message) | data.row
-    estimate = to_matrix(graph, data.encoded.names)
-    counts, cyclic = count(data.truth, estimate)
+    estimate = to_matrix(graph, names)
+    arcs = estimate & ~estimate.T
+    if (given is not None and (given & ~arcs).any()) or (
+        barred is not None and (barred & arcs).any()
+    ):
+        message = "the learned graph goes against the knowledge that was given"
+        return failed_row(plan, group, replicate, learner, "error", message) | data.row
     return {
         **_row(plan, group, replicate, learner),
         **data.row,
@@ -101,9 +112,9 @@ def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet
         "message": "",
         "seconds": seconds,
         "estimate": pack_graph(estimate),
-        "counted_by": counter_version(),
-        "cyclic": cyclic,
-        **counts._asdict(),
+        "given_arcs": None if given is None else pack_graph(given),
+        "counted_by": counter_version(plan.extra_metrics),
+        **measure(data.truth, estimate, given, plan.extra_metrics),
     }
 
 
@@ -138,25 +149,29 @@ def attempt(action: Callable[[], T]) -> T | str:
 
 
 def _row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
-    source = plan.groups[group].source
+    source, hidden = plan.groups[group].source, plan.groups[group].hidden
     return {
         "group": plan.groups[group].key,
         "replicate": replicate,
         "learner": plan.learners[learner].key,
-        "n_variables": source.options.get("n_variables") if source.builtin else None,
+        "n_variables": source.options.get("n_variables") if source.builtin and not hidden else None,
     }
 
 
 def _data_set(group: Group, replicate: int) -> DataSet:
     data_seed, learner_seed = group.seeds(replicate)
-    frame, graph = draw(group.source, group.n_cases, data_seed)
+    frame, graph = draw(group.source, group.n_cases, data_seed, group.hidden)
     encoded = encode(frame)
-    truth = to_matrix(graph, encoded.names)
+    visible = set(encoded.names)
+    hidden = [node for node in graph.nodes if node not in visible]
+    truth = Truth(to_matrix(graph, [*encoded.names, *hidden]), len(visible))
     row: Row = {
-        "n_variables": len(truth),
+        "n_variables": len(visible),
         "nodes": pack_nodes(encoded.names),
-        "truth": pack_graph(truth),
+        "truth": pack_graph(truth.matrix),
     }
+    if hidden:
+        row |= {"full_truth": pack_graph(truth.full), "n_hidden": len(hidden)}
     if not group.source.builtin:
         row["data_checksum"] = zlib.crc32(encoded.counter.codes, zlib.crc32(row["truth"]))
     return DataSet(frame, encoded, truth, learner_seed, row)

@@ -1,0 +1,82 @@
+"""Equivalence classes and orders, on `matrix[parent, child]` with both cells set for undirected."""
+
+import heapq
+import itertools
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.bool_]
+
+
+def cpdag(matrix: Matrix) -> Matrix | None:
+    """The class of the DAGs that extend a graph, or None if no DAG does."""
+    dag = extend(matrix)
+    if dag is None:
+        return None
+    pattern = dag | dag.T
+    for child, column in enumerate(dag.T):
+        for a, b in itertools.combinations(np.flatnonzero(column), 2):
+            if not (dag[a, b] or dag[b, a]):
+                pattern[child, [a, b]] = False
+    return propagate(pattern)
+
+
+def extend(matrix: Matrix) -> Matrix | None:
+    """Direct the undirected edges with no new collider and no cycle (Dor and Tarsi, 1992)."""
+    dag, rest = matrix.copy(), matrix.copy()
+    left = list(range(len(matrix)))
+    while left:
+        stuck = []
+        for node in left:
+            near = np.flatnonzero(rest[:, node])
+            loose = near[rest[node, near]]
+            joined = rest[np.ix_(loose, near)] | rest[np.ix_(near, loose)].T
+            # It can come last if it has no child, and each loose neighbour joins all the others.
+            if rest[node].sum() == len(loose) and joined.sum() == len(loose) * (len(near) - 1):
+                dag[node, loose] = rest[node] = rest[:, node] = False
+            else:
+                stuck.append(node)
+        if len(stuck) == len(left):
+            return None
+        left = stuck
+    return dag
+
+
+def propagate(pattern: Matrix) -> Matrix:
+    """Direct every edge that the arcs force, by the first three rules of Meek (1995)."""
+    graph, apart = pattern.copy(), ~(pattern | pattern.T)
+    np.fill_diagonal(apart, False)
+    changed = True
+    while changed:
+        changed = False
+        for a, b in np.argwhere(graph & graph.T):
+            into_a, into_b = graph[:, a] & ~graph[a], graph[:, b] & ~graph[b]
+            kite = np.flatnonzero(graph[a] & graph[:, a] & into_b)
+            if (
+                graph[a, b]
+                and graph[b, a]
+                and (
+                    (into_a & apart[b]).any()
+                    or (graph[a] & ~graph[:, a] & into_b).any()
+                    or apart[np.ix_(kite, kite)].any()
+                )
+            ):
+                graph[b, a], changed = False, True
+    return graph
+
+
+def random_order(before: Matrix, rng: np.random.Generator) -> NDArray[np.int64]:
+    """A random order in which a precedes b wherever `before[a, b]`, which must have no cycle."""
+    shuffled = rng.permutation(len(before))
+    if not before.any():
+        return shuffled
+    before = before[np.ix_(shuffled, shuffled)]
+    waiting = before.sum(axis=0)
+    ready, order = np.flatnonzero(waiting == 0).tolist(), []
+    while ready:
+        order.append(heapq.heappop(ready))
+        waiting -= before[order[-1]]
+        for freed in np.flatnonzero(before[order[-1]] & (waiting == 0)).tolist():
+            heapq.heappush(ready, freed)
+    return shuffled[order]

@@ -1,0 +1,104 @@
+"""Prior knowledge for a search: required arcs, forbidden arcs and tiers."""
+
+from collections.abc import Hashable, Set
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainValidator
+
+from bnlab.graph import Graph, Matrix, dag_matrix, from_matrix, mark_pairs, require_unique
+from bnlab.learning.counting import Encoded
+from bnlab.learning.scorer import CONFIGURATIONS
+
+OPTIONS = ("required", "forbidden", "tiers")
+
+
+def _lists(value: Any) -> list[list[Hashable]]:
+    if value is None:
+        return []
+    is_list = pd.api.types.is_list_like
+    items = list(value) if is_list(value) else [value]
+    if not all(map(is_list, items)):
+        raise ValueError(
+            f"must be a list of lists of columns, not {value!r} "
+            "(in a study file it takes one more pair of brackets)"
+        )
+    return [sorted(item, key=repr) if isinstance(item, Set) else list(item) for item in items]
+
+
+def _arcs(value: Any) -> list[list[Hashable]]:
+    return sorted(_lists(value.arcs if isinstance(value, Graph) else value), key=repr)
+
+
+def _tiers(value: Any) -> list[list[Hashable]]:
+    if isinstance(value, Set):
+        raise ValueError("must be in order, which a set is not")
+    return _lists(value)
+
+
+Arcs = Annotated[Any, PlainValidator(lambda value: _arcs(value) or None)]
+Tiers = Annotated[Any, PlainValidator(lambda value: _tiers(value) or None)]
+
+
+class Knowledge(NamedTuple):
+    """What a search may do, each matrix as `[parent, child]`."""
+
+    max_parents: int
+    required: Matrix
+    forbidden: Matrix  # by name or by tier
+    allowed: Matrix  # the required arcs too
+    before: Matrix  # what any order of the variables must respect
+
+
+def compile_knowledge(
+    data: Encoded, max_parents: int | None, required: Any, forbidden: Any, tiers: Any
+) -> Knowledge:
+    """Check the knowledge against the data and against itself."""
+    names, n = data.names, len(data.names)
+    cap = n - 1 if max_parents is None else min(max_parents, n - 1)
+    must, banned = _mark("required", names, required), _mark("forbidden", names, forbidden)
+    earlier = _earlier(names, tiers)
+    if required:
+        for conflict, cause in (
+            (banned, "is also forbidden"),
+            (earlier.T, "goes against the tiers"),
+        ):
+            for a, b in np.argwhere(must & conflict):
+                raise ValueError(f"the required arc {names[a]!r} -> {names[b]!r} {cause}")
+        dag_matrix(from_matrix(names, must | earlier), "the required arcs, with any tiers,")
+        for child in np.flatnonzero(must.sum(axis=0) > cap):
+            raise ValueError(f"{names[child]!r} has more required parents than max_parents={cap}")
+        for child in np.flatnonzero(
+            np.log(data.counter.n_states[:n]) @ must > np.log(CONFIGURATIONS)
+        ):
+            raise ValueError(
+                f"the required parents of {names[child]!r} have too many configurations"
+            )
+    banned |= earlier.T
+    # An arc at a one-state variable changes no score, so no search would ever delete it.
+    varies = data.counter.n_states[:n] > 1
+    allowed = np.outer(varies, varies) & ~banned | must
+    np.fill_diagonal(allowed, False)
+    return Knowledge(cap, must, banned, allowed, must | earlier)
+
+
+def _mark(option: str, names: tuple[Hashable, ...], arcs: Any) -> Matrix:
+    try:
+        return mark_pairs(names, arcs or ())
+    except ValueError as error:
+        raise ValueError(f"{option}: {error}") from None
+
+
+def _earlier(names: tuple[Hashable, ...], tiers: Any) -> Matrix:
+    """Whether one variable is in an earlier tier than another. One in no tier is free."""
+    rank = np.full(len(names), np.nan)
+    if tiers:
+        require_unique([name for tier in tiers for name in tier], "tier member")
+        position = {name: i for i, name in enumerate(names)}
+        for level, tier in enumerate(tiers):
+            for name in tier:
+                if name not in position:
+                    raise ValueError(f"tiers: {name!r} is not a column")
+                rank[position[name]] = level
+    return rank[:, None] < rank

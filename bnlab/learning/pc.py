@@ -1,0 +1,58 @@
+"""The stable PC algorithm (Colombo and Maathuis, 2014), on pgmpy's search and chi-squared test."""
+
+import itertools
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from bnlab.equivalence import propagate
+from bnlab.graph import Graph, from_matrix
+from bnlab.learning.counting import Encoded, encode
+from bnlab.options import Natural
+
+
+def pc(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.01,
+    max_conditioning: Natural = 5,
+) -> Graph:
+    """An equivalence class from independence tests at level `alpha`."""
+    from pgmpy.causal_discovery import PC
+    from pgmpy.ci_tests import ChiSquare
+
+    data = encode(data)
+    n = len(data.names)
+    # Columns named by position keep pgmpy's sets in one order, whatever the hash seed.
+    test = ChiSquare(pd.DataFrame(data.counter.codes.T))
+
+    def independent(a: int, b: int, given: Any, significance_level: float) -> bool:
+        # A test with no degrees of freedom has p = NaN, which pgmpy would take for dependence.
+        return not test.run_test(a, b, sorted(given))[1] < significance_level
+
+    search = PC(
+        variant="stable",
+        ci_test=independent,
+        significance_level=alpha,
+        max_cond_vars=max_conditioning,
+        n_jobs=1,
+        show_progress=False,
+    ).fit(pd.DataFrame(np.zeros((2, n))))  # it sees the data through the test alone
+    skeleton = np.zeros((n, n), dtype=bool)
+    for a, b in search.skeleton_.edges():
+        skeleton[a, b] = skeleton[b, a] = True
+    # We direct the edges ourselves: pgmpy 1.1 applies Meek's third rule to adjacent parents too.
+    pattern = skeleton.copy()
+    for middle in range(n):
+        for a, b in itertools.combinations(np.flatnonzero(skeleton[middle]).tolist(), 2):
+            collides = (
+                not skeleton[a, b] and middle not in search.separating_sets_[frozenset((a, b))]
+            )
+            if (
+                collides and pattern[a, middle] and pattern[b, middle]
+            ):  # of two that clash, the first
+                pattern[middle, [a, b]] = False
+    return from_matrix(data.names, propagate(pattern))

@@ -1,0 +1,13 @@
+# One learner on the same data sets: unaided, with a true order, and with some of the true arcs.
+name: knowledge
+notebook: knowledge
+seed: 1992
+replicates: 200
+n_cases: [25, 50, 100, 200, 400, 800, 1600, 3200, 6400, 12800]
+sources:
+  - {kind: random, n_variables: 20}
+learners:
+  - {method: tabu, label: unaided}
+  - {method: tabu, knowledge: order, label: true order}
+  - {method: tabu, knowledge: 0.25, label: 25% of arcs}
+  - {method: tabu, knowledge: 0.5, label: 50% of arcs}

@@ -1,0 +1,15 @@
+# Every built-in learner, from 10 to 10,000 cases. pgmpy's GES is slow enough to limit the size.
+name: modern
+notebook: modern
+seed: 2023
+replicates: 40
+n_cases: [10, 100, 1000, 10000]
+extra_metrics: [cpdag_shd, near_misses, compelled_direction_ratio]
+sources:
+  - {kind: random, n_variables: 10}
+learners:
+  - method: [k2, hill_climb, repeated_hill_climb, tabu, boss, exact]
+    score: [bdeu, bayes, mdl, qnml]
+  - {method: ges, score: [bdeu]}
+  - pc
+  - chow_liu

@@ -1,0 +1,147 @@
+import functools
+import itertools
+
+import naive
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import SCORES, dependent_data, seeds
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import mutual_info_score
+
+import bnlab
+from bnlab.generation.network import Network
+
+
+def total(local, parents):
+    return sum(local(child, some) for child, some in enumerate(parents))
+
+
+@settings(max_examples=60)
+@given(seeds, st.sampled_from(SCORES), st.sampled_from([0, 1, 2, None]), st.booleans())
+def test_exact_equals_the_best_of_all_dags(seed, score, max_parents, informed):
+    data = dependent_data(seed, 1 + seed % 90, [2, 3, 3, 4])
+    informed &= max_parents != 0
+    knowledge = (
+        {"required": [("X3", "X0")], "forbidden": [("X0", "X1"), ("X2", "X1")]} if informed else {}
+    )
+    local = naive.scorer(data, score)
+    best = max(
+        total(local, dag)
+        for dag in naive.all_dags(4)
+        if max(map(len, dag)) <= (3 if max_parents is None else max_parents)
+        and not (informed and (3 not in dag[0] or dag[1] & {0, 2}))
+    )
+    graph = bnlab.learn(data, "exact", score=score, max_parents=max_parents, **knowledge)
+    assert bnlab.graph_score(data, graph, score=score) == pytest.approx(best, abs=1e-8)
+
+
+def test_no_search_beats_exact_on_twenty_variables():
+    data, truth = bnlab.simulate("random", 300, n_variables=20, seed=0)
+    rivals = [truth, *(bnlab.learn(data, m, seed=0) for m in ("hill_climb", "tabu", "boss"))]
+    best = bnlab.graph_score(data, bnlab.learn(data, "exact"))
+    assert all(bnlab.graph_score(data, graph) <= best + 1e-8 for graph in rivals)
+
+
+@pytest.mark.parametrize(
+    ("n_variables", "max_parents", "message"),
+    [
+        (26, 1, "26 variables for the exact search is past the limit of 25"),
+        (22, None, "parent sets"),
+    ],
+)
+def test_exact_refuses_too_much_beforehand(n_variables, max_parents, message, study):
+    with pytest.raises(ValueError, match=message):
+        bnlab.learn(dependent_data(0, 5, [2] * n_variables), "exact", max_parents=max_parents)
+    study["sources"] = {"kind": "random", "n_variables": n_variables}
+    with pytest.raises(ValueError, match=message):
+        bnlab.run_study(study | {"learners": {"method": "exact", "max_parents": max_parents}})
+
+
+@settings(max_examples=60)
+@given(seeds, st.sampled_from(["bayes", "k2", "fnml"]), st.integers(1, 8))
+def test_tabu_matches_its_twin(seed, score, length):
+    """On scores that seldom tie, since the twin meets the moves in another order."""
+    data, _ = bnlab.simulate("random", 200, n_variables=6, seed=seed)
+    local = naive.scorer(data, score)
+    best = here = naive.hill_climb(local, naive.build(6, [], 2), 2, True)
+    path, idle = [here], 0
+    while idle < 12:
+        near = ([m.get(c, old) for c, old in enumerate(here)] for m in naive.moves(here, 2, True))
+        here = max((g for g in near if g not in path[-length:]), key=lambda g: total(local, g))
+        path.append(here)
+        best, idle = (
+            (here, 0) if total(local, here) > total(local, best) + 1e-9 else (best, idle + 1)
+        )
+    graph = bnlab.learn(data, "tabu", score=score, max_parents=2, tabu_length=length, patience=12)
+    assert set(graph.arcs) == naive.arcs(best)
+
+
+@settings(max_examples=30)
+@given(seeds, st.sampled_from(["bayes", "k2", "fnml"]))
+def test_boss_matches_its_twin(seed, score):
+    data, _ = bnlab.simulate("random", 200, n_variables=6, seed=seed)
+    local = naive.scorer(data, score)
+
+    def grow_shrink(child, before):
+        parents, value = frozenset(), functools.partial(local, child)
+        while len(parents) < 3 and before - parents:
+            more = max((parents | {p} for p in sorted(before - parents)), key=value)
+            if value(more) <= value(parents) + 1e-9:
+                break
+            parents = more
+        while (
+            parents
+            and value(fewer := max((parents - {p} for p in parents), key=value))
+            > value(parents) + 1e-9
+        ):
+            parents = fewer
+        return parents
+
+    def project(order):
+        return [grow_shrink(child, frozenset(order[: order.index(child)])) for child in range(6)]
+
+    order, previous = np.random.default_rng(seed).permutation(6).tolist(), None
+    while order != previous:
+        previous = order
+        for variable in previous:
+            rest = [other for other in order if other != variable]
+            for tried in ([*rest[:i], variable, *rest[i:]] for i in range(6)):
+                if total(local, project(tried)) > total(local, project(order)) + 1e-9:
+                    order = tried
+    graph = bnlab.learn(data, "boss", score=score, seed=seed)
+    assert set(graph.arcs) == naive.arcs(project(order))
+
+
+@pytest.mark.parametrize("method", ["pc", "ges"])
+def test_plenty_of_data_gives_the_true_class(method):
+    truth = bnlab.Graph("abcde", [("a", "b"), ("b", "d"), ("c", "d"), ("d", "e")])
+    coin, copy = np.array([[0.5, 0.5]]), np.array([[0.85, 0.15], [0.15, 0.85]])
+    either = np.array([[0.9, 0.1], [0.4, 0.6], [0.4, 0.6], [0.1, 0.9]])
+    data = Network(truth, [(0, 1)] * 5, [coin, copy, coin, either, copy]).sample(5000, seed=0)
+    estimate = bnlab.learn(data, method)
+    assert estimate == bnlab.Graph("abcde", truth.arcs[1:], [("a", "b")])
+    found = bnlab.compare(truth, estimate)
+    assert (found.tp, found.unoriented, found.cpdag_shd) == (3, 1, 0)
+
+
+def test_pcs_skeleton_ignores_column_order():
+    data, _ = bnlab.simulate("random", 200, n_variables=8, seed=1)
+    first, second = (
+        bnlab.learn(d, "pc", alpha=0.2).to_networkx() for d in (data, data.iloc[:, ::-1])
+    )
+    assert first.edges
+    assert set(map(frozenset, first.edges)) == set(map(frozenset, second.edges))
+
+
+def test_chow_liu_is_the_tree_of_greatest_mutual_information():
+    data = dependent_data(1, 200, [3, 4, 3, 4, 3, 5])
+    complete = nx.Graph()
+    for a, b in itertools.combinations(data, 2):
+        complete.add_edge(a, b, weight=mutual_info_score(data[a], data[b]))
+    tree = bnlab.learn(data, "chow_liu").to_networkx()
+    assert nx.is_arborescence(tree)
+    assert set(map(frozenset, tree.edges)) == set(
+        map(frozenset, nx.maximum_spanning_tree(complete).edges)
+    )
