@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bnlab.classifier.bayes import BayesClassifier
     from bnlab.classifier.conjugate import ConjugateClassifier
     from bnlab.comparison.compare import compare
+    from bnlab.generation.network_files import load_network
     from bnlab.generation.random_networks import random_network
     from bnlab.generation.sources import simulate
     from bnlab.graph import Graph, as_graph
@@ -29,6 +30,7 @@ _HOMES = {
     "compare": "comparison.compare",
     "graph_score": "learning.scores",
     "learn": "learning.methods",
+    "load_network": "generation.network_files",
     "load_results": "study.results",
     "local_score": "learning.scores",
     "random_network": "generation.random_networks",
@@ -43,6 +45,7 @@ __all__ = [
     "compare",
     "graph_score",
     "learn",
+    "load_network",
     "load_results",
     "local_score",
     "plot",

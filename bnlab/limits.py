@@ -10,6 +10,7 @@ EXACT_VARIABLES = 25
 EXACT_FAMILIES = 11_000_000  # enough for 20 variables with any number of parents
 RUNS = 10_000_000
 COMBINATIONS = 10_000  # groups, or learners, in one study
+NETWORK_BYTES = 50_000_000
 STUDY_BYTES = 1_000_000
 WORKERS = 1_024
 DRAWN_NODES = 300

@@ -106,9 +106,9 @@ def plain(value: Any, name: str) -> Any:
     """The value of option `name` as JSON data."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or isinstance(value, bool | int | float):
         return value
-    if isinstance(value, PurePath):
+    if isinstance(value, str | PurePath):
         return str(value)
     if isinstance(value, Graph):
         parts = {"nodes": value.nodes, "arcs": value.arcs, "undirected": value.undirected}

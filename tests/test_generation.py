@@ -63,7 +63,7 @@ def test_samples_follow_the_joint_distribution():
         ({"n_cases": 10**7, "n_variables": 100}, "cells"),
         ({"n_variables": 10**9}, "variables .* is past the limit of 2,000"),
         ({"n_states": 1}, "n_states: "),
-        ({"n_states": 5000}, "states .* is past the limit"),
+        ({"n_states": 5000}, "states .*is past the limit"),
         ({"n_variables": 50, "max_parents": 40}, "probabilities in one network"),
         ({"concentration": float("nan")}, "concentration: "),
         ({"states": 3}, "did you mean 'n_states'"),
@@ -81,3 +81,12 @@ def test_a_users_source_gets_an_int_seed_and_must_keep_the_contract():
     assert bnlab.simulate(source, 2, truth=bnlab.Graph("a"))[0]["a"].tolist() == ["int", "int"]
     with pytest.raises(ValueError, match="only in the data: 'a'"):
         bnlab.simulate(source, 2, truth=bnlab.Graph("b"))
+
+
+def test_the_uniform_source_keeps_its_draws():
+    """Published seeds must give the same data in every release."""
+    data, truth = bnlab.simulate("random", 3, n_variables=5, seed=0)
+    assert (truth.arcs, data.to_numpy().tolist()) == (
+        (("X0", "X1"), ("X2", "X1"), ("X3", "X1")),
+        [[1, 0, 1, 0, 1], [1, 2, 2, 1, 0], [2, 0, 2, 0, 2]],
+    )

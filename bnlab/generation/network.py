@@ -2,7 +2,9 @@
 
 import functools
 import graphlib
+import hashlib
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from bnlab.options import Count, Seed, check, generator
 
 
 class Network:
-    """A DAG with a probability table for each node. Get one from `bnlab.random_network`."""
+    """A DAG with a table for each node. Get one from `random_network` or `load_network`."""
 
     def __init__(
         self,
@@ -48,15 +50,38 @@ class Network:
             # The state is the number of cumulative probabilities that the draw has passed.
             codes[node] = sum(draw >= step[row] for step in self._tables[node].cumsum(1).T[:-1])
         columns = {
-            name: pd.Categorical.from_codes(column, dtype=_dtype(states), validate=False)
+            name: pd.Categorical.from_codes(column, dtype=_dtype(*states), validate=False)
             for name, column, states in zip(self._graph.nodes, codes, self._states, strict=True)
         }
         return pd.DataFrame(columns, copy=False)
+
+    def to_pgmpy(self) -> Any:
+        """The same network as a pgmpy `DiscreteBayesianNetwork`."""
+        from pgmpy.factors.discrete import TabularCPD
+        from pgmpy.models import DiscreteBayesianNetwork
+
+        names, model = self._graph.nodes, DiscreteBayesianNetwork()
+        model.add_nodes_from(names)
+        model.add_edges_from(self._graph.arcs)
+        for node, parents in enumerate(self._parents):
+            states = {names[i]: list(self._states[i]) for i in [node, *parents]}
+            size, *sizes = map(len, states.values())
+            table = self._tables[node].T.copy()
+            model.add_cpds(TabularCPD(names[node], size, table, list(states)[1:], sizes, states))
+        return model
 
     def __repr__(self) -> str:
         return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
 
 
-@functools.lru_cache(maxsize=256)
-def _dtype(states: tuple[Hashable, ...]) -> pd.CategoricalDtype:
+def network_digest(network: Network) -> str:
+    """A hash of all that a network's samples depend on."""
+    content = hashlib.sha256(repr((network._graph, network._states)).encode())
+    for table in network._tables:
+        content.update(table.tobytes())
+    return content.hexdigest()
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _dtype(*states: Hashable) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(list(states))

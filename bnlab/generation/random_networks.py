@@ -4,12 +4,23 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from bnlab import limits
 from bnlab.generation.network import Network
-from bnlab.graph import Graph, from_matrix
-from bnlab.options import Count, Natural, Positive, Seed, check_options, generator
+from bnlab.graph import Graph, Matrix, from_matrix
+from bnlab.options import Count, Natural, Positive, Seed, check_options, generator, unknown
+
+_SHAPES = ("uniform", "erdos_renyi", "scale_free")
+
+
+def _check_shape(shape: Any) -> str:
+    if shape not in _SHAPES:
+        raise unknown("shape", shape, _SHAPES)
+    return shape
+
+
+Shape = Annotated[str, BeforeValidator(_check_shape)]
 
 
 def random_network(
@@ -18,6 +29,8 @@ def random_network(
     max_parents: Natural = 3,
     n_states: Annotated[Count, Field(ge=2)] = 3,
     concentration: Positive = 1.0,
+    shape: Shape = "uniform",
+    max_states: Count | None = None,
     seed: Seed = None,
 ) -> Network:
     """Draw a network on the variables `X0`, `X1`, ..., each with the states 0, 1, ...
@@ -25,12 +38,16 @@ def random_network(
     The causal order is uniform, so names and column order tell nothing about it. A variable's
     number of parents is uniform from 0 to min(`max_parents`, predecessors), the parents are
     uniform among its predecessors, and each table row is Dirichlet(`concentration`).
+    docs/sources.md describes the other shapes. With `max_states`, each variable's number of
+    states is uniform from `n_states` to that.
     """
     options: dict[str, Any] = {
         "n_variables": n_variables,
         "max_parents": max_parents,
         "n_states": n_states,
         "concentration": concentration,
+        "shape": shape,
+        "max_states": max_states,
     }
     options = check_options(random_network, options)
     check_size(**options)
@@ -45,21 +62,28 @@ def random_source(
     max_parents: Natural = 3,
     n_states: Annotated[Count, Field(ge=2)] = 3,
     concentration: Positive = 1.0,
+    shape: Shape = "uniform",
+    max_states: Count | None = None,
 ) -> tuple[pd.DataFrame, Graph]:
     """Cases from a new random network, and its graph."""
     rng = generator(seed)
-    network = _draw(rng, n_variables, max_parents, n_states, concentration)
+    network = _draw(rng, n_variables, max_parents, n_states, concentration, shape, max_states)
     return network.sample(n_cases, seed=rng), network.graph
 
 
-def check_size(n_variables: int, max_parents: int, n_states: int, **_: Any) -> None:
+def check_size(
+    n_variables: int, max_parents: int, n_states: int, max_states: int | None, **_: Any
+) -> None:
     """Refuse options whose largest possible network is past the limits, whatever the seed."""
     limits.require_within(n_variables, limits.VARIABLES, "variables (n_variables)")
-    limits.require_within(n_states, limits.STATES, "states (n_states)")
+    if max_states is not None and max_states < n_states:
+        raise ValueError(f"max_states={max_states} is below n_states={n_states}")
+    n_states = max_states or n_states
+    limits.require_within(n_states, limits.STATES, "states for one variable")
     largest = sum(n_states ** (min(max_parents, i) + 1) for i in range(n_variables))
     if largest > limits.PROBABILITIES:
         raise ValueError(
-            f"n_variables={n_variables}, max_parents={max_parents} and n_states={n_states} can "
+            f"n_variables={n_variables}, max_parents={max_parents} and {n_states} states can "
             f"need more than the limit of {limits.PROBABILITIES:,} probabilities in one network"
         )
 
@@ -70,13 +94,35 @@ def _draw(
     max_parents: int,
     n_states: int,
     concentration: float,
+    shape: str,
+    max_states: int | None,
 ) -> Network:
-    order = rng.permutation(n_variables)
-    n_parents = rng.integers(np.minimum(np.arange(n_variables), min(max_parents, n_variables)) + 1)
-    matrix = np.zeros((n_variables, n_variables), dtype=bool)
-    for place, child in enumerate(order):
-        matrix[rng.permutation(order[:place])[: n_parents[place]], child] = True
-    alpha = np.full(n_states, concentration)
-    tables = [rng.dirichlet(alpha, size=n_states**k) for k in matrix.sum(axis=0).tolist()]
+    matrix = _arcs(rng, n_variables, min(max_parents, n_variables), shape)
+    sizes = np.full(n_variables, n_states)
+    if max_states not in (None, n_states):
+        sizes = rng.integers(n_states, max_states, n_variables, endpoint=True)
+    tables = [
+        rng.dirichlet(np.full(size, concentration), size=sizes[parents].prod())
+        for size, parents in zip(sizes, matrix.T, strict=True)
+    ]
     graph = from_matrix([f"X{i}" for i in range(n_variables)], matrix)
-    return Network(graph, [tuple(range(n_states))] * n_variables, tables)
+    return Network(graph, [tuple(range(size)) for size in sizes], tables)
+
+
+def _arcs(rng: np.random.Generator, n: int, max_parents: int, shape: str) -> Matrix:
+    order, room = rng.permutation(n), np.minimum(np.arange(n), max_parents)
+    if shape == "erdos_renyi":  # as many arcs as the others expect, until the cap takes some
+        n_parents = np.minimum(rng.binomial(np.arange(n), room.sum() / max(n * (n - 1), 1)), room)
+    else:
+        n_parents = rng.integers(room + 1)
+    matrix = np.zeros((n, n), dtype=bool)
+    appeal = np.ones(n)  # by place in the order: one more than its children so far
+    for place, child in enumerate(order):
+        if shape == "scale_free" and place:
+            chances = appeal[:place] / appeal[:place].sum()
+            chosen = rng.choice(place, n_parents[place], replace=False, p=chances)
+            appeal[chosen] += 1
+            matrix[order[chosen], child] = True
+        else:
+            matrix[rng.permutation(order[:place])[: n_parents[place]], child] = True
+    return matrix

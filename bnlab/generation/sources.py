@@ -1,21 +1,26 @@
 """The table of sources, and `simulate`, which runs any of them."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from bnlab import limits
 from bnlab.generation import random_networks
+from bnlab.generation.fixed_networks import network_source
+from bnlab.generation.genes import genes_source
+from bnlab.generation.recording import Recording, check_recording, record
+from bnlab.generation.traffic import traffic_source
 from bnlab.graph import Graph, as_graph, dag_matrix, require_same_names
-from bnlab.options import Count, Seed, Share, check
+from bnlab.options import Count, Seed, check
 from bnlab.plugins import Builtin, Plugin, bind, whole_seed
+from bnlab.tables import to_table
 
-Hidden = Annotated[Share, Field(lt=1)]
 SOURCES = {
     "random": Builtin(random_networks.random_source, random_networks.check_size),
+    "network": Builtin(network_source),
+    "genes": Builtin(genes_source),
+    "traffic": Builtin(traffic_source),
 }
 
 
@@ -25,15 +30,17 @@ def simulate(
     *,
     seed: Seed = None,
     hidden: float = 0.0,
+    noise: float = 0.0,
     **options: Any,
 ) -> tuple[pd.DataFrame, Graph]:
     """Draw `n_cases` cases from a source, and return them with the true graph.
 
-    `kind="random"` takes the options of `random_network`, of which `n_variables` is required.
-    `hidden` is the share of the variables to withhold from the data; the truth keeps them all.
+    `kind` is `random`, `network`, `genes`, `traffic` or a function; docs/sources.md has their
+    options. `hidden` is the share of the variables to withhold from the data, though the truth
+    keeps them, and `noise` the share of the values to make wrong.
     """
     source = bind_source(kind, options)
-    return draw(source, check_cases(source, n_cases), seed, check("hidden", hidden, Hidden))
+    return draw(source, check_cases(source, n_cases), seed, check_recording(hidden, noise))
 
 
 def bind_source(kind: Any, options: Mapping[str, Any]) -> Plugin:
@@ -44,19 +51,19 @@ def bind_source(kind: Any, options: Mapping[str, Any]) -> Plugin:
 def check_cases(source: Plugin, n_cases: Any) -> int:
     """`n_cases` as a number that `source` can be asked for."""
     checked: int = check("n_cases", n_cases, Count)
-    limits.require_table_size(checked, source.options["n_variables"] if source.builtin else 1)
+    limits.require_table_size(
+        checked, source.options.get("n_variables", 1) if source.builtin else 1
+    )
     return checked
 
 
-def draw(source: Plugin, n_cases: int, seed: Seed, hidden: float) -> tuple[pd.DataFrame, Graph]:
-    """Run a source, then hide variables. A larger share hides those of a smaller one too."""
+def draw(
+    source: Plugin, n_cases: int, seed: Seed, recording: Recording
+) -> tuple[pd.DataFrame, Graph]:
+    """Run a source, and record its data."""
     seed = whole_seed(seed)
     data, truth = _run(source, n_cases, seed)
-    if hidden:
-        n = data.shape[1]
-        shuffled = np.random.default_rng([seed, 1]).permutation(n)
-        data = data.iloc[:, np.sort(shuffled[min(round(hidden * n), n - 1) :])]
-    return data, truth
+    return record(data, recording, seed), truth
 
 
 def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
@@ -72,4 +79,5 @@ def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
     visible = [node for node in truth.nodes if node in data.columns]
     require_same_names(data.columns.tolist(), visible, ("the data", "the truth"))
     dag_matrix(truth, "the truth")
+    to_table(data)  # before noise can pass a continuous column off as categories
     return data, truth

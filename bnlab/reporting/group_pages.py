@@ -13,7 +13,7 @@ def group_parameters(plan: Plan, study: str) -> dict[Path, dict[str, Any]]:
     for number, group in enumerate(plan.groups, 1):
         source = group.source
         is_plain = source.builtin and source.canonical().keys() <= {"n_variables", "max_parents"}
-        if not is_plain or group.hidden:
+        if not is_plain or any(group.recording):
             raise ValueError(
                 f"--group-pages covers random sources that set only n_variables and max_parents, "
                 f"which {group.columns['source']} is not"

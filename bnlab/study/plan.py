@@ -15,7 +15,10 @@ from bnlab import limits
 from bnlab.comparison.measure import EXTRAS
 from bnlab.compiled import source_digest
 from bnlab.files import PathLike
-from bnlab.generation.sources import Hidden, bind_source, check_cases
+from bnlab.generation.fixed_networks import Named
+from bnlab.generation.network import network_digest
+from bnlab.generation.recording import Recording, check_recording
+from bnlab.generation.sources import bind_source, check_cases
 from bnlab.learning.methods import bind_learner
 from bnlab.options import Count, Natural, Positive, check, unknown
 from bnlab.plugins import Plugin, digest, plain
@@ -40,6 +43,7 @@ _SHARED_CODE = (
     "equivalence.py",
     "study/work.py",
     "study/hints.py",
+    "generation/recording.py",
     "comparison/truth.py",
 )
 _CALLERS = {"generation": "generation/sources.py", "learning": "learning/methods.py"}
@@ -52,7 +56,7 @@ class Group:
 
     source: Plugin
     n_cases: int
-    hidden: float
+    recording: Recording
     stream: str  # fixes the seeds, and never changes between releases
     key: str  # names the stored rows, and changes with the code that makes the data
     columns: dict[str, Any]  # what `Results.runs` says of it
@@ -146,9 +150,11 @@ def _extras(asked: Any) -> list[str]:
     return [name for name in EXTRAS if name in names]
 
 
-def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plugin, float]:
-    hidden = check("hidden", options.pop("hidden", 0), Hidden)
-    return _portable(bind_source(kind, options), folder), hidden
+def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plugin, Recording]:
+    recording = check_recording(options.pop("hidden", 0), options.pop("noise", 0))
+    if kind == "network" and "name" in options:
+        options["name"] = Named.load(options["name"], folder)
+    return _portable(bind_source(kind, options), folder), recording
 
 
 def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
@@ -157,13 +163,15 @@ def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[P
     return _portable(plugin, folder), check_hint(knowledge, plugin)
 
 
-def _group(name: str, source: Plugin, hidden: float, n_cases: int, seed: int) -> Group:
+def _group(name: str, source: Plugin, recording: Recording, n_cases: int, seed: int) -> Group:
     check_cases(source, n_cases)
     stream = digest(seed, source.name, source.canonical(), n_cases)
     columns = {"source": name, "n_cases": n_cases}
-    columns |= _option_columns("source", source, "n_variables") | {"source_hidden": hidden}
-    key = digest(stream, hidden, _version(source, "generation"))
-    return Group(source, n_cases, hidden, stream, key, columns)
+    columns |= _option_columns("source", source, "n_variables")
+    columns |= {f"source_{option}": share for option, share in recording._asdict().items()}
+    content = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
+    key = digest(stream, recording, content, _version(source, "generation"))
+    return Group(source, n_cases, recording, stream, key, columns)
 
 
 def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:

@@ -54,7 +54,7 @@ def check_learners_fit(plan: Plan) -> None:
     """Refuse our learners where a built-in source is too wide for them, or lacks a named column."""
     groups = {group.columns["source"]: group for group in plan.groups if group.source.builtin}
     for name, group in groups.items():
-        data, _ = draw(group.source, 1, 0, group.hidden)
+        data, _ = draw(group.source, 1, 0, group.recording)
         for learner in plan.learners:
             method = learner.method
             try:
@@ -149,7 +149,7 @@ def attempt(action: Callable[[], T]) -> T | str:
 
 
 def _row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
-    source, hidden = plan.groups[group].source, plan.groups[group].hidden
+    source, hidden = plan.groups[group].source, plan.groups[group].recording.hidden
     return {
         "group": plan.groups[group].key,
         "replicate": replicate,
@@ -160,7 +160,7 @@ def _row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
 
 def _data_set(group: Group, replicate: int) -> DataSet:
     data_seed, learner_seed = group.seeds(replicate)
-    frame, graph = draw(group.source, group.n_cases, data_seed, group.hidden)
+    frame, graph = draw(group.source, group.n_cases, data_seed, group.recording)
     encoded = encode(frame)
     visible = set(encoded.names)
     hidden = [node for node in graph.nodes if node not in visible]

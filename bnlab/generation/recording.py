@@ -1,0 +1,48 @@
+"""What an imperfect record does to any source's data: wrong values, and variables left out."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from bnlab.options import Share, check
+
+_Hidden = Annotated[Share, Field(lt=1)]
+
+
+class Recording(NamedTuple):
+    """The share of the variables that is withheld, and the share of the values that is wrong."""
+
+    hidden: float
+    noise: float
+
+
+def check_recording(hidden: Any, noise: Any) -> Recording:
+    """A user's two options, checked."""
+    return Recording(check("hidden", hidden, _Hidden), check("noise", noise, Share))
+
+
+def record(data: pd.DataFrame, recording: Recording, seed: int) -> pd.DataFrame:
+    """Spoil a data set. A larger share of either kind spoils all that a smaller one does."""
+    n = data.shape[1]
+    if recording.noise:
+        rng = np.random.default_rng([seed, 2])
+        data = pd.concat(
+            [_misread(column, recording.noise, rng) for _, column in data.items()], axis=1
+        )
+    if recording.hidden:
+        shuffled = np.random.default_rng([seed, 1]).permutation(n)
+        data = data.iloc[:, np.sort(shuffled[min(round(recording.hidden * n), n - 1) :])]
+    return data
+
+
+def _misread(column: pd.Series, noise: float, rng: np.random.Generator) -> pd.Series:
+    """With probability `noise`, a value becomes one of the other states, each as likely."""
+    values = pd.Categorical(column)
+    n_states, wrong = len(values.categories), rng.random(len(values)) < noise
+    steps = rng.integers(1, max(n_states, 2), len(values))
+    codes = (values.codes + wrong * steps) % n_states
+    return pd.Series(
+        pd.Categorical.from_codes(codes, dtype=values.dtype), column.index, name=column.name
+    )
