@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say(f"error: {error}")
         return 2
     except KeyboardInterrupt:
-        _say("stopped; the same command carries on from the runs that are stored")
+        _say("stopped; a study carries on from its stored runs when you run it again")
         return 130
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -47,12 +47,12 @@ class Plugin:
         return self.defaults | self.options
 
     def canonical(self) -> dict[str, Any]:
-        """The options that differ from their defaults, as plain data."""
+        """The options that differ from their defaults, as plain data. 1 is not 1.0."""
         given = {name: plain(value, name) for name, value in self.options.items()}
         return {
             name: value
             for name, value in sorted(given.items())
-            if name not in self.defaults or value != self.defaults[name]
+            if name not in self.defaults or digest(value) != digest(self.defaults[name])
         }
 
     def __call__(self, first: Any, seed: Seed) -> Any:

@@ -1,9 +1,10 @@
 # One learner on the same data sets: unaided, with a true order, and with some of the true arcs.
+# Below 100 cases BDeu finds true edges largely by adding false ones, which would muddle a price.
 name: knowledge
 notebook: knowledge
 seed: 1992
 replicates: 200
-n_cases: [25, 50, 100, 200, 400, 800, 1600, 3200, 6400, 12800]
+n_cases: [100, 200, 400, 800, 1600, 3200, 6400, 12800]
 sources:
   - {kind: random, n_variables: 20}
 learners:

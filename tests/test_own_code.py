@@ -1,3 +1,4 @@
+import functools
 import os
 import re
 import runpy
@@ -15,6 +16,7 @@ from bnlab.cli import main
 from bnlab.comparison.measure import COUNTS
 from bnlab.files import BUNDLED
 from bnlab.study.plan import make_plan
+from bnlab.study.runner import run_plan
 
 TINY = {"replicates": 2, "n_cases": 30, "sources": [{"kind": "random", "n_variables": 4}]}
 MODULE = """\
@@ -109,6 +111,49 @@ def test_closures_and_callable_objects_count_by_their_values():
         methods = [make(pd.DataFrame({"a": [text]})) for text in "xxy"]
         first, same, other = (make_plan(TINY | {"learners": [m]}).learners[0].key for m in methods)
         assert first == same != other
+
+
+def test_a_wrappers_own_state_and_an_options_type_tell_learners_apart():
+    def learner(data, *, seed, keep=1.0):
+        return keep
+
+    wrapped = [
+        functools.update_wrapper(functools.partial(learner, keep=n), learner) for n in (2, 3)
+    ]
+    entries = [{"method": method, "label": i} for i, method in enumerate(wrapped)]
+    plan = make_plan(TINY | {"learners": [*entries, {"method": learner, "keep": [1, 1.0]}]})
+    assert len({entry.key for entry in plan.learners}) == 4
+
+
+def test_seeding_reaches_imported_generators_and_their_state_is_no_edit():
+    from random import sample
+    from random import seed as reseed
+
+    from scipy.stats import bernoulli
+
+    def source(n_cases, *, seed):
+        np.random.seed(seed)  # noqa: NPY002
+        reseed(seed)
+        data = pd.DataFrame(
+            {"a": bernoulli.rvs(0.5, size=n_cases), "b": sample([0, 1] * 50, n_cases)}
+        )
+        return data, bnlab.Graph("ab")
+
+    study = TINY | {"sources": source, "learners": "k2"}
+    group = make_plan(study).groups[0]
+    assert group.source(30, 5)[0].equals(source(30, seed=5)[0])
+    assert make_plan(study).groups[0].key == group.key
+
+
+def test_workers_run_the_code_that_was_hashed_though_its_files_are_gone(folder):
+    (folder / "pack").mkdir()
+    (folder / "pack" / "__init__.py").touch()
+    (folder / "pack" / "core.py").write_text("N = 1")
+    (folder / "mine.py").write_text(MODULE.replace("import late", "from pack.core import N"))
+    plan = make_plan(folder / "study.yaml")
+    for file in folder.rglob("*.py"):
+        file.unlink()
+    assert run_plan(plan, None, 1).runs["message"].tolist() == [""] * 4
 
 
 def test_a_learner_from_a_notebook_cell_runs_on_several_workers(tmp_path):

@@ -117,6 +117,7 @@ def _execute(job: Job, output: Path, manager: type[AsyncKernelManager]) -> nbfor
             execution_timeout=CELL_SECONDS,
             request_save_on_cell_execute=False,
             progress_bar=False,
+            extra_arguments=["--log-level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "ValueError" else f"{error.ename}: {error.evalue}"

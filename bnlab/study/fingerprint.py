@@ -7,9 +7,10 @@ numbers and unrelated functions in the same file do not count.
 
 import contextlib
 import dis
+import functools
 import hashlib
 import importlib.util
-import inspect
+import random
 import site
 import sys
 import sysconfig
@@ -22,6 +23,7 @@ import numpy as np
 import pandas as pd
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+CACHED: Any = type(functools.cache(len))
 _BOOKKEEPING = {
     *("__builtins__", "__cached__", "__dict__", "__doc__", "__file__", "__firstlineno__"),
     *("__loader__", "__module__", "__path__", "__slotnames__", "__spec__", "__weakref__"),
@@ -77,7 +79,10 @@ class Fingerprint:
             return [obj.fget, obj.fset]
         if isinstance(obj, types.MethodType):
             return [obj.__func__, obj.__self__]
-        if inspect.getattr_static(obj, "__wrapped__", None) is not None:  # numba's, a cache's
+        if is_global_generator(obj):  # its state differs in every process, until it is seeded
+            return []
+        is_jitted = type(obj).__module__.startswith("numba.") and hasattr(obj, "__wrapped__")
+        if is_jitted or isinstance(obj, CACHED | staticmethod | classmethod):
             return [type(obj), obj.__wrapped__]
         return [type(obj), _state(obj), getattr(obj, "__module__", None) if callable(obj) else None]
 
@@ -100,6 +105,8 @@ class Fingerprint:
                 parts.append(function.__globals__.get(step.argval))
                 if step.argval in ("globals", "eval", "exec"):  # then any global may matter
                     parts.append(self._named(module, module, function.__globals__))
+            if step.opname != "LOAD_CONST" and step.argval in ("import_module", "__import__"):
+                parts.append(self._neighbours())
             elif step.opname == "IMPORT_NAME" and step.argval:
                 parts.append(self._import(step.argval))
         return parts
@@ -119,6 +126,10 @@ class Fingerprint:
         self.own.add(top)
         return True
 
+    def _neighbours(self) -> str:
+        """A hash of the modules beside the study, for code that may import them unseen."""
+        return _sha(b"".join(file.read_bytes() for file in sorted(self._folder.glob("*.py"))))
+
     def _files(self, module: str) -> str:
         """A hash of the files of a library or package, which can reach each other unseen."""
         top, path = module.partition(".")[0], _location(module)
@@ -129,7 +140,19 @@ class Fingerprint:
             if not _is_installed(path):
                 files += [*sorted(path.rglob("*.so")), *sorted(path.rglob("*.pyd"))]
             self._libraries[top] = _sha(b"".join(file.read_bytes() for file in files))
+            if top != "bnlab" and not _is_installed(path) and not self._is_own(top):
+                self._libraries[top] += self._neighbours()
         return self._libraries[top]
+
+
+def global_generator(module: str) -> Any:
+    """The generator behind `random.seed` or `numpy.random.seed`."""
+    return {"random": random, "numpy": np.random}[module].random.__self__
+
+
+def is_global_generator(obj: Any) -> bool:
+    """Whether `obj` is one of those two, as scipy's distributions and `random.sample` hold."""
+    return obj is global_generator("random") or obj is global_generator("numpy")
 
 
 def _state(obj: Any) -> Any:

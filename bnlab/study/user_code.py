@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import io
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import Any
 
 import cloudpickle
 
-from bnlab.study.fingerprint import Fingerprint
+from bnlab.study.fingerprint import CACHED, Fingerprint, global_generator, is_global_generator
 
 
 @dataclass
@@ -23,14 +24,17 @@ class Packed:
     """
 
     payload: bytes
-    folder: Path
     version: str
+    paths: list[str]  # where its modules were found
+    sources: dict[Path, bytes]  # of those that could not be packed, and that workers must import
 
     @functools.cached_property
     def function(self) -> Callable[..., Any]:
         """The function itself. Unpacking it imports the libraries that it uses."""
-        if str(self.folder) not in sys.path:
-            sys.path.append(str(self.folder))
+        sys.path += [path for path in self.paths if path not in sys.path]
+        for path, source in self.sources.items():
+            if path.exists() and path.read_bytes() != source:
+                raise ValueError(f"{path.name} was edited while the study ran")
         function, modules = pickle.loads(self.payload)
         sys.modules.update(modules)
         return function
@@ -42,19 +46,43 @@ class Packed:
 def pack(function: Callable[..., Any], name: str, folder: Path) -> Packed:
     """Hash a function, and pickle it with the user's own modules that it needs."""
     fingerprint = Fingerprint(function, folder)
-    modules = {name: module for name, module in fingerprint.imported.items() if "." not in name}
+    own = {name: m for name, m in sys.modules.items() if name.partition(".")[0] in fingerprint.own}
+    own.pop("__main__", None)
+    late = {name.partition(".")[0] for name in fingerprint.imported}
+    modules = {name: module for name, module in own.items() if name.partition(".")[0] in late}
+    sources = {}
     try:
         with _by_value(fingerprint.own):
-            payload = cloudpickle.dumps((function, modules))
+            payload = _dumps((function, modules), fingerprint.own)
     except Exception:  # it uses something like a lock or a C library, so workers must import it
+        files = [Path(file) for module in own.values() if (file := vars(module).get("__file__"))]
+        sources = {file: file.read_bytes() for file in files}
         try:
-            payload = cloudpickle.dumps((function, {}))
+            payload = _dumps((function, {}), {"__main__"})
         except Exception as error:
             raise ValueError(
                 f"{name} cannot be sent to a worker process ({error}): make that object inside "
                 "the function, or move the function to a module"
             ) from None
-    return Packed(payload, folder, fingerprint.digest)
+    return Packed(payload, fingerprint.digest, [str(Path(p).absolute()) for p in sys.path], sources)
+
+
+def _dumps(obj: Any, own: set[str]) -> bytes:
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, obj: Any) -> Any:
+            if is_global_generator(obj):  # a copy would be out of reach of the user's seeding
+                return global_generator, (type(obj).__module__.partition(".")[0],)
+            if isinstance(obj, CACHED) and str(obj.__module__).partition(".")[0] in own:
+                return _cached, (obj.__wrapped__, obj.cache_parameters())
+            return super().reducer_override(obj)
+
+    buffer = io.BytesIO()
+    Pickler(buffer).dump(obj)
+    return buffer.getvalue()
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 @contextlib.contextmanager
