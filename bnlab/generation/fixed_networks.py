@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import numpy as np
 import pandas as pd
 from pydantic import PlainValidator
 
 from bnlab.generation.network import Network
 from bnlab.generation.network_files import find_network, load_network
+from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 
 
@@ -33,6 +33,6 @@ def network_source(
     n_cases: int, *, seed: int, name: Annotated[Any, PlainValidator(lambda name: Named.load(name))]
 ) -> tuple[pd.DataFrame, Graph]:
     """Cases with their columns shuffled, since network files list causes before effects."""
-    rng = np.random.default_rng(seed)
+    rng = source_stream(seed)
     columns = rng.permutation(len(name.network.graph.nodes))
     return name.network.sample(n_cases, seed=rng).iloc[:, columns], name.network.graph

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from bnlab import limits
 from bnlab.generation.mechanisms import PILOT_CASES, Equation, Floats, Mechanism, Values, observe
+from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 from bnlab.options import Count
 
@@ -29,7 +30,7 @@ def genes_source(
     n_cases: int, *, seed: int, n_variables: Annotated[Count, Field(le=limits.VARIABLES)]
 ) -> tuple[pd.DataFrame, Graph]:
     """Expression in single cells of a new regulatory network, as low, normal or high."""
-    rng = np.random.default_rng(seed)
+    rng = source_stream(seed)
     return observe(regulatory_network(n_variables, rng), n_cases, rng)
 
 

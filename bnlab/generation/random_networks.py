@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field
 
 from bnlab import limits
 from bnlab.generation.network import Network
+from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph, Matrix, from_matrix
-from bnlab.options import Count, Natural, Positive, Seed, check_options, generator, unknown
+from bnlab.options import Count, Natural, Positive, Seed, check_options, unknown
 
 _SHAPES = ("uniform", "erdos_renyi", "scale_free")
 
@@ -51,7 +52,7 @@ def random_network(
     }
     options = check_options(random_network, options)
     check_size(**options)
-    return _draw(generator(seed), **options)
+    return _draw(source_stream(seed), **options)
 
 
 def random_source(
@@ -66,7 +67,7 @@ def random_source(
     max_states: Count | None = None,
 ) -> tuple[pd.DataFrame, Graph]:
     """Cases from a new random network, and its graph."""
-    rng = generator(seed)
+    rng = source_stream(seed)
     network = _draw(rng, n_variables, max_parents, n_states, concentration, shape, max_states)
     return network.sample(n_cases, seed=rng), network.graph
 

@@ -11,6 +11,7 @@ from pydantic import Field
 from scipy.special import softmax
 
 from bnlab.generation.mechanisms import Equation, Floats, Mechanism, Values, observe
+from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 from bnlab.options import Count
 
@@ -30,7 +31,7 @@ def traffic_source(
     n_flows: Annotated[Count, Field(le=100)] = 5,
 ) -> tuple[pd.DataFrame, Graph]:
     """Time windows on a new computer network, each reading as low, normal or high."""
-    rng = np.random.default_rng(seed)
+    rng = source_stream(seed)
     return observe(computer_network(draw_routes(n_routers, n_flows, rng), rng), n_cases, rng)
 
 

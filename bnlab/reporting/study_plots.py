@@ -34,10 +34,10 @@ def tradeoff(
     if x == "seconds":
         points[x] = results.runs[x].groupby(cells(results.runs, by, [])[0]).mean()
     ax = theme.axes_for(ax, (7.5, 4.8))
-    size = 22 if len(points) > 100 else 42
+    size = 22 if len(points) > 100 else 42 if len(points) > 15 else 80
     for look, part in _levels(results, points, hue, ax):
         style = {"color": look.colour, "marker": look.marker, "edgecolors": "white"}
-        ax.scatter(part[x], part[y], s=size, alpha=0.8, linewidths=0.3, **style)
+        ax.scatter(part[x], part[y], s=size, alpha=0.8, linewidths=0.3, clip_on=False, **style)
     ax.set(xlabel=title(x), ylabel=title(y), ylim=_range(y))
     if x == "seconds":
         ax.set_xscale("log")

@@ -1,0 +1,16 @@
+"""The random stream of a source."""
+
+import numpy as np
+
+from bnlab.options import Natural, Seed, check
+
+
+def source_stream(seed: Seed) -> np.random.Generator:
+    """A stream unrelated to `default_rng(seed)`. A Generator is used as it is.
+
+    People give one seed to both the source and the learner. On one stream, the learner's random
+    order would then be the very permutation that is the true causal order.
+    """
+    if seed is None or isinstance(seed, np.random.Generator):
+        return np.random.default_rng(seed)
+    return np.random.default_rng([check("seed", seed, Natural), 3])  # recording takes 1 and 2
