@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,32 @@ def extend(matrix: Matrix) -> Matrix | None:
         if len(stuck) == len(left):
             return None
         left = stuck
+    return dag
+
+
+def to_dag(matrix: Matrix) -> Matrix:
+    """A DAG with the same edges: the graph's own extension, if it has one.
+
+    Otherwise take its arcs in node order, but for any that would close a cycle, and direct all
+    edges from the variable that then has fewer ancestors, or else is the earlier.
+    """
+    dag = extend(matrix)
+    if dag is not None:
+        return dag
+    reach = add_arcs(len(matrix), np.argwhere(matrix & ~matrix.T).tolist())
+    for via in range(len(reach)):
+        reach[reach[:, via]] |= reach[via]
+    rank = reach.sum(axis=0) * len(reach) + np.arange(len(reach))
+    return (matrix | matrix.T) & (rank[:, None] < rank)
+
+
+def add_arcs(n: int, arcs: Iterable[Sequence[int]], max_parents: int | None = None) -> Matrix:
+    """The DAG of those `arcs` that, in their turn, make no cycle and keep to `max_parents`."""
+    dag, reach = np.zeros((n, n), dtype=bool), np.eye(n, dtype=bool)
+    for parent, child in arcs:
+        if not reach[child, parent] and dag[:, child].sum() != max_parents:
+            dag[parent, child] = True
+            reach[reach[:, parent]] |= reach[child]
     return dag
 
 

@@ -108,3 +108,17 @@ def test_given_pairs_count_as_given_and_in_nothing_else(study):
         assert row.given == len(estimate.arcs) == round(len(truth.arcs) / 2)
         assert (row.tp, row.fp, row.fn, row.tn) == (0, 0, whole["fn"], whole["tn"])
         assert row.true_paths == whole["true_paths"] - row.given
+
+
+def test_a_learner_is_given_no_more_parents_than_it_allows(study):
+    study |= {"sources": {"kind": "network", "name": "asia"}}
+    study |= {"learners": {"method": "tabu", "max_parents": 1, "knowledge": 1}}
+    # Of asia's eight arcs, two are second parents.
+    assert bnlab.run_study(study, workers=1).runs["given"].eq(6).all()
+
+
+@pytest.mark.parametrize("arcs", [bnlab.Graph("ab", undirected=[("a", "b")]), [{"a", "b"}]])
+def test_knowledge_without_a_direction_is_refused(arcs):
+    data = bnlab.simulate("random", 5, n_variables=2)[0].set_axis(["a", "b"], axis=1)
+    with pytest.raises(ValueError, match=r"forbidden: .*(no direction|a set)"):
+        bnlab.learn(data, forbidden=arcs)

@@ -114,7 +114,7 @@ def test_networks_go_to_and_from_pgmpy_and_xmlbif_without_loss(tmp_path):
     asia = bnlab.load_network("asia").to_pgmpy()
     text = str(readwrite.XMLBIFWriter(asia))
     assert_same_model(load(tmp_path, text, "asia.xml").to_pgmpy(), asia)
-    with pytest.raises(ValueError, match=r"not valid XMLBIF.*line \d+"):
+    with pytest.raises(ValueError, match=r"cannot read it as XMLBIF.*line \d+"):
         load(tmp_path, text[:-200], "asia.xml")
 
 
@@ -149,3 +149,29 @@ def test_a_study_finds_a_file_beside_it_and_notices_an_edit(tmp_path):
     assert (
         bnlab.run_study(tmp_path / "s.yaml", out=tmp_path / "out", workers=1).runs["fn"] == 1
     ).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BIF.replace("}\n", "} // a note {\n"),
+        BIF.replace("\n", " "),
+        BIF.replace("lawn", "variable"),
+    ],
+    ids=["comments", "one line", "keyword"],
+)
+def test_the_layout_of_a_bif_file_does_not_matter(tmp_path, text):
+    assert_same_model(load(tmp_path, text).to_pgmpy(), load(tmp_path, BIF).to_pgmpy())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BIF + "probability ( wet ) {\n table 0.5, 0.5;\n}\n", "duplicate table.*'wet'"),
+        (BIF.replace("(1, NA)", "(1,None) 1, 0;\n(1, NA)"), "duplicate row.*'wet'.*'1, None'"),
+    ],
+    ids=["table", "row"],
+)
+def test_a_second_table_or_row_does_not_replace_the_first(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path, text)

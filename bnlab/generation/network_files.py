@@ -19,6 +19,12 @@ from bnlab.graph import Graph, dag_matrix, require_unique
 from bnlab.options import unknown
 
 _FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".xmlbif": "XMLBIF", ".net": "NET"}
+_TABLE_OF = {
+    "BIF": r"\bprobability\s*\(\s*([^\s|)]+)",
+    "NET": r"\bpotential\s*\(\s*([^\s|)]+)",
+    "XMLBIF": r"<FOR>\s*(.*?)\s*</FOR>",
+}
+_ROW = r"(?:^|;)\s*\((.*?)\)(?=\s*[\d.])"
 _ROUNDING = 0.02  # how far from 1 a row may sum: thirds written as 0.33 are 0.01 short
 
 
@@ -64,8 +70,10 @@ def _parse(text: str, form: str) -> Network:
         reader = getattr(readwrite, f"{form}Reader")(string=text.strip() + "\n")
     except Exception as error:  # pgmpy lets through whatever a bad file happens to cause
         raise ValueError(
-            f"not valid {form}{_place(error)} ({type(error).__name__}: {error})"
+            f"pgmpy cannot read it as {form}{_place(error)}. Look for a missing row, a misspelt "
+            f"state, or a name that is not one plain word ({type(error).__name__}: {error})"
         ) from None
+    _refuse_repeats(text, form)
     if form == "XMLBIF":
         names, tables = reader.variables, reader.variable_CPD
     else:
@@ -84,12 +92,25 @@ def _as_pgmpy_expects(text: str, form: str) -> str:
             lambda found: "" if found[1] is None else f'"{urllib.parse.quote(found[1], safe="")}"',
             text,
         )
+    else:  # drop comments, and end a line after each block
+        text = re.sub(r'("[^"\n]*")|//.*|/\*(?s:.*?)\*/', lambda found: found[1] or "", text)
+        text = re.sub(r"\}(?=[ \t]*(variable|probability)\b|\s*\Z)", "\n}\n", text)
+        text = re.sub(r"\Anetwork[^{]*\{[^{}]*\}", "network unknown {\n}", text.strip())
     if text.count("{") > text.count("}"):
         line = len(text.rstrip().splitlines())
         raise ValueError(
             f"it ends at line {line} inside a block, so it is cut short or lacks a '}}'"
         )
     return re.sub(r"[ \t]+\n", "\n", text)
+
+
+def _refuse_repeats(text: str, form: str) -> None:
+    """pgmpy lets a second table for a variable, or a second row of a table, replace the first."""
+    require_unique(re.findall(_TABLE_OF[form], text), "table for the variable")
+    if form == "BIF":
+        for name, body in re.findall(_TABLE_OF[form] + r"[^{]*\{([^}]*)", text):
+            rows = [", ".join(re.findall(r"[^\s,]+", row)) for row in re.findall(_ROW, body)]
+            require_unique(rows, f"row in the table of {name!r}, with the")
 
 
 def _place(error: Exception) -> str:
@@ -145,6 +166,9 @@ def _assemble(
     ordered = []
     for name in names:
         require_unique(states[name], f"{name!r} state")
+        require_unique(parents[name], f"{name!r} parent")
+        if None in states[name]:
+            raise ValueError(f"a state of {name!r} has no name")
         limits.require_within(len(states[name]), limits.STATES, f"states of {name!r}")
         table = _checked_table(name, list(parents[name]), states, np.asarray(tables[name], float))
         axes = np.argsort([names.index(parent) for parent in parents[name]]).tolist()

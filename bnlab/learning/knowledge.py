@@ -28,7 +28,14 @@ def _lists(value: Any) -> list[list[Hashable]]:
 
 
 def _arcs(value: Any) -> list[list[Hashable]]:
-    return sorted(_lists(value.arcs if isinstance(value, Graph) else value), key=repr)
+    if isinstance(value, Graph):
+        for a, b in value.undirected:
+            raise ValueError(f"takes arcs, but the edge {a!r} - {b!r} has no direction")
+        value = value.arcs
+    arcs = list(value) if pd.api.types.is_list_like(value) else value
+    if isinstance(arcs, list) and any(isinstance(arc, Set) for arc in arcs):
+        raise ValueError("an arc is (parent, child), in an order that a set does not have")
+    return sorted(_lists(arcs), key=repr)
 
 
 def _tiers(value: Any) -> list[list[Hashable]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlab.equivalence import random_order
+from bnlab.equivalence import add_arcs, random_order
 from bnlab.graph import Matrix
 from bnlab.options import Share, check, unknown
 from bnlab.plugins import Plugin
@@ -46,7 +46,7 @@ def inform(
         told = replace(method, options=method.options | {"tiers": [[names[i]] for i in order]})
         return told, None, place[:, None] > place
     arcs = rng.permutation(np.argwhere(truth))[: round(hint * truth.sum())]
-    given = np.zeros_like(truth)
-    given[arcs[:, 0], arcs[:, 1]] = True
-    required = [(names[a], names[b]) for a, b in arcs]
+    # Past its own limit a learner could only fail, and it would fail on the hardest data sets.
+    given = add_arcs(len(truth), arcs.tolist(), method.settings.get("max_parents"))
+    required = [(names[a], names[b]) for a, b in arcs if given[a, b]]
     return replace(method, options=method.options | {"required": required}), given, None
