@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bnlab.generation.sources import simulate
     from bnlab.graph import Graph, as_graph
     from bnlab.learning.methods import learn
+    from bnlab.learning.posterior import edge_probabilities
     from bnlab.learning.scores import graph_score, local_score
     from bnlab.study.results import load_results
     from bnlab.study.runner import run_study
@@ -28,6 +29,7 @@ _HOMES = {
     "Graph": "graph",
     "as_graph": "graph",
     "compare": "comparison.compare",
+    "edge_probabilities": "learning.posterior",
     "graph_score": "learning.scores",
     "learn": "learning.methods",
     "load_network": "generation.network_files",
@@ -43,6 +45,7 @@ __all__ = [
     "Graph",
     "as_graph",
     "compare",
+    "edge_probabilities",
     "graph_score",
     "learn",
     "load_network",

@@ -8,11 +8,14 @@ PROBABILITIES = 50_000_000  # in all the tables of one random network
 RESTARTS = 100_000
 EXACT_VARIABLES = 25
 EXACT_FAMILIES = 11_000_000  # enough for 20 variables with any number of parents
+POSTERIOR_VARIABLES = 250
+POSTERIOR_FAMILIES = 35_000_000  # enough for 120 variables with three parents
 RUNS = 10_000_000
 COMBINATIONS = 10_000  # groups, or learners, in one study
 NETWORK_BYTES = 50_000_000
 STUDY_BYTES = 1_000_000
 WORKERS = 1_024
+RANKED = 100  # learners, every pair of which is tested
 DRAWN_NODES = 300
 CELL_SECONDS = 3_600  # for one cell of a notebook
 

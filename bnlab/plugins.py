@@ -23,12 +23,13 @@ class Builtin(NamedTuple):
 
     `check` takes all the options by name, and refuses combinations that cannot work. A study
     also passes a learner's `check` each source's `n_variables`. `library` is one whose version
-    can change the results.
+    can change the results. `warm_up` takes a tiny data set, and compiles what `function` would not.
     """
 
     function: Callable[..., Any]
     check: Callable[..., None] | None = None
     library: str | None = None
+    warm_up: Callable[[Any], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def bind(
 ) -> Plugin:
     """Resolve a built-in name, a callable or `"package.module:function"`, and check its options."""
     if isinstance(target, str) and target in builtins:
-        function, check_together, _ = builtin = builtins[target]
+        function, check_together, *_ = builtin = builtins[target]
         defaults = _check_names(function, target, options)
         plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
         if check_together:

@@ -82,11 +82,18 @@ def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
     assert float(re.search(r"highest r-hat is (\d\.\d+)", page)[1]) <= 1.01
 
 
-@pytest.mark.parametrize("name", ["modern", "hidden", "knowledge", "domains"])
+@pytest.mark.parametrize("name", ["modern", "hidden", "knowledge", "domains", "prediction"])
 def test_a_bundled_study_gets_its_report(tmp_path, name):
     assert main(["render", name, "-p", "replicates", "1", "-p", "workers", "1"]) == 0
     assert "This is a rough look" in check_page(tmp_path / "reports" / name)
     assert bnlab.load_results(tmp_path / "reports" / name).runs["status"].eq("ok").all()
+
+
+def test_the_limits_notebook_places_the_learners(tmp_path, study):
+    (tmp_path / "small.yaml").write_text(json.dumps(study | {"replicates": 1}))
+    given = ["-p", "study", "small.yaml", "-p", "networks", "[asia]", "-p", "workers", "1"]
+    assert main(["render", "limits", *given]) == 0
+    assert "of the way from floor to ceiling" in check_page(tmp_path / "reports" / "limits")
 
 
 def test_plain_papermill_runs_a_notebook(tmp_path):

@@ -39,6 +39,10 @@ def test_every_score_gives_a_dag_or_class_within_max_parents(method, data, score
         with pytest.raises(ValueError, match="option 'score'"):
             bnlab.learn(data, method, score=score)
         return
+    if method == "posterior" and score not in ("bdeu", "bayes", "k2"):
+        with pytest.raises(ValueError, match="needs a Bayesian"):
+            bnlab.learn(data, method, score=score)
+        return
     graph = bnlab.learn(data.iloc[:, :5], method, score=score, max_parents=2, seed=0)
     most = extend(to_matrix(graph)).sum(axis=0).max()
     assert most == 2 if score == "bdeu_2005" else most <= 2

@@ -36,8 +36,11 @@ def test_tradeoff_has_a_point_per_group_and_learner(study):
     assert plot.tradeoff(results, ax=ax) is ax
     mdl = results.summary().query("score == 'mdl'")
     expected = mdl[["undirected_sensitivity", "undirected_precision"]]
-    np.testing.assert_allclose(ax.collections[1].get_offsets().filled(np.nan), expected)
-    assert (legend(ax), ax.get_ylabel()) == (["BAYES", "MDL"], "Undirected precision")
+    np.testing.assert_allclose(
+        np.ma.compress_rows(ax.collections[1].get_offsets()), expected.dropna()
+    )
+    assert (legend(ax), ax.get_ylabel()) == (["BAYES", "MDL", "Chance"], "Undirected precision")
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), results.summary()["chance_precision"])
 
 
 def test_a_curve_pools_counts_and_a_score_keeps_its_colour(study):

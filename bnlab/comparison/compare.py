@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from bnlab.comparison.chance import chance_hits, p_value
 from bnlab.comparison.measure import EXTRAS, measure
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.comparison.truth import Truth
@@ -39,6 +40,9 @@ class Comparison:
     path_sensitivity: float
     path_precision: float
     shd: int
+    chance_precision: float
+    chance_sensitivity: float
+    p_value: float
     cpdag_shd: int
     sid: float
     confounded_share: float
@@ -66,10 +70,11 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
         Truth(full, len(visible)), to_matrix(estimate, visible), None, EXTRAS
     )
     del values["given"]  # only a study gives a learner arcs
+    counts = values | {"chance_hits": float(chance_hits(values))}
     for name, metric in METRICS.items():
-        top, bottom = (
-            weigh(values, metric.top),
-            weigh(values, metric.bottom) if metric.is_share else 1,
-        )
-        values[name] = top if not metric.is_share else top / bottom if bottom else math.nan
-    return Comparison(**values)
+        if metric.top.keys() <= counts.keys():
+            values[name] = weigh(counts, metric.top)
+            if metric.is_share:
+                bottom = weigh(counts, metric.bottom)
+                values[name] = values[name] / bottom if bottom else math.nan
+    return Comparison(**values, p_value=p_value(counts))

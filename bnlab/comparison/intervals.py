@@ -13,7 +13,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from bnlab.comparison.chance import chance_hits
 from bnlab.comparison.metrics import Metric, weigh
+from bnlab.comparison.prediction import PREDICTION
 
 Floats = NDArray[np.float64]
 Index = NDArray[np.intp]
@@ -37,7 +39,7 @@ def make_units(
     counts: pd.DataFrame, cell: Index, group: Index, replicate: Index, n_cells: int
 ) -> Units:
     """Gather runs, each with its cell, group and replicate, into data sets."""
-    counts = counts.astype(float).assign(runs=1.0)
+    counts = counts.astype(float).assign(runs=1.0, chance_hits=chance_hits)
     if "sid" in counts:
         counts["runs_with_sid"] = counts["sid"].notna()
     summed = counts.groupby([cell, group, replicate]).sum()
@@ -51,6 +53,8 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     """The metric in each cell, and the low and high ends of its interval."""
     value, bottom, residuals = linearise(units, metric)
     variance, t = spread(units, residuals)
+    if metric.is_signed:
+        return value, value - t * np.sqrt(variance), value + t * np.sqrt(variance)
     n_sets = units.total(bottom > 0)
     # Where all data sets agree there is no spread to measure. This share of unseen ones might
     # still differ: by one pair for a mean, and by anything for a share.
@@ -67,6 +71,25 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     low = np.where(variance == 0, low, centre - margin)
     high = np.where(variance == 0, high, centre + margin)
     return value, np.clip(low, 0, value), np.clip(high, value, top)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def difference(a: Units, b: Units, metric: Metric, level: float) -> tuple[Floats, Floats, Floats]:
+    """As `pool`, for `a` minus `b`, which have the same data sets in the same order."""
+    (first, bottom_a, errors_a), (second, bottom_b, errors_b) = (
+        linearise(units, metric) for units in (a, b)
+    )
+    value = first - second
+    variance, t = spread(a, errors_a - errors_b, level)
+    margin = t * np.sqrt(variance)
+    if not metric.top.keys() & set(PREDICTION):
+        # Learners that seldom differ show too little spread, so allow for one more pair that does.
+        one_pair = max(metric.top.values()) / np.minimum(a.total(bottom_a), b.total(bottom_b))
+        unseen = t**2 / (a.total(bottom_a + bottom_b > 0) + t**2)
+        margin = t * np.sqrt(variance + one_pair**2)
+        margin = np.where(variance == 0, np.maximum(margin, unseen), margin)
+    most = 1 if metric.is_share else np.inf
+    return value, np.maximum(value - margin, -most), np.minimum(value + margin, most)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

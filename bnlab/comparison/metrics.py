@@ -11,6 +11,7 @@ class Metric(NamedTuple):
     top: Mapping[str, int]
     bottom: Mapping[str, int]
     is_share: bool = True
+    is_signed: bool = False  # a mean that is not of counts
 
 
 _FOUND = {"tp": 1, "flip": 1, "unoriented": 1}
@@ -33,6 +34,8 @@ METRICS = {
         {"runs": 1},
         False,
     ),
+    "chance_precision": Metric("Precision by chance", {"chance_hits": 1}, _LEARNED),
+    "chance_sensitivity": Metric("Sensitivity by chance", {"chance_hits": 1}, _TRUE),
     "confounded_share": Metric("False edges that are confounded", {"confounded": 1}, {"fp": 1}),
     "near_miss_share": Metric("False edges that are near misses", {"near_misses": 1}, {"fp": 1}),
     "compelled_direction_ratio": Metric(
@@ -42,7 +45,12 @@ METRICS = {
     ),
     "cpdag_shd": Metric("Distance between classes", {"cpdag_shd": 1}, {"runs": 1}, False),
     "sid": Metric("Structural intervention distance", {"sid": 1}, {"runs_with_sid": 1}, False),
+    "test_log_likelihood": Metric(
+        "Held-out log-likelihood", {"test_log_likelihood": 1}, {"runs": 1}, False, True
+    ),
+    "test_accuracy": Metric("Held-out accuracy", {"test_accuracy": 1}, {"runs": 1}),
 }
+LOWER_IS_BETTER = ("false_positive_rate", "shd", "cpdag_shd", "sid")
 
 
 def weigh(counts: Any, weights: Mapping[str, int]) -> Any:

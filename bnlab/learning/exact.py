@@ -3,7 +3,6 @@
 Sets of variables are the bits of an int.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from bnlab import limits
 from bnlab.compiled import inlined, kernel, popcount
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.counting import Encoded, Ints, encode
+from bnlab.learning.families import count_families
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scorer import TIE, Scorer, make_scorer, score_extras, score_family
 from bnlab.learning.scores import Score, check_score
@@ -68,8 +68,7 @@ def check_exact(max_parents: int | None, n_variables: int = 1, **options: Any) -
     if options:
         check_score(**options)
     limits.require_within(n_variables, limits.EXACT_VARIABLES, "variables for the exact search")
-    cap = n_variables if max_parents is None else min(max_parents, n_variables)
-    families = n_variables * sum(math.comb(n_variables - 1, k) for k in range(cap + 1))
+    families = count_families(n_variables, max_parents)
     what = "parent sets for the exact search (lower max_parents)"
     limits.require_within(families, limits.EXACT_FAMILIES, what)
 

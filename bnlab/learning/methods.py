@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bnlab.graph import Graph, as_graph, require_same_names
-from bnlab.learning import knowledge
+from bnlab.learning import knowledge, posterior
 from bnlab.learning.boss import boss
 from bnlab.learning.chow_liu import chow_liu
 from bnlab.learning.counting import Encoded, encode
@@ -16,6 +16,7 @@ from bnlab.learning.exact import check_exact, exact
 from bnlab.learning.ges import ges
 from bnlab.learning.hill_climb import hill_climb
 from bnlab.learning.k2 import k2
+from bnlab.learning.naive_bayes import naive_bayes
 from bnlab.learning.pc import pc
 from bnlab.learning.repeated_hill_climb import repeated_hill_climb
 from bnlab.learning.scores import check_score
@@ -33,6 +34,8 @@ METHODS = {
     "pc": Builtin(pc, library="pgmpy"),
     "ges": Builtin(ges, check_score, library="pgmpy"),
     "chow_liu": Builtin(chow_liu, library="pgmpy"),
+    "naive_bayes": Builtin(naive_bayes),
+    "posterior": Builtin(posterior.posterior, posterior.check_posterior, warm_up=posterior.warm_up),
 }
 
 
@@ -45,9 +48,9 @@ def learn(
 ) -> Graph:
     """Learn a graph on the columns of `data`.
 
-    `method` is `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`, `ges`, `pc`,
-    `chow_liu`, or a function of your own. All but the last three of ours take `required`,
-    `forbidden` and `tiers`, and all but the last two `score` and `max_parents`; see docs/api.md.
+    `method` is `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`, `posterior`,
+    `ges`, `pc`, `chow_liu`, `naive_bayes`, or a function of your own. The first eight take `score`
+    and `max_parents`, and the first six `required`, `forbidden` and `tiers`; see docs/api.md.
     """
     return apply(bind_learner(method, options), data, encode(data), seed)
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bnlab.reporting.ranking import best_first, judge
 from bnlab.reporting.tables import estimate
 from bnlab.study.results import Results, manifest_of
 
@@ -19,12 +20,13 @@ def findings(results: Results) -> list[str]:
     edged = sources.loc[sources["true_paths"] > 0, "source"].tolist()
     said = []
     if edged:
-        table = results.query("source in @edged").summary("learner")
-        said += [_leader(table, metric, lead, False) for metric, lead in _QUESTIONS.items()]
+        chosen = results.query("source in @edged")
+        table = chosen.summary("learner")
+        said += [_leader(chosen, table, metric, lead) for metric, lead in _QUESTIONS.items()]
     if len(edged) < len(sources):
-        table = results.query("source not in @edged").summary("learner")
+        chosen = results.query("source not in @edged")
         lead = "The fewest false edges where the truth has none"
-        said.append(_leader(table, "false_positive_rate", lead, True))
+        said.append(_leader(chosen, chosen.summary("learner"), "false_positive_rate", lead))
     return caveats(results) + [sentence for sentence in said if sentence]
 
 
@@ -39,6 +41,11 @@ def caveats(results: Results) -> list[str]:
             f"{' and others' if failed['learner'].nunique() > 5 else ''}, and count in no metric, "
             "so those learners are judged on fewer, and perhaps easier, data sets."
         )
+    if rough := ((runs["status"] == "ok") & (runs["message"] != "")).sum():
+        said.append(
+            f"In {rough:,} runs the posterior's chains disagreed. Their graphs count, but rest on "
+            "rough probabilities."
+        )
     if (replicates := manifest_of(results)["replicates"]) < 20:
         said.append(
             f"This is a rough look. With {replicates} data set{'s' * (replicates > 1)} per "
@@ -47,8 +54,8 @@ def caveats(results: Results) -> list[str]:
     return said
 
 
-def _leader(table: pd.DataFrame, metric: str, lead: str, lowest: bool) -> str:
-    ranked = table.dropna(subset=metric).sort_values(metric, ascending=lowest, kind="stable")
+def _leader(results: Results, table: pd.DataFrame, metric: str, lead: str) -> str:
+    ranked = best_first(table.dropna(subset=metric), metric)
     if ranked.empty:
         return ""
     best, others = ranked.iloc[0], ranked.iloc[1:]
@@ -60,9 +67,9 @@ def _leader(table: pd.DataFrame, metric: str, lead: str, lowest: bool) -> str:
         return (
             f"{lead}: a tie of {len(tied)} learners. {names} have {name} {estimate(best, metric)}."
         )
-    low, high = f"{metric}_low", f"{metric}_high"
-    close = ((others[high] >= best[low]) & (others[low] <= best[high])).sum()
-    overlap = f" The interval of the leader overlaps {close} of the other {len(others)}."
+    beats = judge(results, metric, len(ranked))
+    close = sum(beats(best["learner"], other) <= 0 for other in others["learner"])
+    overlap = f" Paired tests cannot tell the leader from {close} of the other {len(others)}."
     return (
         f"{lead}: {best['learner']}. Its {name} is {estimate(best, metric)}; next is "
         f"{others.iloc[0]['learner']} with {estimate(others.iloc[0], metric)}."

@@ -73,7 +73,7 @@ class Page:
     def figure(self, figure: Figure, name: str, caption: str) -> None:
         """Show a figure, and save it as `figures/<name>.png` and `.pdf`.
 
-        Panels that have the same legend share one.
+        Panels whose legends are the same, or the start of the longest, share one.
         """
         if not re.fullmatch(r"\w[\w .-]*", name):
             raise ValueError(f"{name!r} cannot be the name of a figure's file")
@@ -113,10 +113,11 @@ def _show(markup: str) -> None:
 
 def _share_legend(figure: Figure) -> None:
     legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
-    labels = {tuple(text.get_text() for text in legend.get_texts()) for legend in legends}
-    if len(legends) < 2 or len(labels) > 1:
+    legends.sort(key=lambda legend: -len(legend.get_texts()))
+    labels = [[text.get_text() for text in legend.get_texts()] for legend in legends]
+    if len(legends) < 2 or any(own != labels[0][: len(own)] for own in labels):
         return
-    (words,) = labels
+    words = labels[0]
     per_row = int(11 * figure.get_figwidth() / (max(map(len, words)) + 7))
     rows = -(-len(words) // max(per_row, 1))
     handles: list[Any] = legends[0].legend_handles

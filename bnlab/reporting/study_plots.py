@@ -1,6 +1,7 @@
 """Drawing a study's metrics: against each other, and along a variable."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from bnlab.comparison.metrics import METRICS
-from bnlab.options import unknown
+from bnlab.comparison.prediction import PREDICTION
 from bnlab.reporting import theme
 from bnlab.reporting.theme import Look, literal, title, word
 from bnlab.study.results import Results
-from bnlab.study.summary import GROUP, cells
+from bnlab.study.summary import GROUP, cells, require_metric
 
 
 def tradeoff(
@@ -28,14 +29,18 @@ def tradeoff(
 
     `x` can also be `"seconds"`, the mean time of a successful run.
     """
+    for metric in [y] if x == "seconds" else [x, y]:
+        require_metric(results.runs, metric)
     by = [*GROUP, "learner", hue]
     points = results.summary(by)
-    _require_metrics(points, *([y] if x == "seconds" else [x, y]))
     if x == "seconds":
         points[x] = results.runs[x].groupby(cells(results.runs, by, [])[0]).mean()
     ax = theme.axes_for(ax, (7.5, 4.8))
     size = 22 if len(points) > 100 else 42 if len(points) > 15 else 80
-    for look, part in _levels(results, points, hue, ax):
+    floor = _floor(y, "_", "")
+    if floor:
+        ax.plot(points[x], points["chance_precision"], **floor)
+    for look, part in _levels(results, points, hue, ax, floor):
         style = {"color": look.colour, "marker": look.marker, "edgecolors": "white"}
         ax.scatter(part[x], part[y], s=size, alpha=0.8, linewidths=0.3, clip_on=False, **style)
     ax.set(xlabel=title(x), ylabel=title(y), ylim=_range(y))
@@ -59,8 +64,8 @@ def curve(
 
     Where `x` is not a number, such as `"learner"`, each of its values gets a row of dots.
     """
+    require_metric(results.runs, metric)
     table = results.summary([x, hue])
-    _require_metrics(table, metric)
     if pd.api.types.is_numeric_dtype(table[x]):
         ax = theme.axes_for(ax, (8, 4.5))
         _lines(results, table, metric, x, hue, ax)
@@ -73,7 +78,8 @@ def curve(
 
 def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, ax: Axes) -> None:
     table = table.dropna(subset=x).astype({x: float})
-    for look, part in _levels(results, table.sort_values(x), hue, ax, lines=True):
+    floor = _floor(metric, "_", ":")
+    for look, part in _levels(results, table.sort_values(x), hue, ax, floor, lines=True):
         low, high = part[f"{metric}_low"], part[f"{metric}_high"]
         ax.plot(
             part[x], part[metric], color=look.colour, marker=look.marker, ls=look.dashes, ms=4.5
@@ -82,16 +88,14 @@ def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str,
             ax.fill_between(part[x], low, high, color=look.colour, alpha=0.15, linewidth=0)
         else:
             ax.vlines(part[x], low, high, color=look.colour, alpha=0.5)
+        if floor:
+            ax.plot(part[x], part["chance_precision"], **floor)
     ticks = np.unique(table[x])
     if len(ticks) and ticks[0] > 0 and ticks[-1] >= 8 * ticks[0]:
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
-    ticks = ticks[
-        :: 1
-        + int(
-            len(ticks) * len(f"{ticks.max(initial=0):,.10g}") / (ax.bbox.width / ax.figure.dpi * 10)
-        )
-    ]
+    characters = len(ticks) * len(f"{ticks.max(initial=0):,.10g}")
+    ticks = ticks[:: 1 + int(characters / (10 * ax.bbox.width / ax.figure.dpi))]
     ax.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     ax.set(xlabel=literal(title(x)), ylabel=title(metric), ylim=_range(metric))
 
@@ -103,9 +107,12 @@ def _dots(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, 
     size = within.transform("size")
     offset = 0.6 * (within.cumcount() - (size - 1) / 2) / size
     table = table.assign(height=names.map({name: i for i, name in enumerate(rows)}) + offset)
-    for look, part in _levels(results, table, hue, ax, legend=hue != x):
+    floor = _floor(metric, "|", "")
+    for look, part in _levels(results, table, hue, ax, floor, legend=hue != x):
         ax.hlines(part["height"], part[f"{metric}_low"], part[f"{metric}_high"], color=look.colour)
         ax.plot(part[metric], part["height"], color=look.colour, marker=look.marker, ls="", ms=5.5)
+    if floor:
+        ax.plot(table["chance_precision"], table["height"], **floor)
     ax.set_yticks(range(len(rows)), [literal(look.label) for look in rows.values()])
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.set(xlabel=title(metric), xlim=_range(metric), ylim=(len(rows) - 0.5, -0.5))
@@ -116,6 +123,7 @@ def _levels(
     table: pd.DataFrame,
     hue: str,
     ax: Axes,
+    floor: dict[str, Any],
     *,
     lines: bool = False,
     legend: bool = True,
@@ -130,9 +138,12 @@ def _levels(
         handles.append(
             Line2D([], [], color=look.colour, marker=look.marker, ls=dashes, label=label)
         )
+    chance = [Line2D([], [], label="Chance", **floor)] if floor else []
+    if chance and not legend:
+        ax.legend(handles=chance, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     if handles and legend:
         ax.legend(
-            handles=handles,
+            handles=handles + chance,
             title=literal(title(hue)),
             loc="upper left",
             bbox_to_anchor=(1.01, 1),
@@ -143,19 +154,17 @@ def _levels(
         )
 
 
+def _floor(metric: str, marker: str, dashes: str) -> dict[str, Any]:
+    """How to draw what as many random edges would get, if `metric` is precision."""
+    style = {"color": "#777777", "lw": 0.8, "ms": 6, "zorder": 0.9, "marker": marker, "ls": dashes}
+    return style if metric == "undirected_precision" else {}
+
+
 def _range(metric: str) -> tuple[float | None, float | None]:
-    """Shares run from 0 to 1, but for the false positive rate, which is often tiny."""
-    if metric == "false_positive_rate":
+    """Shares run from 0 to 1, but for those whose differences are often tiny."""
+    if metric in ("false_positive_rate", *PREDICTION):
         return None, None
     return (-0.02, 1.02) if METRICS[metric].is_share else (0, None)
-
-
-def _require_metrics(summary: pd.DataFrame, *names: str) -> None:
-    for name in names:
-        if name not in METRICS:
-            raise unknown("metric", name, METRICS)
-        if name not in summary:
-            raise ValueError(f"{name} was not measured: see extra_metrics in the study file")
 
 
 def _note_if_empty(ax: Axes, values: pd.DataFrame) -> None:

@@ -18,7 +18,11 @@ def estimate(row: Any, metric: str) -> str:
     if pd.isna(value):
         return "undefined"
     digits = (
-        1 if metric in ("shd", "cpdag_shd", "sid") and value >= 1 else 4 if 0 < value < 0.01 else 3
+        1
+        if metric in ("shd", "cpdag_shd", "sid") and value >= 1
+        else 4
+        if 0 < abs(value) < 0.01
+        else 3
     )
     while low is not None and 0 < high - low < 10.0**-digits and digits < 5:
         digits += 1

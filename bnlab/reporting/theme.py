@@ -63,11 +63,15 @@ METHODS = {
     "ges": Look("GES", ORANGE, "P", (0, (3, 1, 1, 1, 1, 1))),
     "pc": Look("PC", PINK, "X", "--"),
     "chow_liu": Look("Chow-Liu", GREY, "<", "-."),
+    "naive_bayes": Look("Naive Bayes", RED, ">", ":"),
+    "posterior": Look("Posterior", GREEN, "h", "-"),
 }
 _TITLES = {
     "n_cases": "Cases",
     "n_variables": "Variables",
     "method": "Search",
+    "rank": "Rank",
+    "difference": "Difference",
     "n_runs": "Runs",
     "n_failed": "Failed",
     "source_max_parents": "Most parents in the truth",

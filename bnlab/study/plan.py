@@ -33,6 +33,7 @@ _DEFAULTS = {
     "seed": 0,
     "replicates": 100,
     "timeout": None,
+    "n_test": None,
     "extra_metrics": None,
 }
 _REQUIRED = ("n_cases", "sources", "learners")
@@ -56,15 +57,15 @@ class Group:
 
     source: Plugin
     n_cases: int
+    n_test: int
     recording: Recording
     stream: str  # fixes the seeds, and never changes between releases
     key: str  # names the stored rows, and changes with the code that makes the data
     columns: dict[str, Any]  # what `Results.runs` says of it
 
     def seeds(self, replicate: int) -> tuple[int, int]:
-        """The seeds of one data set and of every learner on it. Any library takes 31 bits."""
-        bits = int(digest(self.stream, replicate), 16)
-        return bits % 2**31, (bits >> 64) % 2**31
+        """The seeds of one data set and of every learner on it."""
+        return seeds(self.stream, replicate)
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
     seed = check("seed", settings["seed"], Natural)
     replicates = check("replicates", settings["replicates"], Count)
     timeout = check("timeout", settings["timeout"], Positive | None)
+    n_test = check("n_test", settings["n_test"], Natural | None) or 0
     with importing_from(folder):
         sources = expand("sources", "kind", settings["sources"], partial(_bind_source, folder))
         methods = expand("learners", "method", settings["learners"], partial(_bind_learner, folder))
@@ -129,11 +131,21 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
         replicates=replicates,
         timeout=timeout,
         extra_metrics=_extras(settings["extra_metrics"]),
-        groups=[_group(name, *one, size, seed) for name, one in sources.items() for size in sizes],
+        groups=[
+            _group(name, *one, size, n_test, seed)
+            for name, one in sources.items()
+            for size in sizes
+        ],
         learners=[_learner(name, *one) for name, one in methods.items()],
         text=to_yaml(document),
         code=code_version(),
     )
+
+
+def seeds(stream: str, replicate: int) -> tuple[int, int]:
+    """The seeds of a data set and of its learners. Any library takes 31 bits."""
+    bits = int(digest(stream, replicate), 16)
+    return bits % 2**31, (bits >> 64) % 2**31
 
 
 def code_version() -> str:
@@ -163,15 +175,18 @@ def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[P
     return _portable(plugin, folder), check_hint(knowledge, plugin)
 
 
-def _group(name: str, source: Plugin, recording: Recording, n_cases: int, seed: int) -> Group:
-    check_cases(source, n_cases)
+def _group(
+    name: str, source: Plugin, recording: Recording, n_cases: int, n_test: int, seed: int
+) -> Group:
+    check_cases(source, n_cases + n_test)
     stream = digest(seed, source.name, source.canonical(), n_cases)
     columns = {"source": name, "n_cases": n_cases}
     columns |= _option_columns("source", source, "n_variables")
     columns |= {f"source_{option}": share for option, share in recording._asdict().items()}
     content = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
-    key = digest(stream, recording, content, _version(source, "generation"))
-    return Group(source, n_cases, recording, stream, key, columns)
+    testing = [n_test, source_digest("comparison/prediction.py")] if n_test else []
+    key = digest(stream, recording, content, testing, _version(source, "generation"))
+    return Group(source, n_cases, n_test, recording, stream, key, columns)
 
 
 def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.comparison.intervals import Index
 from bnlab.comparison.measure import COUNTS, extra_counts, measure
+from bnlab.comparison.prediction import PREDICTION
 from bnlab.comparison.truth import Truth
 from bnlab.files import PathLike
 from bnlab.graph import Graph, from_matrix
+from bnlab.study.contrast import contrast
 from bnlab.study.rows import counter_version, unpack_graph
 from bnlab.study.store import Store
 from bnlab.study.summary import By, summarise
@@ -32,6 +35,7 @@ class Results:
         extras = self._manifest.get("extra_metrics", [])
         _recount(store, rows, extras)
         outcome = [*_OUTCOME, *extra_counts(extras)]
+        outcome += PREDICTION if self._manifest.get("n_test") else []
         # Failed rows make these floats, even where none of them is wanted any more.
         numbers = ["n_variables", *COUNTS, *extra_counts(extras)]
         rows = rows.astype({name: "int64" for name in numbers if not rows[name].hasnans})
@@ -56,10 +60,21 @@ class Results:
         The default is one row per group and learner; `by=[]` pools everything. Failed runs are
         counted in `n_runs` and `n_failed`, and in nothing else.
         """
-        return summarise(self._runs, self._where["stream"].to_numpy()[self._runs.index], by)
+        return summarise(self._runs, streams_of(self), by)
+
+    def contrast(self, a: str, b: str, *, metric: str, by: By = None) -> pd.DataFrame:
+        """Learner `a` minus learner `b`, on the `n_pairs` data sets where both succeeded.
+
+        `difference` has the paired 95% interval `difference_low` to `difference_high`. The default
+        is one row per group; `by=[]` pools everything.
+        """
+        return contrast(self._runs, streams_of(self), a, b, metric, by)
 
     def graphs(self, row: int) -> tuple[Graph, Graph]:
-        """The truth as it was scored, and the estimate, for a row label of `runs`."""
+        """The truth as it was scored, and the estimate, for a row label of `runs`.
+
+        The truth is that among the visible variables. Both graphs include any given arcs.
+        """
         if not isinstance(row, int | np.integer) or row not in self._runs.index:
             raise ValueError(f"row must be a label in the index of runs, not {row!r}")
         if (status := self._runs.at[row, "status"]) != "ok":
@@ -97,6 +112,11 @@ def load_results(out: PathLike) -> Results:
 def manifest_of(results: Results) -> dict[str, Any]:
     """The study, seed and versions behind `results`, for a report."""
     return results._manifest
+
+
+def streams_of(results: Results) -> Index:
+    """A number for each run, shared by the groups that draw the same data sets."""
+    return results._where["stream"].to_numpy()[results._runs.index]
 
 
 def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:

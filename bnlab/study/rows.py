@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
+from bnlab.comparison.prediction import PREDICTION
 from bnlab.compiled import source_digest
 from bnlab.graph import Matrix
 
@@ -31,7 +32,7 @@ SCHEMA = pa.schema(
         "counted_by": pa.string(),
         "cyclic": pa.bool_(),
         **dict.fromkeys(COUNTS, pa.int64()),
-        **dict.fromkeys(extra_counts(EXTRAS), pa.float64()),
+        **dict.fromkeys([*extra_counts(EXTRAS), *PREDICTION], pa.float64()),
     }
 )
 

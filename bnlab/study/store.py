@@ -111,8 +111,14 @@ class Store:
             "seed": plan.seed,
             "replicates": plan.replicates,
             "extra_metrics": plan.extra_metrics,
+            "n_test": plan.groups[0].n_test,
             "groups": [
-                {"key": group.key, "stream": group.stream, "columns": group.columns}
+                {
+                    "key": group.key,
+                    "stream": group.stream,
+                    "kind": group.source.name if group.source.builtin else None,
+                    "columns": group.columns,
+                }
                 for group in plan.groups
             ],
             "learners": [{"key": one.key, "columns": one.columns} for one in plan.learners],

@@ -8,11 +8,12 @@ from pandas.api.types import is_list_like
 
 from bnlab.comparison.intervals import Index, make_units, pool
 from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
-from bnlab.comparison.metrics import METRICS
+from bnlab.comparison.metrics import METRICS, Metric
+from bnlab.comparison.prediction import PREDICTION
 from bnlab.options import unknown
 
 GROUP = ["source", "n_cases"]
-_COUNTED = [*COUNTS, *extra_counts(EXTRAS)]
+_COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION]
 By = str | Sequence[str] | None
 
 
@@ -21,21 +22,37 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
     cell, labels = cells(runs, by, [*GROUP, "learner"])
     ok = (runs["status"] == "ok").to_numpy()
     replicates = runs["replicate"].to_numpy()
-    counted = [name for name in _COUNTED if name in runs]
-    units = make_units(runs.loc[ok, counted], cell[ok], streams[ok], replicates[ok], len(labels))
+    units = make_units(
+        runs.loc[ok, counted(runs)], cell[ok], streams[ok], replicates[ok], len(labels)
+    )
     columns: dict[str, object] = {
         "n_runs": np.bincount(cell, minlength=len(labels)),
         "n_failed": np.bincount(cell[~ok], minlength=len(labels)),
         **{
             name: units.total(units.counts[name]).astype(np.int64)
-            for name in counted
+            for name in counted(runs)
             if name not in METRICS
         },
     }
     for name, metric in METRICS.items():
-        if metric.top.keys() <= {*counted}:
+        if metric.top.keys() <= {*units.counts}:
             columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, metric)
     return pd.concat([labels, pd.DataFrame(columns)], axis=1)
+
+
+def counted(runs: pd.DataFrame) -> list[str]:
+    """The columns that a summary adds up."""
+    return [name for name in _COUNTED if name in runs]
+
+
+def require_metric(runs: pd.DataFrame, name: str) -> Metric:
+    """The metric, if these runs have what it takes."""
+    if not isinstance(name, str) or name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    if not METRICS[name].top.keys() <= {*runs, "chance_hits"}:
+        key = "n_test" if name in PREDICTION else "extra_metrics"
+        raise ValueError(f"{name} was not measured: see {key} in the study file")
+    return METRICS[name]
 
 
 def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.DataFrame]:

@@ -4,21 +4,26 @@ import itertools
 import signal
 import time
 import traceback
+import warnings
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from bnlab.comparison.measure import measure
+from bnlab.comparison.prediction import predict
 from bnlab.comparison.truth import Truth
 from bnlab.generation.sources import draw, simulate
 from bnlab.graph import to_matrix
 from bnlab.learning.counting import Encoded, encode
 from bnlab.learning.methods import apply
+from bnlab.learning.posterior import ChainWarning
 from bnlab.study.hints import inform
 from bnlab.study.plan import Group, Learner, Plan
 from bnlab.study.rows import counter_version, pack_graph, pack_nodes
+from bnlab.tables import Table, to_table
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -37,6 +42,7 @@ class DataSet(NamedTuple):
     frame: pd.DataFrame
     encoded: Encoded
     truth: Truth
+    whole: Table | None  # with the held-out cases, which come last
     learner_seed: int
     row: Row  # what all its rows share
 
@@ -45,8 +51,10 @@ def warm_up(learners: Iterable[Learner]) -> None:
     """Compile or load the kernels, so that no run's `seconds` includes that."""
     data, truth = simulate("random", 4, seed=0, n_variables=3)
     encoded = encode(data)
-    for function in {learner.method.function for learner in learners if learner.method.builtin}:
-        function(encoded, seed=0)
+    for builtin in {learner.method.builtin for learner in learners if learner.method.builtin}:
+        builtin.function(encoded, seed=0)
+        if builtin.warm_up:
+            builtin.warm_up(encoded)
     measure(Truth(to_matrix(truth), 3), to_matrix(truth), None, ())
 
 
@@ -91,7 +99,8 @@ def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet
         entry.method, entry.knowledge, data.truth.matrix, names, data.learner_seed
     )
     started = time.perf_counter()
-    graph = attempt(lambda: apply(method, data.frame, data.encoded, data.learner_seed))
+    with warnings.catch_warnings(record=True) if method.builtin else nullcontext([]) as warned:
+        graph = attempt(lambda: apply(method, data.frame, data.encoded, data.learner_seed))
     seconds = time.perf_counter() - started
     if isinstance(graph, str):
         return failed_row(plan, group, replicate, learner, "error", graph) | data.row
@@ -109,12 +118,13 @@ def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet
         **_row(plan, group, replicate, learner),
         **data.row,
         "status": "ok",
-        "message": "",
+        "message": " ".join(str(one.message) for one in warned if one.category is ChainWarning),
         "seconds": seconds,
         "estimate": pack_graph(estimate),
         "given_arcs": None if given is None else pack_graph(given),
         "counted_by": counter_version(plan.extra_metrics),
         **measure(data.truth, estimate, given, plan.extra_metrics),
+        **(predict(data.whole, len(data.frame), estimate) if data.whole else {}),
     }
 
 
@@ -160,7 +170,9 @@ def _row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
 
 def _data_set(group: Group, replicate: int) -> DataSet:
     data_seed, learner_seed = group.seeds(replicate)
-    frame, graph = draw(group.source, group.n_cases, data_seed, group.recording)
+    frame, graph = draw(group.source, group.n_cases + group.n_test, data_seed, group.recording)
+    whole = to_table(frame) if group.n_test else None
+    frame = frame.iloc[: group.n_cases] if whole else frame
     encoded = encode(frame)
     visible = set(encoded.names)
     hidden = [node for node in graph.nodes if node not in visible]
@@ -174,4 +186,4 @@ def _data_set(group: Group, replicate: int) -> DataSet:
         row |= {"full_truth": pack_graph(truth.full), "n_hidden": len(hidden)}
     if not group.source.builtin:
         row["data_checksum"] = zlib.crc32(encoded.counter.codes, zlib.crc32(row["truth"]))
-    return DataSet(frame, encoded, truth, learner_seed, row)
+    return DataSet(frame, encoded, truth, whole, learner_seed, row)

@@ -1,0 +1,16 @@
+"""Naive Bayes: a fixed graph that predicts well and explains nothing."""
+
+import numpy as np
+import pandas as pd
+
+from bnlab.graph import Graph, from_matrix
+from bnlab.learning.counting import Encoded, encode
+
+
+def naive_bayes(data: pd.DataFrame | Encoded, *, seed: int) -> Graph:
+    """The last column as the parent of all others. A column with one state stays isolated."""
+    data = encode(data)
+    varies = data.counter.n_states[:-1] > 1
+    matrix = np.zeros((len(varies), len(varies)), dtype=bool)
+    matrix[-1, :-1] = varies[-1] & varies[:-1]
+    return from_matrix(data.names, matrix)
