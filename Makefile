@@ -2,13 +2,17 @@
 UV := $(or $(shell command -v uv 2>/dev/null),$(CURDIR)/.tools/bin/uv)
 RUN := "$(UV)" run --locked
 
-.PHONY: report test lint wheel-test uv
+.PHONY: report test lint wheel-test browser-test uv
 
 report: uv
 	$(RUN) bnlab run
 
 test: uv
 	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# It needs Chromium, on PATH or named by CHROMIUM.
+browser-test: uv
+	$(RUN) pytest tests/in_browser.py
 
 lint: uv
 	$(RUN) ruff check .

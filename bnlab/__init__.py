@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bnlab.learning.methods import learn
     from bnlab.learning.posterior import edge_probabilities
     from bnlab.learning.scores import graph_score, local_score
+    from bnlab.reporting.explorer import explore
     from bnlab.study.results import load_results
     from bnlab.study.runner import run_study
 
@@ -30,6 +31,7 @@ _HOMES = {
     "as_graph": "graph",
     "compare": "comparison.compare",
     "edge_probabilities": "learning.posterior",
+    "explore": "reporting.explorer",
     "graph_score": "learning.scores",
     "learn": "learning.methods",
     "load_network": "generation.network_files",
@@ -46,6 +48,7 @@ __all__ = [
     "as_graph",
     "compare",
     "edge_probabilities",
+    "explore",
     "graph_score",
     "learn",
     "load_network",

@@ -1,6 +1,8 @@
 """The `bnlab` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import argparse
+import dataclasses
+import itertools
 import signal
 import sys
 import warnings
@@ -80,6 +82,22 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     render.add_argument("--out", **out)
 
+    lab = command("lab", _lab, "open the notebooks in JupyterLab, which takes any further flags")
+    lab.add_argument(
+        "dir",
+        nargs="?",
+        type=Path,
+        help="where to copy them first (default: bnlab-notebooks, or in a checkout nowhere)",
+    )
+
+    compare = command("compare", _compare, "score a graph that another tool made")
+    for name in ("truth", "estimate"):
+        compare.add_argument(name, help="an edge list, a labelled matrix or a network file")
+
+    argv = list(sys.argv[1:] if argv is None else argv)
+    if argv[:1] == ["lab"] and not {"-h", "--help"} & set(argv):
+        ours = list(itertools.takewhile(lambda word: not word.startswith("-"), argv))
+        return parser.parse_args(ours, argparse.Namespace(jupyter=argv[len(ours) :]))
     arguments, rest = parser.parse_known_args(argv)
     if rest:
         flags = commands.choices[arguments.name].format_usage().replace("]", " ").split("[")
@@ -116,7 +134,7 @@ def _run(arguments: argparse.Namespace) -> None:
     offered = {"study": None, "out": str(out), "group_pages": arguments.group_pages}
     render([Job(notebook, {name: offered[name] for name in offered if name in declared}, out)])
     failed = (results.runs["status"] != "ok").sum()
-    print(f"{len(results.runs):,} runs, {failed:,} failed. Report: {out / 'index.html'}")
+    print(f"{len(results.runs):,} runs, {failed:,} failed. Report: {_linked(out)}")
 
 
 def _render(arguments: argparse.Namespace) -> None:
@@ -132,4 +150,33 @@ def _render(arguments: argparse.Namespace) -> None:
         parameters["out"] = str(out)
     check_folder(out)
     render([Job(notebook, parameters, out)])
-    print(f"Report: {out / 'index.html'}")
+    print(f"Report: {_linked(out)}")
+
+
+def _linked(out: Path) -> Path:
+    """The page of a report, which a folder of reports now also lists."""
+    from bnlab.reporting.index import write_index
+
+    if (parent := out.resolve().parent).name == "reports" or out.parent.name == "reports":
+        write_index(parent)
+    return out / "index.html"
+
+
+def _lab(arguments: argparse.Namespace) -> None:
+    from bnlab.lab import launch, workspace
+
+    folder, edited = workspace(arguments.dir)
+    if edited:
+        _say(f"kept your own {', '.join(map(str, edited))}; delete one to get the bundled copy")
+    launch(folder, arguments.jupyter)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from bnlab.reading.graph_files import read_graphs
+
+    truth, estimate, notes = read_graphs(arguments.truth, arguments.estimate)
+    found = dataclasses.asdict(bnlab.compare(truth, estimate))
+    for note in notes:
+        _say(note)
+    for name, value in {"n_variables": len(truth.nodes), **found}.items():
+        print(f"{name:<26}{value:.6g}" if isinstance(value, float) else f"{name:<26}{value}")

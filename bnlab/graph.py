@@ -96,6 +96,11 @@ class Graph:
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.nodes, self.arcs, self.undirected)
 
+    def _repr_html_(self) -> str:
+        from bnlab.reporting import display
+
+        return display.framed(display.graph_html(self))
+
     def __repr__(self) -> str:
         loose = f", undirected={list(self.undirected)}" if self.undirected else ""
         return f"Graph({list(self.nodes)}, arcs={list(self.arcs)}{loose})"

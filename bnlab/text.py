@@ -13,6 +13,11 @@ def to_csv(frame: pd.DataFrame) -> bytes:
     return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n").encode()
 
 
+def from_csv(cell: str) -> str:
+    """A cell without the apostrophe that `to_csv` may have given it."""
+    return cell[1:] if _inert(cell[1:]) == cell != cell[1:] else cell
+
+
 def _inert(value: Any) -> Any:
     risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if risky else value

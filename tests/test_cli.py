@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -94,6 +95,42 @@ def test_the_limits_notebook_places_the_learners(tmp_path, study):
     given = ["-p", "study", "small.yaml", "-p", "networks", "[asia]", "-p", "workers", "1"]
     assert main(["render", "limits", *given]) == 0
     assert "of the way from floor to ceiling" in check_page(tmp_path / "reports" / "limits")
+
+
+def test_widgets_become_pictures_in_a_batch_and_the_reports_get_an_index(tmp_path):
+    assert main(["render", "explorer"]) == main(["render", "start", "--out", "reports/a&b #1"]) == 0
+    page = (tmp_path / "reports" / "explorer" / "index.html").read_text(encoding="utf-8")
+    assert (page.count("<img"), page.count('role="alert"'), page.count("<script")) == (3, 0, 0)
+    index = (tmp_path / "reports" / "index.html").read_text(encoding="utf-8")
+    links = re.findall(r'<a href="(.*?)">(.*?)</a>', index)
+    assert links == [
+        ("a%26b%20%231/index.html", "Start here"),
+        ("explorer/index.html", "Explore by hand"),
+    ]
+
+
+def test_an_index_of_the_users_own_is_left_alone(tmp_path):
+    (tmp_path / "reports").mkdir()
+    (tmp_path / "reports" / "index.html").write_text("mine")
+    write_notebook("own.ipynb", "n = 1", "n")
+    assert main(["render", "own.ipynb"]) == 0
+    assert (tmp_path / "reports" / "index.html").read_text() == "mine"
+
+
+def test_lab_copies_what_is_missing_and_keeps_edits(tmp_path, monkeypatch, capsys):
+    launched = []
+    monkeypatch.setattr("bnlab.lab.launch", lambda *given: launched.append(given))
+    assert main(["lab", "mine"]) == 0
+    edited, deleted = tmp_path / "mine/notebooks/start.ipynb", tmp_path / "mine/data/paper.yaml"
+    edited.write_text("my work")
+    deleted.unlink()
+    assert main(["lab", "mine", "--port", "9"]) == 0
+    assert edited.read_text() == "my work"
+    assert deleted.read_bytes() == (BUNDLED / "data" / "paper.yaml").read_bytes()
+    assert "start.ipynb" in capsys.readouterr().err
+    monkeypatch.chdir(BUNDLED)
+    assert main(["lab"]) == 0
+    assert launched[1:] == [(Path("mine"), ["--port", "9"]), (BUNDLED, [])]
 
 
 def test_plain_papermill_runs_a_notebook(tmp_path):

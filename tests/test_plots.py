@@ -60,3 +60,12 @@ def test_dollar_signs_are_not_mathematics(study):
     for ax in (plot.graph(Graph([bad])), plot.curve(results), plot.curve(results, x="learner")):
         ax.figure.canvas.draw()  # raises on mathematics like this
         assert any("frac" in text.get_text() for text in ax.figure.findobj(plt.Text))
+
+
+@pytest.mark.parametrize("name", ["sachs", "child", "alarm", "hailfinder"])
+def test_long_names_stay_apart_and_inside_the_figure(name):
+    ax = plot.graph(bnlab.load_network(name).graph)
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(ax.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)

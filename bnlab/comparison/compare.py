@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import Any
 
 from bnlab.comparison.chance import chance_hits, p_value
 from bnlab.comparison.measure import EXTRAS, measure
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.comparison.truth import Truth
-from bnlab.graph import as_graph, dag_matrix, require_same_names, to_matrix
+from bnlab.graph import Graph, as_graph, dag_matrix, from_matrix, require_same_names, to_matrix
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,20 @@ class Comparison:
     confounded_share: float
     near_miss_share: float
     compelled_direction_ratio: float
+    graphs: InitVar[tuple[Graph, Graph]]
+
+    def __post_init__(self, graphs: tuple[Graph, Graph]) -> None:
+        vars(self)["_graphs"] = graphs
+
+    def _repr_html_(self) -> str:
+        from bnlab.reporting import display
+
+        return display.framed(display.comparison_html(self, *graphs_of(self)))
+
+
+def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
+    """The truth as it was scored, and the estimate."""
+    return vars(comparison)["_graphs"]
 
 
 def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Comparison:
@@ -66,9 +80,8 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
         visible, estimate.nodes, ("the visible truth" if hidden else "the truth", "the estimate")
     )
     full = dag_matrix(truth, "the truth", [*visible, *hidden])
-    values: dict[str, Any] = measure(
-        Truth(full, len(visible)), to_matrix(estimate, visible), None, EXTRAS
-    )
+    seen = Truth(full, len(visible))
+    values: dict[str, Any] = measure(seen, to_matrix(estimate, visible), None, EXTRAS)
     del values["given"]  # only a study gives a learner arcs
     counts = values | {"chance_hits": float(chance_hits(values))}
     for name, metric in METRICS.items():
@@ -77,4 +90,6 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
             if metric.is_share:
                 bottom = weigh(counts, metric.bottom)
                 values[name] = values[name] / bottom if bottom else math.nan
-    return Comparison(**values, p_value=p_value(counts))
+    return Comparison(
+        **values, p_value=p_value(counts), graphs=(from_matrix(visible, seen.matrix), estimate)
+    )

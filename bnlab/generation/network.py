@@ -70,6 +70,11 @@ class Network:
             model.add_cpds(TabularCPD(names[node], size, table, list(states)[1:], sizes, states))
         return model
 
+    def _repr_html_(self) -> str:
+        from bnlab.reporting import display
+
+        return display.framed(display.network_html(self))
+
     def __repr__(self) -> str:
         return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
 

@@ -18,7 +18,7 @@ from bnlab.generation.network import Network
 from bnlab.graph import Graph, dag_matrix, require_unique
 from bnlab.options import unknown
 
-_FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".xmlbif": "XMLBIF", ".net": "NET"}
+FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".xmlbif": "XMLBIF", ".net": "NET"}
 _TABLE_OF = {
     "BIF": r"\bprobability\s*\(\s*([^\s|)]+)",
     "NET": r"\bpotential\s*\(\s*([^\s|)]+)",
@@ -37,23 +37,28 @@ def load_network(network: Any) -> Network:
     return _from_model(network)
 
 
-def find_network(name: Any, folder: Path) -> Network:
-    """A standard network, or the file `name` as seen from `folder`."""
+def standard_networks() -> dict[str, Path]:
+    """The files that pgmpy ships, by name."""
     shipped = importlib.metadata.distribution("pgmpy").locate_file("pgmpy/utils/example_models")
     files = sorted(Path(str(shipped)).glob("*.bif.gz"))
-    standard = {file.name.removesuffix(".bif.gz"): file for file in files}
+    return {file.name.removesuffix(".bif.gz"): file for file in files}
+
+
+def find_network(name: Any, folder: Path) -> Network:
+    """A standard network, or the file `name` as seen from `folder`."""
+    standard = standard_networks()
     if name in standard:
         return _parse(gzip.decompress(standard[name].read_bytes()).decode(), "BIF")
     path = folder / Path(name).expanduser()
     if not path.suffix:
         raise unknown("network", str(name), standard)
-    if path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"{path.name}: a network file's name ends in {', '.join(_FORMATS)}")
+    if path.suffix.lower() not in FORMATS:
+        raise ValueError(f"{path.name}: a network file's name ends in {', '.join(FORMATS)}")
     if not path.is_file():
         raise ValueError(f"there is no network file {str(path)!r}")
     limits.require_within(path.stat().st_size, limits.NETWORK_BYTES, f"bytes in {path.name}")
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"), _FORMATS[path.suffix.lower()])
+        return _parse(path.read_text(encoding="utf-8-sig"), FORMATS[path.suffix.lower()])
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text; save it as that") from None
     except ValueError as error:

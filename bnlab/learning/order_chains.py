@@ -15,8 +15,9 @@ AGREED = 0.03  # the largest standard error of an arc at which the chains count 
 _THINNED = 0.03
 _BARRIER = 30.0  # nats that the hottest rung leaves to the strongest family
 _SPACING = 2.0
-_BLOCK_WORK = 5e7  # in visits to a family; work is counted, not timed, so that a seed repeats
+_BLOCK_WORK = 2.5e7  # in visits to a family; work is counted, not timed, so that a seed repeats
 _PAIR_WORK = 50
+_MOST_BLOCKS = 160
 
 
 class Chain:
@@ -53,15 +54,16 @@ def sample_orders(
     powers = np.exp(-np.linspace(0, span, 1 + round(span * math.sqrt(n) / _SPACING)))
     chains = [Chain(families, max_parents, powers, rng) for _ in range(CHAINS)]
     sweeps = 2 * math.ceil(_BLOCK_WORK / sum(chain.sweep_work for chain in chains) / 2)
-    # Stop after so many blocks, if the error is within the bound. Small problems can afford more.
-    stops = ((4, 0.005), (8, AGREED * min(n / 40, 1)), (80, math.inf))
+    # Behind high barriers, chains could agree early by all missing the same mode.
+    least = 4 if len(powers) <= 2 else 16
+    enough = AGREED * min(n / 40, 1)  # small problems can afford to be more precise
     blocks = []
     while True:
         blocks.append([chain.run(sweeps) for chain in chains])
         kept = blocks[len(blocks) // 4 :]
         arcs = np.mean([[tallied for tallied, _ in block] for block in kept], axis=0)
         error = arcs.std(axis=0, ddof=1).max() / math.sqrt(CHAINS)
-        if any(len(blocks) >= least and error <= bound for least, bound in stops):
+        if (len(blocks) >= least and error <= enough) or len(blocks) == _MOST_BLOCKS:
             orders = np.concatenate([passed for block in kept for _, passed in block])
             return Posterior(arcs.mean(axis=0), families, rng.choice(orders, n_orders), error)
 

@@ -1,18 +1,22 @@
 """Drawing a graph, and an estimate against its truth."""
 
+import functools
 import math
+import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.path import Path
+from matplotlib.text import Text
 
-from bnlab.comparison.compare import compare
+from bnlab.comparison.compare import compare, graphs_of
 from bnlab.graph import Graph, Matrix, as_graph, to_matrix
 from bnlab.limits import DRAWN_NODES, require_within
 from bnlab.reporting import theme
-from bnlab.reporting.layout import layout
+from bnlab.reporting.layout import keep_apart, layout
 
 
 class Pen(NamedTuple):
@@ -23,6 +27,8 @@ class Pen(NamedTuple):
     width: float
 
 
+# An arc that only passes a node shows faintly through its label.
+_BOX = {"boxstyle": "round,pad=0.25,rounding_size=0.6", "fc": "#FFFFFFDD", "ec": "#666", "lw": 0.8}
 _PLAIN = Pen("#444444", "-", 1.2)
 _PENS = {
     "right": Pen(theme.GREEN, "-", 2.2),
@@ -36,16 +42,17 @@ _PENS = {
 def graph(graph: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a graph. An undirected edge has no arrowhead."""
     graph = as_graph(graph)
-    return _draw(graph, [(to_matrix(graph), _PLAIN)], ax)
+    return draw(graph, [(to_matrix(graph), _PLAIN)], ax)
 
 
-def comparison(truth: Any, estimate: Any, *, ax: Axes | None = None) -> Axes:
+def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None = None) -> Axes:
     """Draw the estimate's edges as right, flipped or false, and the truth's that it missed.
 
     The nodes are where `plot.graph(truth)` puts them, so the two can stand side by side.
+    With `hidden`, as in `compare`, the truth is that among the visible variables.
     """
-    truth, estimate = as_graph(truth), as_graph(estimate)
-    counts = compare(truth, estimate)
+    counts = compare(truth, estimate, hidden=hidden)
+    truth, estimate = graphs_of(counts)
     true, learned = to_matrix(truth), to_matrix(estimate, truth.nodes)
     arcs, adjacent = learned & ~learned.T, true | true.T
     kinds = {
@@ -55,7 +62,7 @@ def comparison(truth: Any, estimate: Any, *, ax: Axes | None = None) -> Axes:
         "false": (learned & ~adjacent, counts.fp),
         "missed": (true & ~(learned | learned.T), counts.fn),
     }
-    ax = _draw(truth, [(kinds[kind][0], _PENS[kind]) for kind in reversed(kinds)], ax)
+    ax = draw(truth, [(kinds[kind][0], _PENS[kind]) for kind in reversed(kinds)], ax)
     handles = [
         Line2D(
             [], [], color=pen.colour, ls=pen.dashes, lw=pen.width, label=f"{kinds[kind][1]} {kind}"
@@ -76,41 +83,61 @@ def comparison(truth: Any, estimate: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _draw(placed_by: Graph, layers: list[tuple[Matrix, Pen]], ax: Axes | None) -> Axes:
+def side(graph: Graph) -> float:
+    """The width in inches at which a graph is legible."""
+    wordy = 1.2 if any(len(str(node)) > 6 for node in graph.nodes) else 1
+    return min(12, wordy * max(4.5, math.sqrt(len(graph.nodes))))
+
+
+def draw(placed_by: Graph, layers: list[tuple[Matrix, Pen]], ax: Axes | None) -> Axes:
+    """Draw each matrix with its pen, on the nodes and layout of `placed_by`."""
     n = len(placed_by.nodes)
     require_within(n, DRAWN_NODES, "nodes in a drawing")
-    side = min(12, max(4.5, math.sqrt(n)))
-    ax = theme.axes_for(ax, (side, side))
-    place = layout(to_matrix(placed_by))
+    ax = theme.axes_for(ax, (side(placed_by), side(placed_by)))
     scale = min(1.0, max(0.5, (16 / max(n, 1)) ** 0.3))
-    box = {
-        "boxstyle": "round,pad=0.25,rounding_size=0.6",
-        "fc": "white",
-        "ec": "#666666",
-        "lw": 0.8,
-    }
+    names = [_wrapped(str(node)) for node in placed_by.nodes]
+    unit = 10 * scale / 72 * 2.4 / side(placed_by)  # the font's size, in the layout's units
+    sizes = [(0.65 * max(map(len, name)) + 1.5, 1.2 * len(name) + 1) for name in names]
+    boxes = unit * np.reshape(sizes, (n, 2))
+    place = keep_apart(layout(to_matrix(placed_by)), boxes)
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": 10 * scale, "bbox": _BOX}
     labels = [
-        ax.text(x, y, theme.literal(node), ha="center", va="center", size=10 * scale, bbox=box)
-        for node, (x, y) in zip(placed_by.nodes, place, strict=True)
+        ax.text(x, y, theme.literal("\n".join(name)), **style)
+        for name, (x, y) in zip(names, place, strict=True)
     ]
     for matrix, pen in layers:
         for a, b in np.argwhere(matrix):
             if matrix[b, a] and a > b:
                 continue
+            line: Any = functools.partial(_between, labels[a], labels[b])
             arrow = FancyArrowPatch(
                 tuple(place[a]),
                 tuple(place[b]),
                 arrowstyle="-" if matrix[b, a] else "-|>",
-                patchA=labels[a].get_bbox_patch(),
-                patchB=labels[b].get_bbox_patch(),
+                connectionstyle=line,
                 mutation_scale=13 * scale,
                 color=pen.colour,
                 linestyle=pen.dashes,
                 linewidth=pen.width * scale,
-                zorder=4,  # after the labels, whose boxes get their size as they are drawn
             )
             arrow.set_in_layout(False)
             ax.add_artist(arrow)
-    ax.set(xlim=(-1.15, 1.15), ylim=(-1.1, 1.1), aspect="equal")
+    width, height = (abs(place) + boxes / 2).max(axis=0, initial=1.1)
+    ax.set(xlim=(-width, width), ylim=(-height, height), aspect="equal")
     ax.set_axis_off()
     return ax
+
+
+def _wrapped(name: str) -> list[str]:
+    """The lines of a label. A very long name loses its middle, since names often share a start."""
+    name = name if len(name) <= 48 else f"{name[:23]}…{name[-23:]}"
+    return textwrap.wrap(name, 16) or [name]
+
+
+def _between(first: Text, second: Text, start: Any, end: Any, shrinkA: float, **_: Any) -> Path:
+    """The line between two labels' boxes, in pixels. matplotlib's own clipping takes far longer."""
+    step, cuts = np.subtract(end, start), []
+    for label in (first, second):
+        reach = np.divide(label.get_window_extent().size, 2) + 1.7 * shrinkA  # which is two points
+        cuts.append(1 / max((abs(step) / reach).max(), 2.1))
+    return Path([start + cuts[0] * step, end - cuts[1] * step], [Path.MOVETO, Path.LINETO])

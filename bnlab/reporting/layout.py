@@ -1,5 +1,7 @@
 """Where to put the nodes of a graph, with no Graphviz."""
 
+import functools
+
 import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,26 @@ _MOST_ON_A_CIRCLE = 12
 
 def layout(matrix: Matrix) -> NDArray[np.float64]:
     """Positions `[node, xy]` in the unit disc. Neighbours lie close, and no two nodes overlap."""
-    n = len(matrix)
+    return _layout(matrix.tobytes(), len(matrix)).copy()
+
+
+def keep_apart(places: NDArray[np.float64], boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Nudge labels of the sizes `boxes[node, xy]` up and down until they no longer overlap."""
+    places, room = places.copy(), (boxes[:, None] + boxes) / 2
+    beside = (abs(places[:, None, 0] - places[:, 0]) < room[..., 0]) & ~np.eye(
+        len(boxes), dtype=bool
+    )
+    ranks = places[:, 1].argsort().argsort()
+    above = np.sign(ranks[:, None] - ranks) * beside
+    for _ in range(50):
+        overlap = np.maximum(room[..., 1] - above * (places[:, None, 1] - places[:, 1]), 0)
+        places[:, 1] += 0.3 * (above * overlap).sum(axis=1) / np.maximum(beside.sum(axis=1) / 3, 1)
+    return places
+
+
+@functools.lru_cache(maxsize=8)  # a truth and its estimates share one
+def _layout(cells: bytes, n: int) -> NDArray[np.float64]:
+    matrix = np.frombuffer(cells, dtype=bool).reshape(n, n)
     if n <= _MOST_ON_A_CIRCLE:  # there no edge can pass through a third node
         angle = np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)
         return np.column_stack([np.cos(angle), np.sin(angle)])

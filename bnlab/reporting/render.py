@@ -18,13 +18,14 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 from tqdm import tqdm
+from traitlets.config import Config
 
 from bnlab.files import write_atomically
 from bnlab.limits import CELL_SECONDS
 from bnlab.reporting.notebooks import read_notebook
 
 _HERE = Path(__file__).parent
-_SIGNATURE = b'content="bnlab"'  # of the generator tag
+_PRIORITY = ["text/html", "text/markdown", "image/svg+xml", "image/png", "image/jpeg", "text/plain"]
 
 
 class Job(NamedTuple):
@@ -44,8 +45,16 @@ def check_folder(out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise ValueError(f"{out} is a file, not a folder")
     page = out / "index.html"
-    if page.exists() and _SIGNATURE not in page.read_bytes():
-        raise ValueError(f"{page} is not bnlab's, and would be overwritten: use another folder")
+    if page.exists() and not is_ours(page):
+        raise ValueError(
+            f"{page} is not bnlab's report, and would be overwritten: use another folder"
+        )
+
+
+def is_ours(page: Path, generator: str = "bnlab") -> bool:
+    """Whether a page has our generator tag."""
+    with page.open("rb") as file:
+        return f'content="{generator}"'.encode() in file.read(500)
 
 
 def render(jobs: Sequence[Job], workers: int = 1) -> None:
@@ -64,14 +73,19 @@ def render(jobs: Sequence[Job], workers: int = 1) -> None:
                 _kill(kernels)
 
 
-def to_html(notebook: nbformat.NotebookNode) -> str:
+def to_html(notebook: nbformat.NotebookNode, generator: str = "bnlab", ending: str = "") -> str:
     """The page of an executed notebook. It loads nothing, so it opens with no network."""
     exporter = HTMLExporter(
-        raw_template=(_HERE / "page.html.j2").read_text(encoding="utf-8"), exclude_anchor_links=True
+        raw_template=(_HERE / "page.html.j2").read_text(encoding="utf-8"),
+        exclude_anchor_links=True,
+        config=Config({"NbConvertBase": {"display_data_priority": _PRIORITY}}),  # and no widgets
     )
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     heading = re.search(r"^# (.+)", prose, re.MULTILINE)
     resources = {
+        "page_generator": generator,
+        "page_ending": ending,
+        "page_has_code": any(cell.cell_type == "code" for cell in notebook.cells),
         "page_title": heading[1] if heading else "bnlab report",
         "page_style": (_HERE / "page.css").read_text(encoding="utf-8")
         + HtmlFormatter(nobackground=True).get_style_defs(".highlight"),

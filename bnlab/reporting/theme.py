@@ -79,6 +79,7 @@ _TITLES = {
     "source_hidden": "Share of variables hidden",
     "tp": "Right",
     "flip": "Flipped",
+    "unoriented": "Unoriented",
     "fp": "False",
     "fn": "Missed",
     "tn": "Rightly absent",

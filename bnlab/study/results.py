@@ -97,6 +97,11 @@ class Results:
         chosen._runs = self._runs[meets]
         return chosen
 
+    def _repr_html_(self) -> str:
+        from bnlab.reporting import display
+
+        return display.framed(display.results_html(self))
+
     def __repr__(self) -> str:
         failed = (self._runs["status"] != "ok").sum()
         return (
@@ -112,6 +117,11 @@ def load_results(out: PathLike) -> Results:
 def manifest_of(results: Results) -> dict[str, Any]:
     """The study, seed and versions behind `results`, for a report."""
     return results._manifest
+
+
+def folder_of(results: Results) -> Path:
+    """The `out` of their study."""
+    return results._store.folder.parent
 
 
 def streams_of(results: Results) -> Index:

@@ -1,0 +1,1 @@
+"""Users' files in: tables, and graphs made by other tools."""

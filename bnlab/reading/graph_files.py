@@ -1,0 +1,185 @@
+"""Graphs that other tools wrote: edge lists, labelled adjacency matrices and network files."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from bnlab import limits
+from bnlab.generation.network_files import FORMATS, load_network
+from bnlab.graph import Graph, as_graph, require_same_names, require_unique
+from bnlab.reading.grid import Row, checked_path, choose_separator, read_sheet, read_text, split
+from bnlab.text import from_csv
+
+_HEADINGS = ("parent child", "from to", "source target", "cause effect", "tail head", "node1 node2")
+_ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*(<?-+>|<-+|→|(?<=\s)[-o<]?--?[-o>](?=\s))\s*(.+?);?")
+_FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
+
+
+class Read(NamedTuple):
+    """A graph from a file."""
+
+    graph: Graph
+    complete: bool = True  # an edge list need not name its isolated nodes
+    doubt: tuple[str, ...] = ()  # a first edge that could as well be a header
+    notes: tuple[str, ...] = ()
+
+
+def read_graphs(truth: str, estimate: str) -> tuple[Graph, Graph, list[str]]:
+    """Two graphs on the same nodes, and a sentence on each thing that was assumed."""
+    reads = {"the truth": _read(truth), "the estimate": _read(estimate)}
+    graphs, notes = [], []
+    for (title, own), other in zip(reads.items(), reversed(reads.values()), strict=True):
+        if own.doubt and not set(own.doubt) & (set(other.graph.nodes) - set(other.doubt)):
+            raise ValueError(
+                f"{title} starts with {', '.join(own.doubt)}, which could be an edge or a header: "
+                "head the two columns 'parent' and 'child'"
+            )
+        absent = [node for node in other.graph.nodes if node not in own.graph.nodes]
+        # Where neither file lists its nodes, a name that the truth lacks is likelier a misprint.
+        if own.complete or not (other.complete or title == "the estimate"):
+            absent = []
+        if absent:
+            notes.append(f"Taken to have no edge in {title}: {', '.join(map(str, absent))}.")
+        graphs.append(Graph([*own.graph.nodes, *absent], own.graph.arcs, own.graph.undirected))
+        notes += own.notes
+    try:
+        require_same_names(graphs[0].nodes, graphs[1].nodes, ("the truth", "the estimate"))
+    except ValueError as error:
+        hint = "; in an edge list, a variable with no edge takes a line of its own"
+        raise ValueError(f"{error}{'' if reads['the truth'].complete else hint}") from None
+    if not graphs[0].nodes:
+        raise ValueError("neither file names a variable")
+    return graphs[0], graphs[1], notes
+
+
+def _read(name: str) -> Read:
+    suffix = Path(name).suffix.lower()
+    if suffix in FORMATS or not (suffix or Path(name).exists()):
+        return Read(load_network(name).graph)
+    path = checked_path(name)
+    try:
+        rows = read_sheet(path, None) if suffix == ".xlsx" else _text_rows(path)
+        rows = [Row(line, list(map(from_csv, _trimmed(cells)))) for line, cells in rows]
+        if not rows:
+            raise ValueError("it is empty; a graph with no edges still has the header parent,child")
+        return _matrix(rows) or _edge_list(rows)
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+
+
+def _text_rows(path: Path) -> list[Row]:
+    text = re.sub(r"(?m)^ *#.*", "", read_text(path, "utf-8", "save it as that"))
+    if listed := re.match(
+        r"\s*Graph Nodes:\s*\n(.*)\s*Graph Edges:\s*((?:\d.*\n?)*)", text
+    ):  # Tetrad
+        lines = listed[2].splitlines() + re.split("[;,]", listed[1])
+        return [
+            Row(0, ["Graph Nodes:"]),
+            *(Row(i, [one.strip()]) for i, one in enumerate(lines, 5)),
+        ]
+    rows = split(text, choose_separator(text))
+    if any(len(cells) > 1 or _ARROW.fullmatch(cells[0]) for _, cells in rows):
+        return rows
+    lines = text.split("\n")
+    return [Row(line, shlex.split(lines[line - 1])) for line, _ in rows]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells = cells[:-1]
+    return cells
+
+
+def _matrix(rows: list[Row]) -> Read | None:
+    """The last rows as a square of numbers under their names, if they are that."""
+    width = len(rows[-1].cells)
+    for n in (width - 1, width):  # with labels on the rows, and without
+        if not 1 < n < len(rows):
+            continue
+        names, body = rows[-n - 1].cells[-n:], [row.cells for row in rows[-n:]]
+        values = [[_FLAGS.get(cell.lower(), cell) for cell in cells[-n:]] for cells in body]
+        if len(names) < n or any(len(cells) != width for cells in body):
+            continue
+        frame = pd.DataFrame(values, [cells[0] for cells in body] if n < width else names, names)
+        if n < width:
+            is_matrix = frame.index.isin(names).any() and frame.isin([0, 1]).any(axis=None)
+        else:
+            is_matrix = not _heading(rows[-n - 1]) and frame.isin([0, 1]).all(axis=None)
+        if is_matrix and not set(names) <= set(_FLAGS):
+            return Read(as_graph(frame))
+    return None
+
+
+def _heading(row: Row) -> tuple[int, int] | None:
+    """Where the parent and the child are, if this row is the header of an edge list."""
+    words = [cell.lower().replace(" ", "") for cell in row.cells]
+    for parent, child in map(str.split, _HEADINGS):
+        if parent in words and child in words:
+            return words.index(parent), words.index(child)
+    return None
+
+
+def _edge_list(rows: list[Row]) -> Read:
+    for i, row in enumerate(rows[:20]):
+        if ends := _heading(row):
+            return _headed(row.cells, ends, rows[i + 1 :])
+    complete = rows[0].line == 0
+    nodes: list[str] = []
+    arcs: list[Any] = []
+    undirected: list[Any] = []
+    for line, cells in rows[complete:]:
+        arrow = _ARROW.fullmatch(" ".join(cells)) if len(cells) != 2 else None
+        if arrow:
+            a, mark, b = arrow.groups()
+            if "o" in mark or (mark[0] == "<" and mark[-1] == ">"):
+                raise ValueError(f"line {line}: {mark} is neither an arc nor an undirected edge")
+            cells = [b, a] if mark[0] == "<" else [a, b]
+            (undirected if set(mark) == {"-"} else arcs).append(tuple(cells))
+        elif len(cells) == 2 and all(cells):
+            arcs.append(tuple(cells))
+        elif len(cells) != 1:
+            raise ValueError(
+                f"line {line} is not a pair of names. A wider edge list needs the headers 'parent' "
+                "and 'child'; an adjacency matrix is square, of 0 and 1, under a row of names"
+            )
+        nodes += cells
+    first = next((row.cells for row in rows if len(row.cells) == 2), [])
+    is_odd = len(arcs) > 1 and all(nodes.count(name) == 1 for name in first)
+    return Read(_graph(nodes, arcs, undirected), complete, tuple(first) if is_odd else ())
+
+
+def _headed(header: list[str], ends: tuple[int, int], rows: list[Row]) -> Read:
+    require_unique(list(filter(None, header)), "column")
+    if rows and all(len(row.cells) == len(header) + 1 for row in rows):  # R's row names
+        rows = [Row(line, cells[1:]) for line, cells in rows]
+    others = [name for i, name in enumerate(header) if name and i not in ends]
+    nodes: list[str] = []
+    arcs: list[Any] = []
+    undirected: list[Any] = []
+    for line, cells in rows:
+        if len(cells) > len(header):
+            raise ValueError(f"line {line} has more cells than the header")
+        row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+        pair = tuple(filter(None, (row[header[end]] for end in ends)))
+        nodes += pair
+        for name in others:
+            flag = _FLAGS.get(row[name].lower())
+            if (flag == 0 and name != "directed") or re.fullmatch(r"[-o<]-+[-o]?|<-+>", row[name]):
+                raise ValueError(
+                    f"line {line} has {name} {row[name]}, which may mean that it is no arc: keep "
+                    "only the rows that are edges, and only their two ends"
+                )
+        if len(pair) == 2:
+            (undirected if _FLAGS.get(row.get("directed", "").lower()) == 0 else arcs).append(pair)
+    ignored = ", ".join(name for name in others if name != "directed")
+    notes = (f"Every listed edge counts, whatever its {ignored}.",) if ignored else ()
+    return Read(_graph(nodes, arcs, undirected), False, notes=notes)
+
+
+def _graph(nodes: list[str], arcs: list[Any], undirected: list[Any]) -> Graph:
+    unique = dict.fromkeys(nodes)
+    limits.require_within(len(unique), limits.VARIABLES, "variables")
+    return Graph(unique, arcs, undirected)

@@ -1,0 +1,93 @@
+"""The explorer in a real JupyterLab and Chromium. `make browser-test` runs this file.
+
+With SCREENSHOTS set to a folder, it also saves a picture of each view there.
+"""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import wait_until
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE = 180_000  # milliseconds, since a first run compiles the kernels
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture
+def address(tmp_path):
+    """`bnlab lab`, with settings of its own, and a stale kernelspec that must not be used."""
+    (stale := tmp_path / "data" / "kernels" / "python3").mkdir(parents=True)
+    (stale / "kernel.json").write_text('{"argv": ["no-such-python"], "display_name": "old"}')
+    folders = {f"JUPYTER_{one.upper()}_DIR": one for one in ("config", "data", "runtime")}
+    env = {name: str(tmp_path / folder) for name, folder in folders.items()}
+    env |= {"JUPYTER_TOKEN": secrets.token_hex(), "JUPYTER_PREFER_ENV_PATH": "0"}
+    flags = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--LabApp.extension_manager=readonly",
+    ]
+    flags += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    flags += ["--LabApp.news_url=None"]
+    command = [sys.executable, "-m", "bnlab", "lab", tmp_path / "lab", *flags]
+    with subprocess.Popen(command, env=os.environ | env) as server:
+        try:
+            wait_until(lambda: server.poll() is not None or any(tmp_path.glob("runtime/*.html")))
+            (info,) = tmp_path.glob("runtime/jpserver-*.json")
+            url = json.loads(info.read_text())["url"]
+            yield f"{url}lab/tree/notebooks/explorer.ipynb?token={env['JUPYTER_TOKEN']}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    assert chromium, "install Chromium, or name it in CHROMIUM"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        opened = browser.new_page(viewport={"width": 1400, "height": 3000})
+        opened.set_default_timeout(PATIENCE)
+        expect.set_options(timeout=PATIENCE)
+        yield opened
+
+
+def test_moving_a_control_changes_the_figure(address, page):
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(address)
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator("[data-command='runmenu:run-all']").click()
+    views = page.locator(".jp-OutputArea-output > .widget-vbox")
+    expect(views.locator("img")).to_have_count(3)
+    one, study = views.all()
+
+    def changes(figure, action):
+        before = figure.get_attribute("src")
+        action()
+        expect(figure).not_to_have_attribute("src", before)
+
+    changes(one.locator("img"), lambda: one.locator(".noUi-handle").press("ArrowRight"))
+    expect(one.locator("pre")).to_contain_text("n_variables=9")
+    changes(one.locator("img"), lambda: one.get_by_label("Score").select_option("bayes"))
+    changes(
+        study.locator("img").first, lambda: study.get_by_label("Colour by").select_option("Score")
+    )
+    changes(study.locator("img").last, study.get_by_role("button", name="Worst").click)
+    if folder := os.environ.get("SCREENSHOTS"):
+        one.screenshot(path=f"{folder}/explorer.png")
+        study.screenshot(path=f"{folder}/explorer-study.png")
+    expect(views.get_by_role("alert")).to_have_count(0)
+
+    one.get_by_label("Cases").fill("0")
+    one.get_by_label("Cases").press("Enter")
+    expect(one.get_by_role("alert")).to_contain_text("n_cases: should be greater")
+    text = page.locator(".jp-Notebook").inner_text()
+    assert not any(sign in text for sign in ("Traceback", "Error displaying", "javascript error"))
+    assert not errors
