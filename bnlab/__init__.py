@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bnlab import plot, report
+    from bnlab.advice.advise import advise
     from bnlab.classifier.bayes import BayesClassifier
     from bnlab.classifier.conjugate import ConjugateClassifier
     from bnlab.comparison.compare import compare
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from bnlab.learning.methods import learn
     from bnlab.learning.posterior import edge_probabilities
     from bnlab.learning.scores import graph_score, local_score
+    from bnlab.reading.table_files import read_table
     from bnlab.reporting.explorer import explore
     from bnlab.study.results import load_results
     from bnlab.study.runner import run_study
@@ -28,6 +30,7 @@ _HOMES = {
     "BayesClassifier": "classifier.bayes",
     "ConjugateClassifier": "classifier.conjugate",
     "Graph": "graph",
+    "advise": "advice.advise",
     "as_graph": "graph",
     "compare": "comparison.compare",
     "edge_probabilities": "learning.posterior",
@@ -38,6 +41,7 @@ _HOMES = {
     "load_results": "study.results",
     "local_score": "learning.scores",
     "random_network": "generation.random_networks",
+    "read_table": "reading.table_files",
     "run_study": "study.runner",
     "simulate": "generation.sources",
 }
@@ -45,6 +49,7 @@ __all__ = [
     "BayesClassifier",
     "ConjugateClassifier",
     "Graph",
+    "advise",
     "as_graph",
     "compare",
     "edge_probabilities",
@@ -56,6 +61,7 @@ __all__ = [
     "local_score",
     "plot",
     "random_network",
+    "read_table",
     "report",
     "run_study",
     "simulate",

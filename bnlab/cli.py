@@ -16,6 +16,29 @@ from bnlab.options import unknown
 
 _QUICK_REPLICATES = 5
 
+# The options of `advise`, each with its kind of value. COLUMN and TEXT can be given again.
+_READING = {
+    "sep": ("CHARACTER", "what separates the cells, or 'tab'"),
+    "decimal": ("MARK", "'.' or ','"),
+    "header": ("LINE", "the line with the names; 0 for none"),
+    "sheet": ("NAME", "the sheet of a workbook"),
+    "encoding": ("NAME", "default: utf-8"),
+    "missing": ("TEXT", "another mark of a missing value"),
+    "keep_case": ("", "keep 'Aa' and 'aa' apart"),
+}
+_PREPARING = {
+    "categorical": ("COLUMN", "use its values as they are"),
+    "continuous": ("COLUMN", "bin it"),
+    "drop": ("COLUMN", "set it aside"),
+    "bins": ("N", "for a continuous column (default: 3)"),
+    "incomplete": ("HOW", "'drop' rows with gaps (default), or make a gap a 'state'"),
+}
+_LEARNING = {
+    "score": ("NAME", "the prior: bayes (default), bdeu or k2"),
+    "max_parents": ("N", "default: 3"),
+    "workers": ("N", "processes (default: one per core)"),
+}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -94,6 +117,16 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for name in ("truth", "estimate"):
         compare.add_argument(name, help="an edge list, a labelled matrix or a network file")
 
+    advise = command("advise", _advise, "report which edges to believe in a table of your own")
+    advise.add_argument("table", type=Path, help="a CSV, xlsx, Parquet or ARFF file")
+    advise.add_argument("--out", **out)
+    advise.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    for name, (value, words) in (_READING | _PREPARING | _LEARNING).items():
+        kind: dict[str, Any] = {"metavar": value, "type": int if value in ("N", "LINE") else str}
+        kind |= {"action": "append"} if value in ("COLUMN", "TEXT") else {}
+        kind = kind if value else {"action": "store_const", "const": True}
+        advise.add_argument(f"--{name.replace('_', '-')}", help=words, **kind)
+
     argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["lab"] and not {"-h", "--help"} & set(argv):
         ours = list(itertools.takewhile(lambda word: not word.startswith("-"), argv))
@@ -150,6 +183,31 @@ def _render(arguments: argparse.Namespace) -> None:
         parameters["out"] = str(out)
     check_folder(out)
     render([Job(notebook, parameters, out)])
+    print(f"Report: {_linked(out)}")
+
+
+def _advise(arguments: argparse.Namespace) -> None:
+    from bnlab.advice.advise import check_own_files
+    from bnlab.advice.prepare import prepare
+    from bnlab.reporting.render import Job, check_folder, render
+
+    reading, preparing, learning = (
+        {
+            name: value
+            for name, value in vars(arguments).items()
+            if name in some and value is not None
+        }
+        for some in (_READING, _PREPARING, _LEARNING)
+    )
+    out = arguments.out or Path("reports", arguments.table.stem)
+    check_folder(out)
+    check_own_files(out)
+    if (out / "results" / "manifest.json").exists():
+        raise ValueError(f"{out} holds the report of a study: use another folder")
+    prepare(bnlab.read_table(arguments.table, **reading), **preparing)  # to refuse it at once
+    parameters = {"table": str(arguments.table), "seed": arguments.seed, "out": str(out)}
+    parameters |= {"reading": reading, "options": preparing | learning}
+    render([Job(find_notebook("advice"), parameters, out)])
     print(f"Report: {_linked(out)}")
 
 

@@ -3,6 +3,7 @@
 import functools
 import graphlib
 import hashlib
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -77,6 +78,27 @@ class Network:
 
     def __repr__(self) -> str:
         return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
+
+
+def fit_network(
+    data: pd.DataFrame, dag: Graph, score: str, rng: np.random.Generator | None = None
+) -> Network:
+    """Tables for `dag` from categorical columns, under the prior of a Bayesian score.
+
+    They are the posterior's mean or, with `rng`, a draw from it.
+    """
+    columns, tables = [data[node].cat for node in dag.nodes], []
+    for child, parents in enumerate(to_matrix(dag).T):
+        family = [columns[i] for i in [*np.flatnonzero(parents), child]]
+        shape = [len(column.categories) for column in family]
+        cells = np.ravel_multi_index([column.codes.to_numpy() for column in family], shape)
+        counts = np.bincount(cells, minlength=math.prod(shape)).reshape(-1, shape[-1])
+        weights = counts + {"bayes": 0.5, "k2": 1.0, "bdeu": 1 / counts.size}[score]
+        if rng is not None:  # a Dirichlet draw, in logs because a tiny weight would underflow
+            logs = np.log(rng.gamma(weights + 1)) - rng.standard_exponential(counts.shape) / weights
+            weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        tables.append(weights / weights.sum(axis=1, keepdims=True))
+    return Network(dag, [tuple(column.categories) for column in columns], tables)
 
 
 def network_digest(network: Network) -> str:

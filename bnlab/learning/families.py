@@ -83,6 +83,24 @@ def thin(own: Families, odds: float, rng: np.random.Generator) -> Families:
     return Families(own.members[kept], own.sizes[kept], scores - scores.max(), leads)
 
 
+def draw_graphs(posterior: Posterior, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """`[draw, parent, child]`: a DAG from the posterior for each of its orders."""
+    n_draws, n = posterior.orders.shape
+    places = np.pad(posterior.orders.argsort(axis=1), ((0, 0), (0, 1)), constant_values=-1)
+    prior = prior_weights(n, max(int(own.sizes.max()) for own in posterior.families))
+    graphs = np.zeros((n_draws, n + 1, n), dtype=bool)
+    for child, own in enumerate(posterior.families):
+        own = thin(own, 0.01, rng) if len(own.sizes) > 5_000 else own
+        for graph, place in zip(graphs, places, strict=True):
+            fitting = np.flatnonzero((place < place[child])[own.members.T].all(axis=0))
+            scores = own.scores[fitting]
+            sums = (
+                np.exp(scores - scores.max()) * prior[place[child], own.sizes[fitting]]
+            ).cumsum()
+            graph[own.members[fitting[sums.searchsorted(rng.random() * sums[-1])]], child] = True
+    return graphs[:, :n]
+
+
 def _subsets(n: int, largest: int) -> Iterator[tuple[Ints, Ints]]:
     """For each size, all `[set, member]` with the first member changing fastest.
 

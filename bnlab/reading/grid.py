@@ -104,13 +104,17 @@ def read_sheet(path: Path, sheet: str | None) -> list[Row]:
     with book:
         names = list(map(str, book.sheet_names))
         if sheet is None:
-            used = [name for name in names if not book.parse(name, header=None, nrows=100).empty]
+            used = [
+                name
+                for name in names
+                if not pd.read_excel(book, name, header=None, nrows=100).empty
+            ]
             if len(used) > 1:
                 raise ValueError(f"it has the sheets {used}: choose one with the option sheet")
             sheet = (used or names)[0]
         if sheet not in names:
             raise unknown("sheet", sheet, names)
-        cells = book.parse(sheet, header=None, dtype=object, keep_default_na=False)
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, keep_default_na=False)
     return _rows(enumerate(cells.fillna("").astype(str).to_numpy().tolist(), 1))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bnlab.advice.advise import Advice
 from bnlab.comparison.compare import Comparison
 from bnlab.generation.network import Network
 from bnlab.graph import Graph, to_matrix
@@ -21,7 +22,8 @@ from bnlab.study.results import Results, manifest_of
 _MOST_ROWS = 20
 _MOST_EDGES = 1_000
 _STYLE = (
-    "<style>.bnlab {line-height: 1.4} .bnlab figure {margin: 0.5em 0} .bnlab figcaption {opacity: 0.75} "
+    "<style>.bnlab {line-height: 1.4} .bnlab figure {margin: 0.5em 0} "
+    ".bnlab figcaption {opacity: 0.75} "
     ".bnlab .scroll {overflow-x: auto} .bnlab table {border-collapse: collapse; margin: 0} "
     ".bnlab :is(th, td) {padding: 0.2em 0.7em; text-align: left; line-height: 1.3} "
     ".bnlab th {border-bottom: 1px solid #999} .bnlab img {max-width: 100%; height: auto} "
@@ -121,6 +123,23 @@ def results_html(results: Results) -> str:
     return "".join(map(paragraph, [words, *caveats(results)])) + _table(
         table, len(table), caption, ["learner", *metrics, "shd", "n_failed"]
     )
+
+
+def advice_html(advice: Advice) -> str:
+    """The network with its probabilities, what was done to the table, and the best learners."""
+    edges, changed = advice.edges, advice.columns[advice.columns["use"] != "used as it is"]
+    words = (
+        f"{len(edges)} edges, of which about {(1 - edges['probability']).sum():.1f} are false. "
+        "They are causal only under assumptions: `bnlab advise` writes the full report."
+    )
+    figure = _blank(*[1.3 * graph_plots.side(advice.graph)] * 2)
+    ax = figure.add_axes((0, 0, 1, 1))
+    graph_plots.graph(advice.graph, probabilities=advice.probabilities, ax=ax)
+    markup = "".join(map(paragraph, [words, *advice.notes])) + image(figure, words)
+    if len(changed):
+        markup += _table(changed, len(changed), "Columns that were changed", ["column", "use"])
+    shown = ["best_for", "learner", "undirected_precision", "undirected_sensitivity"]
+    return markup + _table(advice.learners.query("best_for != ''"), 3, "What to expect", shown)
 
 
 def _blank(width: float, height: float) -> Figure:

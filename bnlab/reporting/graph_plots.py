@@ -6,14 +6,16 @@ import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
+from scipy.spatial.distance import cdist
 
 from bnlab.comparison.compare import compare, graphs_of
-from bnlab.graph import Graph, Matrix, as_graph, to_matrix
+from bnlab.graph import Graph, Matrix, as_graph, require_same_names, to_matrix
 from bnlab.limits import DRAWN_NODES, require_within
 from bnlab.reporting import theme
 from bnlab.reporting.layout import keep_apart, layout
@@ -30,6 +32,7 @@ class Pen(NamedTuple):
 # An arc that only passes a node shows faintly through its label.
 _BOX = {"boxstyle": "round,pad=0.25,rounding_size=0.6", "fc": "#FFFFFFDD", "ec": "#666", "lw": 0.8}
 _PLAIN = Pen("#444444", "-", 1.2)
+_SURE, _UNSURE = _PLAIN._replace(width=1.8), _PLAIN._replace(dashes=(0, (4, 2)))
 _PENS = {
     "right": Pen(theme.GREEN, "-", 2.2),
     "flipped": Pen(theme.BLUE, (0, (4, 1.2)), 2.0),
@@ -39,10 +42,36 @@ _PENS = {
 }
 
 
-def graph(graph: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a graph. An undirected edge has no arrowhead."""
+def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a graph. An undirected edge has no arrowhead.
+
+    With `probabilities`, a frame labelled with the nodes, each edge shows its `[parent, child]`.
+    """
     graph = as_graph(graph)
-    return draw(graph, [(to_matrix(graph), _PLAIN)], ax)
+    matrix = to_matrix(graph)
+    if probabilities is None:
+        return _draw(graph, [(matrix, _PLAIN)], ax)
+    for names in (probabilities.index, probabilities.columns):
+        require_same_names(graph.nodes, list(names), ("the graph", "the probabilities"))
+    chances = probabilities.loc[list(graph.nodes), list(graph.nodes)].to_numpy()
+    sure = chances >= 0.9
+    ax = _draw(graph, [(matrix & sure, _SURE), (matrix & ~sure, _UNSURE)], ax)
+    _write_on_edges(ax, matrix, chances)
+    return ax
+
+
+def _write_on_edges(ax: Axes, matrix: Matrix, chances: np.ndarray) -> None:
+    """Put each number where its edge is furthest from the labels that are already there."""
+    nodes = ax.texts[-len(matrix) :]
+    taken = [np.array(label.get_position()) for label in nodes]
+    style: dict[str, Any] = {"ha": "center", "va": "center", "color": theme.BLUE}
+    style |= {"size": 0.8 * float(nodes[0].get_fontsize()), "bbox": _BOX | {"lw": 0}}
+    for a, b in np.argwhere(matrix & ~np.tril(matrix.T)):
+        spots = taken[a] + np.array([[0.5], [0.4], [0.6], [0.3], [0.7]]) * (taken[b] - taken[a])
+        room = cdist(spots / [1.8, 1], np.divide(taken, [1.8, 1])).min(axis=1)
+        x, y = spots[np.minimum(room, 0.12).argmax()]
+        taken.append(np.array([x, y]))
+        ax.text(x, y, f"{chances[a, b]:.2f}" if chances[a, b] < 0.995 else ">0.99", **style)
 
 
 def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None = None) -> Axes:
@@ -62,7 +91,7 @@ def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None =
         "false": (learned & ~adjacent, counts.fp),
         "missed": (true & ~(learned | learned.T), counts.fn),
     }
-    ax = draw(truth, [(kinds[kind][0], _PENS[kind]) for kind in reversed(kinds)], ax)
+    ax = _draw(truth, [(kinds[kind][0], _PENS[kind]) for kind in reversed(kinds)], ax)
     handles = [
         Line2D(
             [], [], color=pen.colour, ls=pen.dashes, lw=pen.width, label=f"{kinds[kind][1]} {kind}"
@@ -89,7 +118,7 @@ def side(graph: Graph) -> float:
     return min(12, wordy * max(4.5, math.sqrt(len(graph.nodes))))
 
 
-def draw(placed_by: Graph, layers: list[tuple[Matrix, Pen]], ax: Axes | None) -> Axes:
+def _draw(placed_by: Graph, layers: list[tuple[Matrix, Pen]], ax: Axes | None) -> Axes:
     """Draw each matrix with its pen, on the nodes and layout of `placed_by`."""
     n = len(placed_by.nodes)
     require_within(n, DRAWN_NODES, "nodes in a drawing")

@@ -1,5 +1,6 @@
 """The view of a study: from a pooled figure down to the graphs of one run."""
 
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets

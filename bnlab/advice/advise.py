@@ -1,0 +1,141 @@
+"""`advise`: the posterior on a user's table, and all that follows from it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bnlab import limits
+from bnlab.advice import bif
+from bnlab.advice.edges import likely_edges, one_dag
+from bnlab.advice.forecast import forecast
+from bnlab.advice.learners import entries, expected_metrics, run_learner
+from bnlab.advice.prepare import prepare
+from bnlab.files import PathLike, write_atomically
+from bnlab.graph import Graph, to_matrix
+from bnlab.learning.counting import encode
+from bnlab.learning.families import draw_graphs
+from bnlab.learning.order_chains import AGREED
+from bnlab.learning.posterior import BayesianScore, infer
+from bnlab.options import Count, Seed, check, generator
+from bnlab.plugins import whole_seed
+from bnlab.study.runner import check_workers
+from bnlab.text import to_csv
+
+_DRAWS = 500
+_TABLES = ("edges", "learners", "forecast")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Advice:
+    """What `advise` found. docs/advice.md describes each part."""
+
+    data: pd.DataFrame
+    columns: pd.DataFrame
+    notes: list[str]
+    graph: Graph
+    edges: pd.DataFrame
+    probabilities: pd.DataFrame
+    learners: pd.DataFrame
+    graphs: dict[str, Graph]
+    forecast: pd.DataFrame
+    _bif: str = field(kw_only=True)
+
+    def save(self, out: PathLike) -> None:
+        """Write `edges.csv`, `learners.csv`, `forecast.csv` and `network.bif` in a folder."""
+        out = Path(out).expanduser()
+        check_own_files(out)
+        out.mkdir(parents=True, exist_ok=True)
+        write_atomically(out / "network.bif", self._bif.encode())
+        for name in _TABLES:
+            write_atomically(out / f"{name}.csv", to_csv(getattr(self, name)))
+
+    def _repr_html_(self) -> str:
+        from bnlab.reporting import display
+
+        return display.framed(display.advice_html(self))
+
+    def __repr__(self) -> str:
+        n_rows, n_variables = self.data.shape
+        return f"<Advice on {n_rows:,} rows of {n_variables} variables: {len(self.edges)} edges>"
+
+
+def advise(
+    data: pd.DataFrame,
+    *,
+    seed: Seed = None,
+    categorical: Iterable[Hashable] = (),
+    continuous: Iterable[Hashable] = (),
+    drop: Iterable[Hashable] = (),
+    bins: int = 3,
+    incomplete: str = "drop",
+    score: str = "bayes",
+    max_parents: int = 3,
+    workers: int | None = None,
+) -> Advice:
+    """Which edges to believe in a table, which learner suits it, and what more cases would buy.
+
+    Identifier, date and free-text columns are set aside, continuous ones are cut into `bins` by
+    quantile, and incomplete rows are dropped, unless `incomplete` is `"state"`. `categorical`,
+    `continuous` and `drop` name columns to treat otherwise. `score` is the posterior's prior.
+    """
+    score, max_parents = (
+        check("score", score, BayesianScore),
+        check("max_parents", max_parents, Count),
+    )
+    limits.require_within(max_parents, limits.ADVICE_PARENTS, "parents for advice (max_parents)")
+    seed, workers = whole_seed(seed), check_workers(workers)
+    data, columns, notes = prepare(
+        data,
+        categorical=categorical,
+        continuous=continuous,
+        drop=drop,
+        bins=bins,
+        incomplete=incomplete,
+    )
+    widest = np.sort([len(dtype.categories) for dtype in data.dtypes])[::-1].astype(float)
+    what = "probabilities in one variable's table (lower max_parents or bins, or drop a column)"
+    limits.require_within(int(widest[: max_parents + 1].prod()), limits.PROBABILITIES, what)
+    encoded, rng = encode(data), generator(seed)
+    names = encoded.names
+    found = infer(encoded, rng, score, 1.0, max_parents, _DRAWS)
+    if found.error > AGREED:
+        notes.append(
+            f"The sampler did not settle: a probability may be off by {2 * found.error:.2f}."
+        )
+    graphs = draw_graphs(found, rng)
+
+    edges = likely_edges(names, found.arcs, graphs)
+    pairs = (edges.loc[edges["directed"] == way, ["parent", "child"]] for way in (True, False))
+    graph = Graph(names, *(list(some.itertuples(index=False, name=None)) for some in pairs))
+    dag = one_dag(to_matrix(graph), found.arcs, max_parents)
+    text, respelt = bif.to_bif(data, dag, score)
+    if lost := len(edges) - dag.sum():
+        notes.append(
+            f"network.bif lacks {lost} of the edges, which would give it too many parents."
+        )
+    if respelt:
+        more = " and more" * (len(respelt) > 8)
+        notes.append(f"BIF cannot hold every character, so it has {'; '.join(respelt[:8])}{more}.")
+
+    tried = list(entries(len(names), score, max_parents))
+    estimates = {entry["label"]: run_learner(entry, encoded, found.arcs, seed) for entry in tried}
+    learners = expected_metrics(tried, estimates, graphs)
+    later = forecast(data, graphs, score, tried, learners, seed, workers)
+    chances = pd.DataFrame(np.minimum(found.arcs + found.arcs.T, 1), data.columns, data.columns)
+    return Advice(
+        data, columns, notes, graph, edges, chances, learners, estimates, later, _bif=text
+    )
+
+
+def check_own_files(out: Path) -> None:
+    """Refuse a folder in which saving would take the place of something else."""
+    network = out / "network.bif"
+    if not (network.is_file() and bif.SIGNATURE.encode() in network.read_bytes()[:100]):
+        for path in (network, *(out / f"{name}.csv" for name in _TABLES)):
+            if path.exists():
+                raise ValueError(
+                    f"{path} is not bnlab's, and would be overwritten: use another folder"
+                )

@@ -1,0 +1,43 @@
+"""Writing a network as BIF, a format with no way to quote a name."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+
+import pandas as pd
+
+from bnlab.generation.network import fit_network
+from bnlab.graph import Matrix, from_matrix
+
+SIGNATURE = "bnlab_advice"
+_SYNTAX = r'[,;{}()|"\x00-\x1f\x7f-\x9f\u2028\u2029]|/(?=[/*])'
+# pgmpy would also end a variable's name at a space, and take `table1` for the start of a table.
+_IN_NAMES = rf"{_SYNTAX}|\s|(?:(?<=table)|(?<=default))(?=[-+.\deE])"
+
+
+def to_bif(data: pd.DataFrame, dag: Matrix, score: str) -> tuple[str, list[str]]:
+    """The network with its posterior mean tables, and each name that had to be respelt."""
+    from pgmpy.readwrite import BIFWriter
+
+    names = _respelt(data.columns, _IN_NAMES, str.lower)
+    changes = [f"{old} as {new}" for old, new in zip(data, names, strict=True) if str(old) != new]
+    columns = {}
+    for name, (_, column) in zip(names, data.items(), strict=True):
+        states = _respelt(column.cat.categories, _SYNTAX, str)
+        pairs = zip(column.cat.categories, states, strict=True)
+        changes += [f"{old} as {new}" for old, new in pairs if str(old) != new]
+        columns[name] = column.cat.rename_categories(states)
+    model = fit_network(pd.DataFrame(columns), from_matrix(names, dag), score).to_pgmpy()
+    model.name = SIGNATURE
+    return str(BIFWriter(model)), list(dict.fromkeys(changes))
+
+
+def _respelt(labels: Iterable[Hashable], unsafe: str, key: Callable[[str], str]) -> list[str]:
+    """Each with an underscore for what is unsafe. Those that need no change keep their text."""
+    texts = list(map(str, labels))
+    safe = [re.sub(unsafe, "_", text).strip() or "_" for text in texts]
+    taken = set()
+    for i in sorted(range(len(safe)), key=lambda i: safe[i] != texts[i]):
+        while key(safe[i]) in taken:
+            safe[i] += "_"
+        taken.add(key(safe[i]))
+    return safe

@@ -1,0 +1,129 @@
+"""`read_table`: a user's table from delimited text, xlsx, Parquet or ARFF."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from bnlab import limits
+from bnlab.files import PathLike
+from bnlab.graph import require_unique
+from bnlab.options import Natural, check
+from bnlab.reading.grid import checked_path, choose_separator, read_sheet, read_text, split
+from bnlab.reading.header import find_table
+from bnlab.reading.values import interpret
+
+_REMEDY = "save it as UTF-8, or give the option encoding, such as cp1252 or utf-16"
+
+
+def read_table(
+    path: PathLike,
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    missing: Iterable[str] = (),
+    keep_case: bool = False,
+) -> pd.DataFrame:
+    """Read a table as it was saved. The options settle what a file leaves open.
+
+    Blank cells, `?` and the texts in `missing` are missing. Whatever was merged or left out is
+    said in a warning, and kept in the frame's `attrs["notes"]`. See docs/advice.md.
+    """
+    path = checked_path(path)
+    header = check("header", header, Natural | None)
+    decimal = check("decimal", decimal, Literal[".", ","] | None)
+    keep_case = check("keep_case", keep_case, bool)
+    gaps = ["", "?", *map(str, missing if pd.api.types.is_list_like(missing) else [missing])]
+    notes: list[str] = []
+    try:
+        table, usual = _read(path, sep, header, sheet, encoding, notes)
+        _require_size(*table.shape)
+        texts = table.select_dtypes(["object", "str"]).astype(object)
+        table[texts.columns] = interpret(texts, gaps, decimal, usual, not keep_case, notes)
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+    for name in table.columns.difference(texts.columns):
+        if (marked := table[name].astype(str).str.removesuffix(".0").isin(gaps)).any():
+            table[name] = table[name].mask(marked)
+        if isinstance(table[name].dtype, pd.CategoricalDtype):
+            states = table[name].cat.categories
+            table[name] = table[name].cat.remove_categories(states[states.astype(str).isin(gaps)])
+    for note in notes:
+        warnings.warn(f"{path.name}: {note}", stacklevel=2)
+    table.attrs = {"notes": notes} if notes else {}
+    return table
+
+
+def _read(
+    path: Path,
+    sep: str | None,
+    header: int | None,
+    sheet: str | None,
+    encoding: str,
+    notes: list[str],
+) -> tuple[pd.DataFrame, str | None]:
+    """The table, with text where the format has no types, and the format's usual decimal mark."""
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers", ".sav", ".dta", ".json", ".zip", ".gz"):
+        raise ValueError("save it as CSV, xlsx, Parquet or ARFF")
+    if suffix in (".parquet", ".pq"):
+        return _parquet(path), "."
+    if suffix in (".xlsx", ".xlsm"):
+        return find_table(read_sheet(path, sheet), header, notes), "."
+    text = read_text(path, encoding, _REMEDY)
+    if suffix == ".arff":
+        return _arff(text), "."
+    sep = "\t" if sep in ("tab", r"\t") else sep or choose_separator(text)
+    return find_table(split(text, sep), header, notes), None if sep == ";" else "."
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        sizes = pq.read_metadata(path)
+        _require_size(sizes.num_rows, sizes.num_columns)
+        table = pd.read_parquet(path)
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"it is not a whole Parquet file ({error})") from None
+    table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+    for name in table.select_dtypes(exclude=["number", "category"]):
+        table[name] = table[name].astype(str).str.strip()
+    return table
+
+
+def _arff(text: str) -> pd.DataFrame:
+    import arff
+
+    # The library knows no dates, and wants a space where WEKA takes a tab.
+    text = re.sub(r"(?im)^(\s*@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
+    text = re.sub(r"(?im)^(\s*@\w+)\t", r"\1 ", text)
+    try:
+        parsed = arff.loads(text)
+    except arff.ArffException as error:
+        raise ValueError(
+            f"it is not valid ARFF ({type(error).__name__}, line {error.line})"
+        ) from None
+    table = pd.DataFrame(parsed["data"], columns=[name for name, _ in parsed["attributes"]])
+    for name, kind in parsed["attributes"]:
+        if isinstance(kind, list):
+            require_unique(kind, f"{name!r} state")
+            table[name] = pd.Categorical(table[name], [one for one in kind if one is not None])
+        else:
+            table[name] = table[name].astype(str)
+    return table
+
+
+def _require_size(n_rows: int, n_columns: int) -> None:
+    if not n_rows:
+        raise ValueError("it has no rows")
+    limits.require_within(n_rows, limits.TABLE_ROWS, "rows")
+    limits.require_within(n_columns, limits.VARIABLES, "columns")
+    limits.require_within(n_rows * n_columns, limits.TABLE_BYTES, "cells")

@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnlab
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(left out|header is line)")
+CLEAN = "dose,grade,size,note\n1.5,None,1,Größe\n2.25,<5,2,a b\n,None,1,\n1234.5,=1+1,3,a b\n"
+EXPECTED = pd.DataFrame(
+    {
+        "dose": [1.5, 2.25, np.nan, 1234.5],
+        "grade": ["None", "<5", "None", "=1+1"],
+        "size": [1, 2, 1, 3],
+        "note": ["Größe", "a b", None, "a b"],
+    }
+)
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+ARFF = """\
+% a comment
+@RELATION t
+@attribute\tdose numeric
+@attribute grade {None, '<5', '=1+1', unseen}
+@attribute 'size' integer
+@attribute note string
+@data
+1.5,None,1,Größe
+2.25,'<5',2,'a b'
+?,None,1,?
+1234.5,'=1+1',3,'a b'
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, name="t.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return bnlab.read_table(tmp_path / name, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n").strip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\n\n,,,\n"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n,", "\n?,").replace(",1,G", ",1.0,G"),
+        CLEAN.replace("1234.5", '"1,234.5"'),
+        "Trial of 2024\n\n" + CLEAN,
+        "Trial,,,\nDate:,2024-01-01,,\n" + CLEAN + ",,,\nSource: us,,,\n",
+        "Doses, grades\n" + CLEAN,
+        EUROPEAN,
+        "sep=;\n" + EUROPEAN.replace("1234", "1.234"),
+        EUROPEAN.replace(";", "\t"),
+    ],
+)
+def test_a_file_as_people_save_it_equals_the_clean_one(read, text):
+    pd.testing.assert_frame_equal(read(text), EXPECTED)
+
+
+def test_xlsx_parquet_and_arff_equal_the_clean_file(read, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame().to_excel(book, sheet_name="empty")
+        EXPECTED.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
+        book.sheets["data"]["A1"] = "A title"
+        book.sheets["data"]["C7"].data_type = "s"  # text, and no formula
+    EXPECTED.to_parquet(tmp_path / "t.parquet")
+    for name in ("t.xlsx", "t.parquet"):
+        pd.testing.assert_frame_equal(bnlab.read_table(tmp_path / name), EXPECTED)
+    weka = read(ARFF, "t.arff")
+    assert list(weka["grade"].cat.categories) == ["None", "<5", "=1+1", "unseen"]
+    pd.testing.assert_frame_equal(weka.astype({"grade": "str"}), EXPECTED)
+
+
+def test_spellings_are_merged_and_reported_unless_case_is_kept(read):
+    text = "a,b\nYes,1\nyes,1.0\nYes,None\n"
+    with pytest.warns(UserWarning, match="'yes' as 'Yes'"):
+        table = read(text)
+    assert table.to_dict("list") == {"a": ["Yes"] * 3, "b": ["1", "1", "None"]}
+    assert "'yes' as 'Yes'" in table.attrs["notes"][0]
+    assert read(text, keep_case=True)["a"].nunique() == 2
+
+
+def test_na_is_a_state_among_states_and_a_gap_among_measurements(read):
+    text = "region,dose,code\nNA,1.5,007\nEU,NA,7\n"
+    with pytest.warns(UserWarning, match="'NA' was read as") as warned:
+        table = read(text)
+    assert len(warned) == 2
+    assert table.isna().sum().tolist() == [0, 1, 0]
+    assert table["code"].tolist() == ["007", "7"]
+    assert read(text, missing="NA").isna().sum().tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("header", ['"","a","b"', '"a","b"'])
+def test_row_names_do_not_shift_the_columns(read, header):
+    table = read(header + '\n"1","x",5\n"2","y",5\n"3","x",6\n')
+    assert table.to_dict("list") == {"column 1": [1, 2, 3], "a": list("xyx"), "b": [5, 5, 6]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "option", "first_row"),
+    [
+        (
+            "a;b\n1,234;x\n2,500;y\n",
+            "fraction or thousands.*decimal",
+            {"decimal": ","},
+            [1.234, "x"],
+        ),
+        ("a;b\n1.234;x\n987;y\n", "fraction or thousands.*decimal", {"decimal": ","}, [1234, "x"]),
+        ("a, m;b\n1,5;x\n2,5;y\n", "both ';' and ','.*sep", {"sep": ";"}, [1.5, "x"]),
+        ("1,x\n2,x\n3,y\n", "line 1 .* looks like data.*header", {"header": 0}, [1, "x"]),
+        ("2019,2020\n1,2\n3,4\n", "looks like data", {"header": 1}, [1, 2]),
+        ("a,,c\n1,2,3\n4,5,6\n", "line 2 .* looks like data", {"header": 1}, [1, 2, 3]),
+        ("a,b\né,1\n".encode("cp1252"), "not UTF-8.*encoding", {"encoding": "cp1252"}, ["é", 1]),
+        ("a\tb\né\t1\n".encode("utf-16"), "not UTF-8.*encoding", {"encoding": "utf-16"}, ["é", 1]),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(
+    read, content, message, option, first_row
+):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+    assert read(content, **option).iloc[0].tolist() == first_row
+
+
+def test_several_sheets_need_a_choice(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for name in ("one", "two"):
+            pd.DataFrame({"a": [name], "b": [1]}).to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(ValueError, match="option sheet"):
+        bnlab.read_table(tmp_path / "t.xlsx")
+    assert bnlab.read_table(tmp_path / "t.xlsx", sheet="two").at[0, "a"] == "two"
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "t.csv", "it is empty"),
+        ("a,b\n", "t.csv", "no rows"),
+        ("a,a\n1,2\n", "t.csv", "duplicate column name 'a'"),
+        ("a,b,c\nx,y,z\nx,y\nx,y,z\n", "t.csv", "line 3 has 2 cells"),
+        ("a,b\nx,y\nx,y,z\nx,y\n", "t.csv", "line 3 has 3 cells"),
+        ('a,b\nx,"y\nx,y\n', "t.csv", "quote is never closed"),
+        ("a,b\n", "t.xlsx", "not an xlsx"),
+        ("a,b\n", "t.parquet", "not a whole Parquet"),
+        (ARFF + "1,other,1,x\n", "t.arff", "BadNominalValue, line 12"),
+        ("a," * 2_500 + "\n", "t.csv", "columns is past the limit"),
+        ("a\n" * 1_100_000, "t.csv", "lines is past the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_refused_with_its_name_and_cause(read, content, name, message):
+    with pytest.raises(ValueError, match=f"{name}: .*{message}"):
+        read(content, name)
