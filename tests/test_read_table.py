@@ -54,6 +54,7 @@ def read(tmp_path):
         "Trial of 2024\n\n" + CLEAN,
         "Trial,,,\nDate:,2024-01-01,,\n" + CLEAN + ",,,\nSource: us,,,\n",
         "Doses, grades\n" + CLEAN,
+        CLEAN + "Total,,7,\n",
         EUROPEAN,
         "sep=;\n" + EUROPEAN.replace("1234", "1.234"),
         EUROPEAN.replace(";", "\t"),

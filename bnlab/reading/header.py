@@ -8,6 +8,7 @@ from bnlab.graph import require_unique
 from bnlab.reading.grid import Row
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?")
 _SAMPLE = 200
 
 
@@ -26,6 +27,12 @@ def find_table(rows: list[Row], header: int | None, notes: list[str]) -> pd.Data
         notes.append(f"The header is line {header}. The text above it was left out.")
     names = above[-1].cells if header else [""] * len(rows[0].cells)
     body = _without_footer(body, len(names), notes)
+    if len(body) > 1 and _TOTAL.fullmatch(label := next(filter(None, body[-1].cells))):
+        place = body[-1].cells.index(label)
+        if not any(cells[place : place + 1] == [label] for _, cells in body[:-1]):
+            notes.append(
+                f"Line {body.pop().line} ({label!r}) sums up the others, and was left out."
+            )
     if not body:
         raise ValueError("it has no rows under its header")
     if header and _has_row_names(names, body):
