@@ -1,6 +1,5 @@
 """How far the advice is from the truth, on samples from networks whose truth is known."""
 
-import sys
 import time
 import warnings
 
@@ -54,8 +53,7 @@ def main() -> None:
         check(name, n, seed) for name in NETWORKS for n in SIZES for seed in range(REPLICATES)
     ]
     now, later, edges = (pd.concat(parts, ignore_index=True) for parts in zip(*checks, strict=True))
-    if len(sys.argv) > 1:
-        pd.to_pickle((now, later, edges), sys.argv[1])
+    print("Priors", now.query("learner == 'posterior'").value_counts("score").to_dict())
     print("Expected minus true", errors(now, ["size"]), errors(now, ["size", "network"]), sep="\n")
     f1 = now.groupby(["size", "network", "seed"])["true_undirected_f1"]
     print("F1 behind the truly best", (f1.max() - f1.first()).groupby("size").mean(), sep="\n")

@@ -34,7 +34,7 @@ _PREPARING = {
     "incomplete": ("HOW", "'drop' rows with gaps (default), or make a gap a 'state'"),
 }
 _LEARNING = {
-    "score": ("NAME", "the prior: bayes (default), bdeu or k2"),
+    "score": ("NAME", "the prior: bayes, bdeu or k2 (default: by a check on noise)"),
     "max_parents": ("N", "default: 3"),
     "workers": ("N", "processes (default: one per core)"),
 }

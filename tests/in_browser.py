@@ -75,7 +75,7 @@ def test_moving_a_control_changes_the_figure(address, page):
 
     changes(one.locator("img"), lambda: one.locator(".noUi-handle").press("ArrowRight"))
     expect(one.locator("pre")).to_contain_text("n_variables=9")
-    changes(one.locator("img"), lambda: one.get_by_label("Score").select_option("bayes"))
+    changes(one.locator("img"), lambda: one.get_by_label("Score").select_option("qnml"))
     changes(
         study.locator("img").first, lambda: study.get_by_label("Colour by").select_option("Score")
     )

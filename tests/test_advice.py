@@ -11,6 +11,7 @@ from bnlab.advice.edges import one_dag
 from bnlab.advice.forecast import look_alike
 from bnlab.advice.learners import expected_metrics
 from bnlab.advice.prepare import prepare
+from bnlab.advice.prior import choose_score
 from bnlab.cli import main
 from bnlab.graph import to_matrix
 from bnlab.learning.counting import encode
@@ -49,8 +50,7 @@ def test_expected_precision_is_the_mean_probability_of_a_learners_edges(advice):
         graph = advice.graphs[row.learner]
         chances = [advice.probabilities.at[pair] for pair in graph.arcs + graph.undirected]
         assert row.undirected_precision == pytest.approx(np.mean(chances), abs=0.02)
-    assert advice.graphs["tabu(score=mdl)"] == bnlab.learn(advice.data, "tabu", score="mdl")
-    assert advice.graphs["posterior"] == bnlab.learn(advice.data, "posterior", score="bayes")
+        assert eval(row.call, {"bnlab": bnlab, "data": advice.data}) == graph
     assert advice.forecast["n_cases"].tolist() == [600, 1200, 3000, 6000] * 2
 
 
@@ -59,11 +59,19 @@ def test_each_aim_gets_its_own_learner():
     estimates = {"few": bnlab.Graph("abc", sure), "many": bnlab.Graph("abc", doubtful)}
     graphs = np.array([to_matrix(graph) for graph in estimates.values()])
     tried = [{"label": name, "method": "m"} for name in estimates]
-    table = expected_metrics(tried, estimates, graphs).set_index("learner")
+    table = expected_metrics(tried, estimates, graphs, 0).set_index("learner")
     assert table["undirected_precision"].to_dict() == {"few": 1, "many": 0.75}
     assert table["undirected_sensitivity"].to_dict() == {"few": 0.75, "many": 1}
     assert "few false" in table.at["few", "best_for"]
     assert "few missed" in table.at["many", "best_for"]
+
+
+def test_noise_in_many_even_states_gets_a_prior_that_finds_no_edge():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(10, size=(200, 6))).astype("category")
+    assert choose_score(data, None, 3, rng)[0] == "bdeu"
+    assert not bnlab.learn(data, "posterior", score="bdeu").arcs
+    assert choose_score(data, "bayes", 3, rng)[1].startswith("Take care")
 
 
 def test_drawn_graphs_have_the_posteriors_arcs():
@@ -125,6 +133,8 @@ def table():
             "day": pd.date_range("2024-01-01", periods=3).repeat(20).strftime("%d/%m/%Y"),
             "remark": [f"seen {i} times" for i in range(60)],
             "same": "x",
+            "key": pd.Categorical([f"k{i % 40}" for i in range(60)]),
+            "share": [f"{i % 20}%" for i in range(60)],
             "weight": np.arange(60) / 2,
             "grade": [None] * 6 + ["None", "mild"] * 27,
             "dose": [0.5, 1, 2] * 20,
@@ -135,7 +145,7 @@ def table():
 def test_columns_are_set_aside_or_binned_and_lost_rows_are_counted(table):
     data, columns, notes = prepare(table)
     assert list(data) == ["weight", "grade", "dose"]
-    reasons = ["an identifier", "an identifier", "dates", "free text", "one value", "binned"]
+    reasons = ["an identifier", "an identifier", "dates", "free text", "one value", "free", "0%"]
     assert all(reason in use for reason, use in zip(reasons, columns["use"], strict=False))
     sizes = data["weight"].value_counts(sort=False).to_dict()
     assert sizes == {"up to 11.5": 18, "over 11.5 to 20.5": 18, "over 20.5": 18}

@@ -183,3 +183,9 @@ def test_notebooks_have_no_outputs_and_use_only_public_names(path):
     assert not any(cell.outputs for cell in cells)
     code = "\n".join(cell.source for cell in cells)
     assert set(re.findall(r"\bbnlab\.(\w+)", code)) <= set(bnlab.__all__)
+
+
+def test_the_readmes_example_runs(capsys):
+    readme = (BUNDLED / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", readme, re.S)[1], {})
+    assert "undirected_f1" in capsys.readouterr().out

@@ -71,6 +71,16 @@ def test_a_contrast_covers_a_rare_difference(rate):
     assert ((found["difference_low"] <= rate) & (rate <= found["difference_high"])).mean() > 0.91
 
 
+@pytest.mark.parametrize("metric", ["test_accuracy", "test_log_likelihood"])
+def test_a_contrast_covers_a_rare_difference_in_prediction(metric):
+    rng, n = np.random.default_rng(0), 30_000
+    base, extra = rng.uniform(0.4, 0.7, n), (rng.random(n) < 0.05) * rng.uniform(0, 0.2, n)
+    study = np.arange(n) // 30
+    runs = made_up(a={metric: base + extra, "study": study}, b={metric: base, "study": study})
+    found = difference(runs, metric, ["study"])
+    assert ((found["difference_low"] <= 0.005) & (found["difference_high"] >= 0.005)).mean() > 0.93
+
+
 def test_every_metrics_intervals_cover_on_real_runs():
     study = {
         "replicates": 300,

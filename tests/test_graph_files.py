@@ -29,7 +29,9 @@ def compare(tmp_path, capsys):
         "source\ttarget\tweight\na\tb\t0.9\nc\tb\t0.8\na\td\t0.7\n",
         "# by hand\na b\nc b\na d",
         "a -> b\nb <- c\na->d\n",
-        "Graph Nodes:\na;b;c;d;e\n\nGraph Edges:\n1. a --> b\n2. c --> b\n3. a --> d\n\nScore: 1\n",
+        "Graph Nodes:\na;b;c;d;e\n\nGraph Edges:\n"
+        "1. a --> b dd nl\n\n 2. c --> b\na --> d\nMore:\n1",
+        "a b {}\nc b {}\na d {}\n",
         MATRIX,
         "A title\n" + MATRIX.replace(",", ";").replace("1", "TRUE").replace("0", "FALSE"),
         MATRIX[1:].replace(",", " "),
@@ -41,7 +43,14 @@ def test_every_form_gives_the_same_counts(compare, estimate):
 
 
 @pytest.mark.parametrize(
-    "estimate", ["a,b\nb,a\n", "a --- b\n", "a -- b", "parent,child,directed\nb,a,False\n"]
+    "estimate",
+    [
+        "a,b\nb,a\n",
+        "a --- b\n",
+        "a -- b",
+        "from,to,Directed\nb,a,no\n",
+        "Source,Target,Type\nb,a,Undirected\n",
+    ],
 )
 def test_an_edge_with_no_direction_is_unoriented(compare, estimate):
     assert compare(TRUTH, estimate).items() >= {"unoriented": "1", "tp": "0", "fp": "0"}.items()
@@ -49,6 +58,11 @@ def test_an_edge_with_no_direction_is_unoriented(compare, estimate):
 
 def test_a_matrix_supplies_the_nodes_that_a_true_edge_list_lacks(compare):
     assert compare("a,b\nb,c\nc,d\n", MATRIX).items() >= EXPECTED.items()
+
+
+def test_variables_may_be_named_like_a_header(compare):
+    edges = "a,source\nsource,target\ntarget,c\n"
+    assert compare(edges, edges)["tp"] == "3"
 
 
 def test_a_standard_network_is_a_graph(capsys):
@@ -68,6 +82,8 @@ def test_a_standard_network_is_a_graph(capsys):
         (TRUTH, "from,to,present\na,b,1\nb,c,0\n", "line 3 has present 0"),
         (TRUTH, "a o-> b\n", "neither an arc nor"),
         (TRUTH, 'a,b\n"b,c\nc,d\n', "line 2 cannot be read: a quote is never closed"),
+        (TRUTH, "digraph {\na -> b;\n}\n", "DOT, GML and JSON"),
+        (TRUTH, "a -> b -> c\n", "not one edge"),
         (TRUTH, "\n", "it is empty"),
     ],
 )

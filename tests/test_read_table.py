@@ -18,7 +18,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 ARFF = """\
 % a comment
 @RELATION t
-@attribute\tdose numeric
+@attribute\tdose integer [1,2000] % WEKA does not round
 @attribute grade {None, '<5', '=1+1', unseen}
 @attribute 'size' integer
 @attribute note string
@@ -54,7 +54,7 @@ def read(tmp_path):
         "Trial of 2024\n\n" + CLEAN,
         "Trial,,,\nDate:,2024-01-01,,\n" + CLEAN + ",,,\nSource: us,,,\n",
         "Doses, grades\n" + CLEAN,
-        CLEAN + "Total,,7,\n",
+        CLEAN + "\nTotal,,7,\nSD,,0.9,\n",
         EUROPEAN,
         "sep=;\n" + EUROPEAN.replace("1234", "1.234"),
         EUROPEAN.replace(";", "\t"),
@@ -116,7 +116,8 @@ def test_row_names_do_not_shift_the_columns(read, header):
         ("a, m;b\n1,5;x\n2,5;y\n", "both ';' and ','.*sep", {"sep": ";"}, [1.5, "x"]),
         ("1,x\n2,x\n3,y\n", "line 1 .* looks like data.*header", {"header": 0}, [1, "x"]),
         ("2019,2020\n1,2\n3,4\n", "looks like data", {"header": 1}, [1, 2]),
-        ("a,,c\n1,2,3\n4,5,6\n", "line 2 .* looks like data", {"header": 1}, [1, 2, 3]),
+        ("By:,Jo\na,b\n" + "1,2\n" * 4, "line 2 .* and so does line 1", {"header": 2}, [1, 2]),
+        ("a\tb\n1.200\tx\n950\ty\n", "fraction or thousands", {"decimal": ","}, [1200, "x"]),
         ("a,b\né,1\n".encode("cp1252"), "not UTF-8.*encoding", {"encoding": "cp1252"}, ["é", 1]),
         ("a\tb\né\t1\n".encode("utf-16"), "not UTF-8.*encoding", {"encoding": "utf-16"}, ["é", 1]),
     ],
@@ -127,6 +128,26 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
     with pytest.raises(ValueError, match=message):
         read(content)
     assert read(content, **option).iloc[0].tolist() == first_row
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        ("site,,ph\nA,foo,1.2\nB,bar,1.3\n", ["site", "column 2", "ph"], 2),
+        ("Survey, Kew\n\na,b\n" + "x,y\nu,v\n" * 5, ["a", "b"], 10),
+        ("# by us, v1\n# x\na,b\n" + "x,y\nu,v\n" * 5, ["a", "b"], 10),
+        (",0,1\n0,5,6\n1,6,5\n", ["column 1", "0", "1"], 2),
+        ("a,b\n" + "red oak,x\nelm,y\n" * 3 + "red oak,\nelm,\n", ["a", "b"], 8),
+    ],
+)
+def test_the_header_and_every_row_are_found(read, text, names, n_rows):
+    table = read(text)
+    assert (list(table), len(table)) == (names, n_rows)
+
+
+def test_a_missing_mark_counts_in_any_spelling(read):
+    table = read("a,b\n-99.0,Unknown\n1.5,x\n", missing=[-99, "unknown"])
+    assert table.isna().sum().tolist() == [1, 1]
 
 
 def test_several_sheets_need_a_choice(tmp_path):

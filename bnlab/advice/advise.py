@@ -13,6 +13,7 @@ from bnlab.advice.edges import likely_edges, one_dag
 from bnlab.advice.forecast import forecast
 from bnlab.advice.learners import entries, expected_metrics, run_learner
 from bnlab.advice.prepare import prepare
+from bnlab.advice.prior import choose_score
 from bnlab.files import PathLike, write_atomically
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.counting import encode
@@ -71,7 +72,7 @@ def advise(
     drop: Iterable[Hashable] = (),
     bins: int = 3,
     incomplete: str = "drop",
-    score: str = "bayes",
+    score: str | None = None,
     max_parents: int = 3,
     workers: int | None = None,
 ) -> Advice:
@@ -79,12 +80,11 @@ def advise(
 
     Identifier, date and free-text columns are set aside, continuous ones are cut into `bins` by
     quantile, and incomplete rows are dropped, unless `incomplete` is `"state"`. `categorical`,
-    `continuous` and `drop` name columns to treat otherwise. `score` is the posterior's prior.
+    `continuous` and `drop` name columns to treat otherwise. `score` is the posterior's prior:
+    by default `bayes`, or `bdeu` where that would find edges in noise.
     """
-    score, max_parents = (
-        check("score", score, BayesianScore),
-        check("max_parents", max_parents, Count),
-    )
+    score = None if score is None else check("score", score, BayesianScore)
+    max_parents = check("max_parents", max_parents, Count)
     limits.require_within(max_parents, limits.ADVICE_PARENTS, "parents for advice (max_parents)")
     seed, workers = whole_seed(seed), check_workers(workers)
     data, columns, notes = prepare(
@@ -98,14 +98,24 @@ def advise(
     widest = np.sort([len(dtype.categories) for dtype in data.dtypes])[::-1].astype(float)
     what = "probabilities in one variable's table (lower max_parents or bins, or drop a column)"
     limits.require_within(int(widest[: max_parents + 1].prod()), limits.PROBABILITIES, what)
+    score, verdict = choose_score(data, score, max_parents, np.random.default_rng([seed, 1]))
+    notes.append(verdict)
     encoded, rng = encode(data), generator(seed)
     names = encoded.names
     found = infer(encoded, rng, score, 1.0, max_parents, _DRAWS)
     if found.error > AGREED:
         notes.append(
-            f"The sampler did not settle: a probability may be off by {2 * found.error:.2f}."
+            f"Take care: the sampler did not settle, so a probability may be "
+            f"off by {2 * found.error:.2f}."
         )
     graphs = draw_graphs(found, rng)
+    n_full = (graphs.sum(axis=1) == max_parents).sum(axis=1).mean()
+    if n_full > max(len(names) / 3, 2):
+        notes.append(
+            f"Take care: about {n_full:.0f} of the {len(names)} variables have as many parents as "
+            "max_parents allows. That often means hidden causes, mixed populations or coarse bins, "
+            "and then far fewer edges are direct causes than the probabilities say."
+        )
 
     edges = likely_edges(names, found.arcs, graphs)
     pairs = (edges.loc[edges["directed"] == way, ["parent", "child"]] for way in (True, False))
@@ -122,7 +132,7 @@ def advise(
 
     tried = list(entries(len(names), score, max_parents))
     estimates = {entry["label"]: run_learner(entry, encoded, found.arcs, seed) for entry in tried}
-    learners = expected_metrics(tried, estimates, graphs)
+    learners = expected_metrics(tried, estimates, graphs, seed)
     later = forecast(data, graphs, score, tried, learners, seed, workers)
     chances = pd.DataFrame(np.minimum(found.arcs + found.arcs.T, 1), data.columns, data.columns)
     return Advice(

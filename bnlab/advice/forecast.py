@@ -13,7 +13,7 @@ from bnlab.study.runner import run_study
 TIMES = (2, 5, 10)
 LOOK_ALIKES = 12  # for each number of cases
 METRICS = ["undirected_precision", "undirected_sensitivity", "undirected_f1"]
-_MOST_FOR_POSTERIOR = 40  # variables; beyond, one run of it takes as long as all else
+_MOST_FOR_POSTERIOR = 25  # variables; beyond, its runs take minutes
 
 
 def look_alike(

@@ -34,16 +34,15 @@ def entries(n_variables: int, score: str, max_parents: int) -> Iterator[dict[str
 
 def run_learner(entry: dict[str, Any], data: Encoded, arcs: Floats, seed: int) -> Graph:
     """The graph that `learn` gives. The posterior's `arcs` are not computed again."""
-    options = {name: value for name, value in entry.items() if name not in ("label", "method")}
     if entry["method"] == "posterior":
         return from_matrix(data.names, likely_arcs(arcs, entry["threshold"], entry["max_parents"]))
-    return bind_learner(entry["method"], options)(data, seed)
+    return bind_learner(entry["method"], _options(entry))(data, seed)
 
 
 def expected_metrics(
-    tried: list[dict[str, Any]], estimates: dict[str, Graph], graphs: Matrix
+    tried: list[dict[str, Any]], estimates: dict[str, Graph], graphs: Matrix, seed: int
 ) -> pd.DataFrame:
-    """Each learner against every one of `graphs[draw]`, best F1 first.
+    """Each learner against every one of `graphs[draw]`, the best balance first.
 
     A metric is its mean over the draws where it is defined, and its interval their middle 95%.
     """
@@ -62,10 +61,16 @@ def expected_metrics(
         ):
             mean, (low, high) = draws.mean(), draws.quantile([0.025, 0.975])
             row |= {name: mean, f"{name}_low": min(low, mean), f"{name}_high": max(high, mean)}
-        rows.append(row)
+        written = "".join(f"{name}={value!r}, " for name, value in _options(entry).items())
+        rows.append(row | {"call": f"bnlab.learn(data, {entry['method']!r}, {written}seed={seed})"})
         # No edge where there is none is perfect.
         merits.append([((1 + w) * found / (true + w * n)).fillna(1).mean() for w in AIMS.values()])
     winners = dict(zip(AIMS, np.argmax(np.round(merits, 9), axis=0), strict=True))
     best_for = [", ".join(aim for aim in AIMS if winners[aim] == i) for i in range(len(rows))]
     table = pd.DataFrame(rows).assign(best_for=best_for)
-    return table.sort_values("undirected_f1", ascending=False, kind="stable", ignore_index=True)
+    balance = np.round(merits, 9)[:, list(AIMS).index("balance")]
+    return table.take(np.argsort(-balance, kind="stable")).reset_index(drop=True)
+
+
+def _options(entry: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in entry.items() if name not in ("label", "method")}

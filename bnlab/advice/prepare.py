@@ -16,9 +16,11 @@ _FEW_NUMBERS, _FEW_TEXTS, _FEWEST_ROWS = 10, 20, 10
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?:\d\d:\d\d"
+    r"|(?:19|20)\d\d-[01]\d|\d\d?:[0-5]\d"
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[T ,]+\d\d?:\d\d.*)?"
 )
 _ID = re.compile(r"(?i:(?:^|[\W_])id$|^id[\W_]|^(?:index|row|unnamed: 0)$)|[a-z]I[Dd]$")
+_AMOUNT = re.compile(r"[-<>$€£]?\s?[\d.,]+\s?[%$€£]?")
 _STATES, _BINNED = "used as it is", "binned"
 
 
@@ -83,6 +85,7 @@ def prepare(
         raise ValueError(
             f"advice needs two variables, not {len(data)}"
             + (f" ({aside[:400]}): see the options categorical and continuous" if aside else "")
+            + (": is its separator right (the option sep)?" if len(uses) == 1 else "")
         )
     columns = {
         "column": list(uses),
@@ -108,7 +111,7 @@ def _chosen(table: pd.DataFrame, asked: dict[str, Any]) -> dict[Hashable, str]:
 def _use(name: Hashable, column: pd.Series) -> str:
     if isinstance(column.dtype, pd.CategoricalDtype):
         is_many = len(column.cat.categories) > limits.ADVICE_STATES
-        if not is_many and column.notna().any():
+        if not is_many and 1 < column.nunique() <= max(_FEW_NUMBERS, column.count() / 2):
             return _STATES
         column = column.astype(object)
     values = column.dropna().infer_objects()
@@ -117,24 +120,25 @@ def _use(name: Hashable, column: pd.Series) -> str:
     n, distinct = len(values), values.unique()
     if len(distinct) < 2:
         return "set aside: one value" if n else "set aside: empty"
+    is_named = len(distinct) > _FEW_NUMBERS and _ID.search(str(name))
     if pd.api.types.is_numeric_dtype(values):
         if len(distinct) <= min(_FEW_NUMBERS, max(n / 2, 5)):
             return _STATES
         is_whole = bool((values % 1 == 0).all())
         is_serial = len(distinct) == n and (
-            np.ptp(distinct) < 1.5 * n or values.is_monotonic_increasing
+            np.ptp(distinct) < 1.5 * n or (n >= 50 and values.is_monotonic_increasing)
         )
-        is_named = _ID.search(str(name))
         return "set aside: an identifier" if is_whole and (is_serial or is_named) else _BINNED
     sample = pd.Series(distinct[:200], dtype=object)
     if sample.str.fullmatch(_DATE).mean() > 0.8:
         return "set aside: dates or times"
-    if len(distinct) <= min(max(_FEW_TEXTS, n / 10), max(n / 2, 5), limits.ADVICE_STATES):
-        return _STATES
-    is_number = pd.to_numeric(pd.Series(distinct), errors="coerce").notna()
-    if 0.8 < is_number.mean() < 1:
-        return f"set aside: numbers mixed with text, such as {distinct[is_number.argmin()][:20]!r}"
-    return "set aside: an identifier or free text"
+    if len(distinct) > _FEW_NUMBERS and sample.str.fullmatch(_AMOUNT).mean() > 0.8:
+        odd = next((text for text in distinct if not re.fullmatch(r"[-\d.,]+", text)), None)
+        if odd is not None:
+            return f"set aside: numbers mixed with text, such as {odd[:20]!r}"
+    most = min(max(_FEW_TEXTS, n / 10), max(n / 2, 5), limits.ADVICE_STATES)
+    is_states = len(distinct) <= most and not is_named
+    return _STATES if is_states else "set aside: an identifier or free text"
 
 
 def _states(column: pd.Series) -> pd.Categorical:

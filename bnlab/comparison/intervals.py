@@ -81,13 +81,15 @@ def difference(a: Units, b: Units, metric: Metric, level: float) -> tuple[Floats
     )
     value = first - second
     variance, t = spread(a, errors_a - errors_b, level)
-    margin = t * np.sqrt(variance)
-    if not metric.top.keys() & set(PREDICTION):
-        # Learners that seldom differ show too little spread, so allow for one more pair that does.
-        one_pair = max(metric.top.values()) / np.minimum(a.total(bottom_a), b.total(bottom_b))
-        unseen = t**2 / (a.total(bottom_a + bottom_b > 0) + t**2)
-        margin = t * np.sqrt(variance + one_pair**2)
-        margin = np.where(variance == 0, np.maximum(margin, unseen), margin)
+    n_sets = a.total(bottom_a + bottom_b > 0)
+    # Learners that seldom differ show too little spread, so allow for one more data set that does.
+    if metric.top.keys() & set(PREDICTION):  # by up to the metric's own standard deviation
+        same = abs(weigh(a.counts, metric.top) - weigh(b.counts, metric.top)) < 1e-9
+        more = a.total(same) / n_sets * np.sqrt(spread(a, errors_a)[0] / n_sets)
+    else:  # by one pair
+        more = max(metric.top.values()) / np.minimum(a.total(bottom_a), b.total(bottom_b))
+    margin = t * np.sqrt(variance + more**2)
+    margin = np.where(variance == 0, np.maximum(margin, t**2 / (n_sets + t**2)), margin)
     most = 1 if metric.is_share else np.inf
     return value, np.maximum(value - margin, -most), np.minimum(value + margin, most)
 

@@ -15,7 +15,9 @@ from bnlab.text import from_csv
 
 _HEADINGS = ("parent child", "from to", "source target", "cause effect", "tail head", "node1 node2")
 _ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*(<?-+>|<-+|→|(?<=\s)[-o<]?--?[-o>](?=\s))\s*(.+?);?")
-_FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
+_NO_ARC = r"[-o<]-+[-o]?|[<o]-+>"
+_FLAGS = dict.fromkeys(["false", "f", "no", "undirected"], 0)
+_FLAGS |= dict.fromkeys(["true", "t", "yes", "directed"], 1)
 
 
 class Read(NamedTuple):
@@ -71,20 +73,35 @@ def _read(name: str) -> Read:
 
 
 def _text_rows(path: Path) -> list[Row]:
-    text = re.sub(r"(?m)^ *#.*", "", read_text(path, "utf-8", "save it as that"))
-    if listed := re.match(
-        r"\s*Graph Nodes:\s*\n(.*)\s*Graph Edges:\s*((?:\d.*\n?)*)", text
-    ):  # Tetrad
-        lines = listed[2].splitlines() + re.split("[;,]", listed[1])
-        return [
-            Row(0, ["Graph Nodes:"]),
-            *(Row(i, [one.strip()]) for i, one in enumerate(lines, 5)),
-        ]
+    text = re.sub(r"(?m)^ *#.*| \{\}$", "", read_text(path, "utf-8", "save it as that"))
+    if "Graph Edges:" in text:
+        return _tetrad_rows(text)
     rows = split(text, choose_separator(text))
     if any(len(cells) > 1 or _ARROW.fullmatch(cells[0]) for _, cells in rows):
         return rows
     lines = text.split("\n")
     return [Row(line, shlex.split(lines[line - 1])) for line, _ in rows]
+
+
+def _tetrad_rows(text: str) -> list[Row]:
+    """A row at line 0, which says that all nodes are named, and then each edge and each node."""
+    head, _, tail = text.partition("Graph Edges:")
+    rows = [Row(0, ["nodes"])]
+    for line, written in enumerate(tail.split("\n"), head.count("\n") + 1):
+        words = re.sub(r"^\s*\d+\.\s", "", written).split()
+        if words and _ARROW.fullmatch(edge := " ".join(words[:3])):  # its properties follow
+            rows.append(Row(line, [edge]))
+        elif written.rstrip().endswith(":"):  # the next section
+            break
+        elif words:
+            raise ValueError(f"line {line} is not an edge")
+    return rows + [Row(1, [name]) for name in re.findall(r"[^\s;,]+", head.split("Nodes:")[-1])]
+
+
+def _flag(cell: str) -> int | None:
+    """1 or 0, if the cell says so in any usual way."""
+    number = re.fullmatch(r"([01])(\.0*(e\+0+)?)?", cell)
+    return int(number[1]) if number else _FLAGS.get(cell.lower())
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -100,7 +117,9 @@ def _matrix(rows: list[Row]) -> Read | None:
         if not 1 < n < len(rows):
             continue
         names, body = rows[-n - 1].cells[-n:], [row.cells for row in rows[-n:]]
-        values = [[_FLAGS.get(cell.lower(), cell) for cell in cells[-n:]] for cells in body]
+        values = [
+            [cell if _flag(cell) is None else _flag(cell) for cell in cells[-n:]] for cells in body
+        ]
         if len(names) < n or any(len(cells) != width for cells in body):
             continue
         frame = pd.DataFrame(values, [cells[0] for cells in body] if n < width else names, names)
@@ -108,7 +127,7 @@ def _matrix(rows: list[Row]) -> Read | None:
             is_matrix = frame.index.isin(names).any() and frame.isin([0, 1]).any(axis=None)
         else:
             is_matrix = not _heading(rows[-n - 1]) and frame.isin([0, 1]).all(axis=None)
-        if is_matrix and not set(names) <= set(_FLAGS):
+        if is_matrix and not set(names) <= {"0", "1", "0.0", "1.0"}:
             return Read(as_graph(frame))
     return None
 
@@ -125,7 +144,11 @@ def _heading(row: Row) -> tuple[int, int] | None:
 def _edge_list(rows: list[Row]) -> Read:
     for i, row in enumerate(rows[:20]):
         if ends := _heading(row):
-            return _headed(row.cells, ends, rows[i + 1 :])
+            elsewhere = {cell for other in rows if other is not row for cell in other.cells}
+            if i == 0 or not elsewhere & {row.cells[end] for end in ends}:
+                read = _headed(row.cells, ends, rows[i + 1 :])
+                skipped = [f"The text above the header, line {row.line}, was left out."] * (i > 0)
+                return read._replace(notes=(*skipped, *read.notes))
     complete = rows[0].line == 0
     nodes: list[str] = []
     arcs: list[Any] = []
@@ -142,9 +165,11 @@ def _edge_list(rows: list[Row]) -> Read:
             arcs.append(tuple(cells))
         elif len(cells) != 1:
             raise ValueError(
-                f"line {line} is not a pair of names. A wider edge list needs the headers 'parent' "
-                "and 'child'; an adjacency matrix is square, of 0 and 1, under a row of names"
+                f"line {line} is not a pair of names. An edge list with weights needs the headers "
+                "'parent' and 'child'; a matrix is square, of 0 and 1, under a row of names"
             )
+        if any(re.search(r"^[\[\]]$|[{}]|->| \[\w+ ?=", name) for name in cells):
+            raise ValueError(f"line {line} is not one edge; DOT, GML and JSON cannot be read")
         nodes += cells
     first = next((row.cells for row in rows if len(row.cells) == 2), [])
     is_odd = len(arcs) > 1 and all(nodes.count(name) == 1 for name in first)
@@ -156,6 +181,16 @@ def _headed(header: list[str], ends: tuple[int, int], rows: list[Row]) -> Read:
     if rows and all(len(row.cells) == len(header) + 1 for row in rows):  # R's row names
         rows = [Row(line, cells[1:]) for line, cells in rows]
     others = [name for i, name in enumerate(header) if name and i not in ends]
+    kinds = [
+        name
+        for i, name in enumerate(header)
+        if name.lower() == "directed"
+        or any(
+            "".join(cells[i : i + 1]).lower().endswith("directed")
+            for _, cells in rows
+            if i not in ends
+        )
+    ]
     nodes: list[str] = []
     arcs: list[Any] = []
     undirected: list[Any] = []
@@ -165,16 +200,19 @@ def _headed(header: list[str], ends: tuple[int, int], rows: list[Row]) -> Read:
         row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         pair = tuple(filter(None, (row[header[end]] for end in ends)))
         nodes += pair
+        is_arc = True
         for name in others:
-            flag = _FLAGS.get(row[name].lower())
-            if (flag == 0 and name != "directed") or re.fullmatch(r"[-o<]-+[-o]?|<-+>", row[name]):
+            flag = _flag(row[name])
+            if name in kinds and flag is not None:
+                is_arc = bool(flag)
+            elif flag == 0 or (row[name] and name in kinds) or re.fullmatch(_NO_ARC, row[name]):
                 raise ValueError(
                     f"line {line} has {name} {row[name]}, which may mean that it is no arc: keep "
                     "only the rows that are edges, and only their two ends"
                 )
         if len(pair) == 2:
-            (undirected if _FLAGS.get(row.get("directed", "").lower()) == 0 else arcs).append(pair)
-    ignored = ", ".join(name for name in others if name != "directed")
+            (arcs if is_arc else undirected).append(pair)
+    ignored = ", ".join(name for name in others if name not in kinds)
     notes = (f"Every listed edge counts, whatever its {ignored}.",) if ignored else ()
     return Read(_graph(nodes, arcs, undirected), False, notes=notes)
 

@@ -1,5 +1,6 @@
 """Finding the table among a file's rows: its header, any title above and any note below."""
 
+import itertools
 import re
 
 import pandas as pd
@@ -8,7 +9,9 @@ from bnlab.graph import require_unique
 from bnlab.reading.grid import Row
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?")
+_TOTAL = re.compile(
+    r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|std|stdev|min|max|count):?"
+)
 _SAMPLE = 200
 
 
@@ -27,12 +30,6 @@ def find_table(rows: list[Row], header: int | None, notes: list[str]) -> pd.Data
         notes.append(f"The header is line {header}. The text above it was left out.")
     names = above[-1].cells if header else [""] * len(rows[0].cells)
     body = _without_footer(body, len(names), notes)
-    if len(body) > 1 and _TOTAL.fullmatch(label := next(filter(None, body[-1].cells))):
-        place = body[-1].cells.index(label)
-        if not any(cells[place : place + 1] == [label] for _, cells in body[:-1]):
-            notes.append(
-                f"Line {body.pop().line} ({label!r}) sums up the others, and was left out."
-            )
     if not body:
         raise ValueError("it has no rows under its header")
     if header and _has_row_names(names, body):
@@ -57,8 +54,8 @@ def find_table(rows: list[Row], header: int | None, notes: list[str]) -> pd.Data
 
 
 def _header_line(rows: list[Row]) -> int:
-    """The first row that has a cell in every column, unless it looks like those below."""
-    sample = rows[:_SAMPLE]
+    """The first row that has a cell in every column, unless the rows around it cast doubt."""
+    sample = [row for row in rows[:_SAMPLE] if not row.cells[0].startswith("# ")] or rows[:_SAMPLE]
     filled = [{i for i, cell in enumerate(cells) if cell} for _, cells in sample]
     counts = pd.Series([i for one in filled for i in one]).value_counts()
     used = set(counts.index[counts > 0.4 * len(sample)])
@@ -66,30 +63,45 @@ def _header_line(rows: list[Row]) -> int:
     needed = used - {min(used)} if len(used) > 1 else used
     at = next((i for i, one in enumerate(filled) if one >= needed and one), 0)
     line, cells = sample[at]
-    if (
-        at
-        and _has_row_names(sample[at - 1].cells, sample[at:])
-        and _is_data(cells, sample[at + 1 :])
-    ):
-        return sample[at - 1].line
-    counting = [list(map(str, range(first, first + len(cells)))) for first in (0, 1)]
-    if _is_data(cells, sample[at + 1 :]) and (at or len(cells) < 4 or cells not in counting):
-        raise ValueError(
-            f"line {line} ({', '.join(cells[:4])[:60]}) looks like data, not like the names of all "
-            "the columns: give the header's line with the option header, or 0 if there is none"
-        )
+    likeness = [_likeness(sample, i) for i in range(at, min(at + 5, len(sample)))]
+    if at and likeness[0] and not _likeness(sample, at - 1):  # a header that lacks a name
+        above = sample[at - 1]
+        is_wide = len(above.cells) == len(cells) and len(filled[at - 1]) > len(used) / 2
+        if is_wide or _has_row_names(above.cells, sample[at:]):
+            return above.line
+    is_counting = cells == ["", *map(str, range(len(cells) - 1))] or (
+        len(cells) > 3 and cells == list(map(str, range(len(cells))))
+    )
+    if likeness[0] > 0.5 and not (is_counting and at == 0):
+        _refuse(sample[at], "looks like data, not like the names of the columns")
+    if len(likeness) == 5 and likeness[1] == 0 and min(likeness[2:]) > 0.5 and len(used) > 1:
+        second = sample[at + 1]
+        if second.cells != cells and len(filled[at + 1]) > 1:
+            if second.line > line + 1 and filled[at + 1] >= needed:
+                return second.line
+            _refuse(second, f"looks like a header, and so does line {line}")
     return line
 
 
-def _is_data(cells: list[str], below: list[Row]) -> bool:
-    """Whether most cells are numbers, or come again in their columns."""
-    others = [row.cells for row in below if row.cells != cells]
+def _refuse(row: Row, doubt: str) -> None:
+    raise ValueError(
+        f"line {row.line} ({', '.join(row.cells[:4])[:60]}) {doubt}: give the header's line with "
+        "the option header, or 0 if there is none"
+    )
+
+
+def _likeness(rows: list[Row], at: int) -> float:
+    """The share of a row's cells that are like data: numbers, or found again below."""
+    cells = rows[at].cells
+    others = [row.cells for row in rows[at + 1 :]]
+    if others.count(cells) == 1:  # a header that comes again
+        others.remove(cells)
     alike = [
         bool(_NUMBER.fullmatch(cell)) or any(other[i : i + 1] == [cell] for other in others)
         for i, cell in enumerate(cells)
         if cell
     ]
-    return sum(alike) > len(alike) / 2
+    return sum(alike) / len(alike)
 
 
 def _has_row_names(names: list[str], body: list[Row]) -> bool:
@@ -102,14 +114,25 @@ def _has_row_names(names: list[str], body: list[Row]) -> bool:
 
 
 def _without_footer(body: list[Row], width: int, notes: list[str]) -> list[Row]:
-    """Lone cells at the end are a note if an empty line, or their length, sets them apart."""
+    """Leave out the last rows if they are totals or notes, and say so if more may be."""
     end = len(body)
-    while end > 1 and width > 1 and not any(body[end - 1].cells[1:]):
+    while end > 1 and width > 1 and _is_footer(body, end - 1):
         end -= 1
-    if end == len(body):
-        return body
-    (line, cells), before = body[end], body[end - 1]
-    if len(cells) > 1 and line == before.line + 1 and " " not in cells[0]:
-        return body
-    notes.append(f"The text from line {line} on ({cells[0][:40]!r}) is no row, and was left out.")
+    if end < len(body):
+        line, label = body[end].line, next(filter(None, body[end].cells))
+        notes.append(f"From line {line} on ({label[:40]!r}) is a total or a note: left out.")
+    gaps = [b.line for a, b in itertools.pairwise(body[:end]) if b.line > a.line + 1]
+    if len(gaps) == 1 and body[end - 1].line - gaps[0] < min(5, end / 4):
+        notes.append(f"The rows from line {gaps[0]} on stand apart, but were read as cases.")
     return body[:end]
+
+
+def _is_footer(body: list[Row], at: int) -> bool:
+    """Whether a row starts with a label like no other, and either sums up or has nothing more."""
+    line, cells = body[at]
+    label = next(filter(None, cells))
+    is_apart = len(cells) == 1 or " " in label or line > body[at - 1].line + 1
+    if not (_TOTAL.fullmatch(label) or (is_apart and not any(cells[1:]))):
+        return False
+    place = cells.index(label)
+    return not any(other[place : place + 1] == [label] for _, other in body[:at])

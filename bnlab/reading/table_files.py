@@ -14,8 +14,9 @@ from bnlab.graph import require_unique
 from bnlab.options import Natural, check
 from bnlab.reading.grid import checked_path, choose_separator, read_sheet, read_text, split
 from bnlab.reading.header import find_table
-from bnlab.reading.values import interpret
+from bnlab.reading.values import interpret, is_missing
 
+_ATTRIBUTE = r"""(?im)^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(?:(\{.*\})|(\w+)).*"""
 _REMEDY = "save it as UTF-8, or give the option encoding, such as cp1252 or utf-16"
 
 
@@ -42,18 +43,20 @@ def read_table(
     gaps = ["", "?", *map(str, missing if pd.api.types.is_list_like(missing) else [missing])]
     notes: list[str] = []
     try:
-        table, usual = _read(path, sep, header, sheet, encoding, notes)
+        table, sep = _read(path, sep, header, sheet, encoding, notes)
         _require_size(*table.shape)
         texts = table.select_dtypes(["object", "str"]).astype(object)
-        table[texts.columns] = interpret(texts, gaps, decimal, usual, not keep_case, notes)
+        table[texts.columns] = interpret(texts, gaps, decimal, sep, not keep_case, notes)
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
     for name in table.columns.difference(texts.columns):
-        if (marked := table[name].astype(str).str.removesuffix(".0").isin(gaps)).any():
+        if (marked := is_missing(table[name].astype(str), gaps, not keep_case)).any():
             table[name] = table[name].mask(marked)
         if isinstance(table[name].dtype, pd.CategoricalDtype):
             states = table[name].cat.categories
-            table[name] = table[name].cat.remove_categories(states[states.astype(str).isin(gaps)])
+            table[name] = table[name].cat.remove_categories(
+                states[is_missing(pd.Series(states.astype(str)), gaps, not keep_case)]
+            )
     for note in notes:
         warnings.warn(f"{path.name}: {note}", stacklevel=2)
     table.attrs = {"notes": notes} if notes else {}
@@ -68,19 +71,19 @@ def _read(
     encoding: str,
     notes: list[str],
 ) -> tuple[pd.DataFrame, str | None]:
-    """The table, with text where the format has no types, and the format's usual decimal mark."""
+    """The table, with text where the format has no types, and any separator."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers", ".sav", ".dta", ".json", ".zip", ".gz"):
         raise ValueError("save it as CSV, xlsx, Parquet or ARFF")
     if suffix in (".parquet", ".pq"):
-        return _parquet(path), "."
+        return _parquet(path), None
     if suffix in (".xlsx", ".xlsm"):
-        return find_table(read_sheet(path, sheet), header, notes), "."
+        return find_table(read_sheet(path, sheet), header, notes), None
     text = read_text(path, encoding, _REMEDY)
     if suffix == ".arff":
-        return _arff(text), "."
+        return _arff(text), None
     sep = "\t" if sep in ("tab", r"\t") else sep or choose_separator(text)
-    return find_table(split(text, sep), header, notes), None if sep == ";" else "."
+    return find_table(split(text, sep), header, notes), sep
 
 
 def _parquet(path: Path) -> pd.DataFrame:
@@ -102,9 +105,7 @@ def _parquet(path: Path) -> pd.DataFrame:
 def _arff(text: str) -> pd.DataFrame:
     import arff
 
-    # The library knows no dates, and wants a space where WEKA takes a tab.
-    text = re.sub(r"(?im)^(\s*@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
-    text = re.sub(r"(?im)^(\s*@\w+)\t", r"\1 ", text)
+    text = re.sub(_ATTRIBUTE, _plain_attribute, text).replace("\t", " ")
     try:
         parsed = arff.loads(text)
     except arff.ArffException as error:
@@ -119,6 +120,14 @@ def _arff(text: str) -> pd.DataFrame:
         else:
             table[name] = table[name].astype(str)
     return table
+
+
+def _plain_attribute(found: re.Match[str]) -> str:
+    """The library knows no dates or ranges, cuts an `integer` short, and is strict on spaces."""
+    name, states, kind = found.groups()
+    if states is None and kind.lower() in ("numeric", "real", "integer", "date"):
+        kind = "string" if kind.lower() == "date" else "numeric"
+    return f"@attribute {name} {states or kind}"
 
 
 def _require_size(n_rows: int, n_columns: int) -> None:

@@ -1,12 +1,13 @@
 """What cells of text mean: a number, a state, or a gap."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-_MARKERS = {"na", "n/a", "#n/a", "nan", "null", ".", "-", "#div/0!", "#value!"}
+_MARKERS = {"na", "n/a", "#n/a", "nan", "null", ".", "-", "#div/0!", "#value!", "#null!", "#nv"}
 _OTHER = {".": ",", ",": "."}
 _NUMBERS = {
     mark: re.compile(
@@ -23,25 +24,38 @@ def interpret(
     cells: pd.DataFrame,
     missing: Collection[str],
     decimal: str | None,
-    usual: str | None,
+    sep: str | None,
     merge_case: bool,
     notes: list[str],
 ) -> pd.DataFrame:
-    """Type each column. `usual` is the decimal mark to assume if the cells do not show one."""
+    """Type each column. `sep` is the file's separator, which hints at its decimal mark."""
     coded = {
-        name: pd.factorize(column.mask(column.isin(missing))) for name, column in cells.items()
+        name: pd.factorize(column.mask(is_missing(column, missing, merge_case)))
+        for name, column in cells.items()
     }
     marks = {name: _marks(texts, decimal) for name, (_, texts) in coded.items()}
     shown = {own[0] for own in marks.values() if len(own) == 1}
-    usual = shown.pop() if len(shown) == 1 else None if shown else usual
     columns = {}
     for name, (codes, texts) in coded.items():
         if marks[name]:
+            # Programs that write decimal commas separate with semicolons or tabs.
+            is_open = sep == ";" or (sep == "\t" and any(map(str.isdigit, texts)))
+            usual = min(shown) if len(shown) == 1 else None if shown or is_open else "."
             values = _numbers(str(name), texts, marks[name], usual, notes)
         else:
             values = _states(str(name), texts, np.bincount(codes[codes >= 0]), merge_case, notes)
         columns[name] = pd.Series(values).reindex(codes).reset_index(drop=True)
     return pd.DataFrame(columns)
+
+
+def is_missing(column: pd.Series, missing: Collection[str], any_case: bool) -> pd.Series:
+    """Where a column of text has one of the marks, in any spelling that is the same state."""
+
+    def key(text: str) -> str:
+        return re.sub(r"(?<=\d)[.,]0+$", "", text.casefold() if any_case else text)
+
+    marks = set(map(key, missing))
+    return column.isin([text for text in column.dropna().unique() if key(text) in marks])
 
 
 def _marks(texts: pd.Index, decimal: str | None) -> list[str]:
@@ -83,7 +97,7 @@ def _states(
 ) -> pd.Index:
     """Each text as its state, which has the commonest of its spellings."""
     whole = [re.sub(r"^(-?\d+)[.,]00?$", r"\1", text) for text in texts]
-    keys = [text.casefold() if merge_case else text for text in whole]
+    keys = [unicodedata.normalize("NFC", text.casefold() if merge_case else text) for text in whole]
     spelling: dict[str, str] = {}
     for i in np.argsort(-counts, kind="stable"):
         spelling.setdefault(keys[i], whole[i])

@@ -4,7 +4,7 @@ import pandas as pd
 
 from bnlab.reporting.ranking import best_first, judge
 from bnlab.reporting.tables import estimate
-from bnlab.study.results import Results, manifest_of
+from bnlab.study.results import Results
 
 _QUESTIONS = {
     "undirected_f1": "The best balance of false and missed edges",
@@ -46,7 +46,7 @@ def caveats(results: Results) -> list[str]:
             f"In {rough:,} runs the posterior's chains disagreed. Their graphs count, but rest on "
             "rough probabilities."
         )
-    if (replicates := manifest_of(results)["replicates"]) < 20:
+    if (replicates := runs["replicate"].nunique()) < 20:
         said.append(
             f"This is a rough look. With {replicates} data set{'s' * (replicates > 1)} per "
             "group, much of any difference is chance."

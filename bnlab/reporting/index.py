@@ -22,7 +22,7 @@ def write_index(folder: Path) -> None:
         text, name = page.read_text(encoding="utf-8"), page.parent.name
         # These two are markup of ours already, with all text escaped.
         title = re.findall(r"<title>(.*?)</title>", text)[0]
-        lead = "".join(re.findall(r'<ul class="findings"><li><strong>(.*?)</strong>', text)[:1])
+        lead = " ".join(re.findall(r"<li><strong>(.*?)</strong>", text)[:2])
         link = f'<a href="{quote(name)}/index.html">{title}</a>'
         entries.append(f"<li>{link} <code>{html.escape(name)}</code><br>{lead}</li>")
     listing = f'<ul class="reports">{"".join(entries)}</ul>'

@@ -24,7 +24,7 @@ def estimate(row: Any, metric: str) -> str:
         if 0 < abs(value) < 0.01
         else 3
     )
-    while low is not None and 0 < high - low < 10.0**-digits and digits < 5:
+    while low is not None and 1e-9 < high - low < 10.0**-digits and digits < 5:
         digits += 1
     interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
     return f"{value:.{digits}f}{interval}"

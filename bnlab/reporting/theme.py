@@ -77,6 +77,7 @@ _TITLES = {
     "n_missing": "Missing",
     "n_edges": "Edges",
     "best_for": "Best for",
+    "call": "Call",
     "difference": "Difference",
     "n_runs": "Runs",
     "n_failed": "Failed",

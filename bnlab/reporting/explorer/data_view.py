@@ -24,7 +24,7 @@ class DataView(View):
             "n_variables": widgets.IntSlider(8, min=2, max=50, description="Variables"),
             "n_cases": widgets.IntText(200, step=50, description="Cases"),
             "method": widgets.Dropdown(description="Learner", options=list(METHODS)),
-            "score": widgets.Dropdown(description="Score", options=list(SCORES), value="bdeu"),
+            "score": widgets.Dropdown(description="Score", options=list(SCORES), value="bayes"),
             "seed": widgets.IntText(1, description="Seed"),
             "of_source": widgets.Text(description="Source options", placeholder="noise=0.1"),
             "of_learner": widgets.Text(description="Learner options", placeholder="max_parents=2"),
@@ -70,7 +70,7 @@ def _with_typed(options: dict[str, Any], text: str) -> dict[str, Any]:
         raise ValueError(
             f"Write options as in Python, such as noise=0.1, shape='scale_free', not {text!r}"
         ) from None
-    for name in typed.keys() & options.keys():
+    for name in typed.keys() & {*options, "kind", "n_cases", "data", "method"}:
         raise ValueError(f"{name} is already set by a control")
     return options | typed
 

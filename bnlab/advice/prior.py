@@ -1,0 +1,55 @@
+"""Choosing the prior, by what it makes of a table in which no column has to do with another.
+
+`bayes` expects uneven probabilities. Where few rows spread evenly over many states, as quantile
+bins make them, it explains the evenness with parents, and so finds edges in pure noise.
+"""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from bnlab.learning.posterior import MOST_EXACT, ChainWarning, edge_probabilities
+
+_LIKELY_PER_VARIABLE, _SURE = 0.35, 2  # edges above 0.5, and above 0.9, that noise may get
+
+
+def choose_score(
+    data: pd.DataFrame, asked: str | None, max_parents: int, rng: np.random.Generator
+) -> tuple[str, str]:
+    """The score, and a note on the check. Unless one is asked for, it is `bayes` if that passes."""
+    tried = {}
+    for score in [asked] if asked else ["bayes", "bdeu"]:
+        tried[score] = _in_noise(data, score, max_parents, rng)
+        if tried[score][0] <= 1:
+            break
+    score = min(tried, key=tried.__getitem__)
+    excess, n_edges = tried[score]
+    found = f"With each column shuffled, so that no edge is real, the method finds {n_edges:.1f}"
+    if excess > 1:
+        return score, (
+            f"Take care: this table has too few rows for its states. {found} on average, so the "
+            "probabilities are too high. Use fewer bins, states or columns."
+        )
+    if len(tried) > 1:
+        return score, (
+            f"{found} on average. It uses the cautious prior bdeu, since the usual one found "
+            f"{tried['bayes'][1]:.1f}. So it may miss more real edges than it expects to."
+        )
+    return score, f"{found} on average."
+
+
+def _in_noise(
+    data: pd.DataFrame, score: str, max_parents: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """How far shuffled tables go towards the limits, as a ratio, and their edges above 0.5."""
+    n, counts = data.shape[1], []
+    for _ in range(5 if n <= MOST_EXACT else 2):
+        shuffled = {name: one.array.take(rng.permutation(len(data))) for name, one in data.items()}
+        with warnings.catch_warnings(action="ignore", category=ChainWarning):
+            arcs = edge_probabilities(
+                pd.DataFrame(shuffled), score=score, max_parents=max_parents, seed=rng
+            ).to_numpy()
+        counts.append([(arcs + arcs.T > level).sum() / 2 for level in (0.5, 0.9)])
+    likely, sure = np.mean(counts, axis=0)
+    return max(likely / (_LIKELY_PER_VARIABLE * n), sure / _SURE), likely
