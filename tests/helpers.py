@@ -1,6 +1,7 @@
 """Data and checks that several test modules share."""
 
 import json
+import re
 import time
 from pathlib import Path
 
@@ -76,3 +77,16 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
+
+
+def check_page(folder):
+    page = (folder / "index.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert not re.search(r'(src|href)="(https?:)?//|@import', page)
+    assert page.index('class="findings"') < page.index("<img")
+    figures = {
+        suffix: {p.stem for p in folder.glob(f"figures/*.{suffix}")} for suffix in ("png", "pdf")
+    }
+    assert figures["png"] == figures["pdf"]
+    assert len(figures["png"]) == page.count("<img")
+    return page

@@ -80,6 +80,7 @@ def test_a_seed_repeats_the_sampler_and_no_edge_is_more_than_sure():
 def test_chains_that_disagree_give_a_warning(monkeypatch):
     monkeypatch.setattr(order_chains, "_BARRIER", math.inf)  # no tempering, so they stick
     monkeypatch.setattr(order_chains, "_BLOCK_WORK", 1)
+    monkeypatch.setattr(order_chains, "_MOST_BLOCKS", 4)
     data, _ = bnlab.simulate("network", 5000, name="insurance", seed=0)
     with pytest.warns(UserWarning, match="chains of the posterior disagree"):
         bnlab.edge_probabilities(data, seed=0)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bnlab import limits
-from bnlab.comparison.metrics import LOWER_IS_BETTER
-from bnlab.study.contrast import contrast
+from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS
+from bnlab.study.contrast import pairing
 from bnlab.study.results import Results, streams_of
 from bnlab.study.summary import require_metric
 
@@ -47,14 +47,13 @@ def best_first(table: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 def judge(results: Results, metric: str, n_learners: int) -> Callable[[str, str], int]:
     """A test of two among so many learners: 1 if the first is better, -1 if worse, 0 if unsure."""
-    runs, streams = results.runs, streams_of(results)
-    places = runs.groupby("learner").indices
+    runs = results.runs
+    compare = pairing(runs, streams_of(results), METRICS[metric], np.zeros(len(runs), np.intp), 1)
     level = 1 - 0.05 / max(math.comb(n_learners, 2), 1)
 
     def beats(a: str, b: str) -> int:
-        at = np.concatenate([places[a], places[b]])
-        found = contrast(runs.take(at), streams[at], a, b, metric, [], level).iloc[0]
-        sign = int(found["difference_low"] > 0) - int(found["difference_high"] < 0)
+        _, (low,), (high,), _ = compare(a, b, level)
+        sign = int(low > 0) - int(high < 0)
         return -sign if metric in LOWER_IS_BETTER else sign
 
     return beats

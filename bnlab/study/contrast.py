@@ -1,15 +1,20 @@
 """The paired difference between two learners of a study."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.intervals import Index, difference, make_units
+from bnlab.comparison.intervals import Index, Units, difference, make_units
+from bnlab.comparison.metrics import Metric
 from bnlab.options import unknown
 from bnlab.study.summary import GROUP, By, cells, counted, require_metric
 
 
 def contrast(
-    runs: pd.DataFrame, streams: Index, a: str, b: str, metric: str, by: By, level: float = 0.95
+    runs: pd.DataFrame, streams: Index, a: str, b: str, metric: str, by: By
 ) -> pd.DataFrame:
     """`a` minus `b` in each cell of `by`, on the data sets where both succeeded."""
     ratio = require_metric(runs, metric)
@@ -21,16 +26,30 @@ def contrast(
     for column in labels:
         if column.startswith(("learner", "method", "score", "status", "message", "seconds")):
             raise ValueError(f"a contrast goes by columns of the data sets, not by {column!r}")
-    usable = (runs["status"] == "ok") & runs[[*ratio.top.keys() & {*runs}]].notna().all(axis=1)
-    keys = runs[[*GROUP, "replicate"]].assign(at=np.arange(len(runs)), cell=cell)
-    first, second = (keys[usable & (runs["learner"] == name)] for name in (a, b))
-    pairs = first.merge(second, on=[*GROUP, "replicate", "cell"])
-    at = pairs["at_x"].to_numpy()
-    where = cell[at], streams[at], pairs["replicate"].to_numpy(), len(labels)
-    counts = runs[counted(runs)]
-    units = (make_units(counts.take(pairs[side]), *where) for side in ("at_x", "at_y"))
-    value, low, high = difference(next(units), next(units), ratio, level)
-    n_pairs = np.bincount(cell[at], minlength=len(labels))
+    value, low, high, n_pairs = pairing(runs, streams, ratio, cell, len(labels))(a, b, 0.95)
     return labels.assign(
         n_pairs=n_pairs, difference=value, difference_low=low, difference_high=high
     )
+
+
+def pairing(
+    runs: pd.DataFrame, streams: Index, metric: Metric, cell: Index, n_cells: int
+) -> Callable[[str, str, float], tuple[Any, ...]]:
+    """A function of two learners and a level: their difference, its ends, and the pairs' number."""
+    usable = (runs["status"] == "ok") & runs[[*metric.top.keys() & {*runs}]].notna().all(axis=1)
+    data_set = runs.groupby([*GROUP, "replicate", cell], sort=False).ngroup().to_numpy()
+    places = runs.groupby(runs["learner"].where(usable)).indices
+    counts, replicates = runs[counted(runs)], runs["replicate"].to_numpy()
+
+    @functools.lru_cache(maxsize=128)  # without failures, a learner has the same runs in every pair
+    def units(rows: bytes) -> Units:
+        at = np.frombuffer(rows, dtype=np.intp)
+        return make_units(counts.take(at), cell[at], streams[at], replicates[at], n_cells)
+
+    def compare(a: str, b: str, level: float) -> tuple[Any, ...]:
+        first, second = (places.get(name, np.arange(0)) for name in (a, b))
+        _, i, j = np.intersect1d(data_set[first], data_set[second], return_indices=True)
+        found = difference(units(first[i].tobytes()), units(second[j].tobytes()), metric, level)
+        return *found, np.bincount(cell[first[i]], minlength=n_cells)
+
+    return compare
