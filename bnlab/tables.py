@@ -35,8 +35,9 @@ def to_table(data: pd.DataFrame) -> Table:
     require_unique(names, "column")
     codes = np.empty((n_variables, n_cases), dtype=np.uint16)
     n_states = np.empty(n_variables, dtype=np.int64)
-    for i, (name, column) in enumerate(data.items()):
-        codes[i], n_states[i] = _code(name, column)
+    # On a short table, looking up text labels would take longer than the search.
+    for i, column in data.set_axis(pd.RangeIndex(n_variables), axis=1).items():
+        codes[i], n_states[i] = _code(names[i], column)
     return Table(names, codes, n_states)
 
 

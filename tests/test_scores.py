@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
+from bnlab.learning.counting import BLOCK_WORDS, encode
+from bnlab.learning.scorer import make_scorer, score_additions
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -95,3 +97,11 @@ def test_a_family_too_vast_to_score_is_refused():
     data = declared(np.zeros((2, 90), dtype=int), [1000] * 90)
     with pytest.raises(ValueError, match="parents of 'X0' have more configurations"):
         bnlab.local_score(data, "X0", data.columns[1:])
+
+
+def test_long_tables_that_are_counted_in_blocks_match_the_naive_twin():
+    data = dependent_data(0, 64 * BLOCK_WORDS + 65, [3, 2, 4, 20, 3])
+    scorer, local = make_scorer(encode(data), "k2", 1.0), naive.scorer(data, "k2")
+    alone = score_additions(scorer, 0, np.array([1]), np.arange(2, 5))
+    expected = [local(0, (1, extra)) for extra in (2, 3, 4)]
+    assert [*scorer.scores[2:5], alone] == pytest.approx([*expected, local(0, (1,))], rel=1e-11)

@@ -16,6 +16,7 @@ from bnlab.tables import to_table
 
 BIT_CELLS = 256  # the largest family, in cells, that is counted on bit sets
 BIT_STATES = 16  # variables with more states get none
+BLOCK_WORDS = 256  # longer bit sets outgrow the cache, and are counted a block at a time
 
 Ints = NDArray[np.int64]
 
@@ -37,6 +38,7 @@ class Counter(NamedTuple):
     cell_size: Ints
     cell_row: Ints
     tally: Ints  # [3, state]; all zero between calls
+    blocked: Ints  # [extra, cell * states + state], from `count_blocks`
     cell_counts: Ints  # out: N_jk
     row_counts: Ints  # out: N_j
 
@@ -62,11 +64,12 @@ def encode(data: pd.DataFrame | Encoded) -> Encoded:
         n_states=np.append(n_states, 1),
         bits=np.empty((n_bits.sum(), n_words), dtype=np.uint64),
         first_bits=np.append(0, n_bits.cumsum()),
-        masks=np.empty((2, BIT_CELLS + 1, n_words), dtype=np.uint64),
+        masks=np.empty((2, BIT_CELLS + 1, min(n_words, BLOCK_WORDS)), dtype=np.uint64),
         order=np.empty((2, n_cases), dtype=np.uint32),
         cell_size=np.empty(room, dtype=np.int64),
         cell_row=np.empty(room, dtype=np.int64),
         tally=np.zeros((3, n_states.max() + 1), dtype=np.int64),
+        blocked=np.empty((len(codes) + 1, BIT_CELLS * (n_words > BLOCK_WORDS)), dtype=np.int64),
         cell_counts=np.empty(room, dtype=np.int64),
         row_counts=np.empty(room, dtype=np.int64),
     )
@@ -88,9 +91,12 @@ def _pack(c: Counter) -> None:
 
 
 @inner
-def split_bits(c: Counter, child: int, parents: Ints) -> int:
-    """Make a bit set for each cell of the family, and return how many there are."""
-    n_words = c.bits.shape[1]
+def split_bits(c: Counter, child: int, parents: Ints, first: int) -> int:
+    """Make a bit set for each cell of the family, and return how many there are.
+
+    They cover one block, from the word `first`. With several blocks, empty cells are kept.
+    """
+    n_words, is_whole = min(c.bits.shape[1] - first, BLOCK_WORDS), c.bits.shape[1] <= BLOCK_WORDS
     side = (len(parents) + 1) % 2
     for word in range(n_words):
         c.masks[side, 0, word] = ~np.uint64(0)
@@ -100,14 +106,34 @@ def split_bits(c: Counter, child: int, parents: Ints) -> int:
         n_rows, n_cells = n_cells, 0
         for row in range(n_rows):
             for plane in range(c.first_bits[variable], c.first_bits[variable + 1]):
-                whole, part, bits = c.masks[side, row], c.masks[1 - side, n_cells], c.bits[plane]
-                size = 0
+                whole, part = c.masks[side, row], c.masks[1 - side, n_cells]
+                bits, size = c.bits[plane, first:], 0
                 for word in range(n_words):
                     part[word] = whole[word] & bits[word]
                     size += popcount(part[word])
                 c.cell_size[n_cells], c.cell_row[n_cells] = size, row
-                n_cells += size > 0
+                n_cells += size > 0 or not is_whole
         side = 1 - side
+    return n_cells
+
+
+@inner
+def count_blocks(c: Counter, child: int, parents: Ints, extras: Ints, most_states: float) -> int:
+    """`split_bits` for long bit sets. It also counts all the extras, for `count_bits`."""
+    sizes, n_cells = c.blocked[-1], 0
+    for first in range(0, c.bits.shape[1], BLOCK_WORDS):
+        n_cells = split_bits(c, child, parents, first)
+        for cell in range(n_cells):
+            sizes[cell] = c.cell_size[cell] = c.cell_size[cell] + (sizes[cell] if first else 0)
+        for extra in extras:
+            n_states = c.n_states[extra]
+            for state in range(n_states - 1 if n_states <= most_states else 0):
+                plane = c.bits[c.first_bits[extra] + state, first : first + BLOCK_WORDS]
+                for cell in range(n_cells):
+                    mask, count, at = c.masks[0, cell], 0, cell * n_states + state
+                    for word in range(len(plane)):
+                        count += popcount(mask[word] & plane[word])
+                    c.blocked[extra, at] = count + (c.blocked[extra, at] if first else 0)
     return n_cells
 
 
@@ -135,7 +161,9 @@ def _count_bits(
         row, rest = c.cell_row[cell], c.cell_size[cell]
         for state in range(n_states):
             count = rest  # the last state has the cases that are left
-            if state < n_states - 1:
+            if state < n_states - 1 and n_words > BLOCK_WORDS:
+                count = c.blocked[extra, cell * n_states + state]
+            elif state < n_states - 1:
                 count = 0
                 for word in range(n_words):
                     count += popcount(c.masks[0, cell, word] & planes[state, word])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bnlab.compiled import inlined, inner, kernel
 from bnlab.learning import counting
-from bnlab.learning.counting import BIT_CELLS, BIT_STATES, Counter, Encoded, Ints
+from bnlab.learning.counting import BIT_CELLS, BIT_STATES, BLOCK_WORDS, Counter, Encoded, Ints
 from bnlab.learning.formulas import Formula, constant, formula, keys, sum_terms
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
@@ -65,7 +65,9 @@ def score_extras(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
                 s.scores[extra] = -np.inf
                 continue
             if on_bits:
-                n_cells = n_cells or counting.split_bits(c, child, parents)
+                if not n_cells and c.bits.shape[1] > BLOCK_WORDS:
+                    n_cells = counting.count_blocks(c, child, parents, extras, bit_states)
+                n_cells = n_cells or counting.split_bits(c, child, parents, 0)
                 n_counts, n_rows = counting.count_bits(c, n_cells, extra)
             else:
                 n_cells = n_cells or counting.split_sorted(c, child, parents)

@@ -156,7 +156,7 @@ def _levels(
 
 def _floor(metric: str, marker: str, dashes: str) -> dict[str, Any]:
     """How to draw what as many random edges would get, if `metric` is precision."""
-    style = {"color": "#777777", "lw": 0.8, "ms": 6, "zorder": 0.9, "marker": marker, "ls": dashes}
+    style = {"color": "#999999", "lw": 0.8, "ms": 6, "zorder": 0.9, "marker": marker, "ls": dashes}
     return style if metric == "undirected_precision" else {}
 
 
