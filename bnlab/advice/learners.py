@@ -13,7 +13,7 @@ from bnlab.learning.methods import bind_learner
 from bnlab.learning.posterior import likely_arcs
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
-AIMS = {"few false edges": 4.0, "balance": 1.0, "few missed edges": 0.25}
+AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
 _MOST_FOR_PC = 20  # variables; pgmpy's is slow beyond
 
 

@@ -25,7 +25,7 @@ def choose_score(
             break
     score = min(tried, key=tried.__getitem__)
     excess, n_edges = tried[score]
-    found = f"With each column shuffled, so that no edge is real, the method finds {n_edges:.1f}"
+    found = f"With each column shuffled, so that none is real, the method finds {n_edges:.1f} edges"
     if excess > 1:
         return score, (
             f"Take care: this table has too few rows for its states. {found} on average, so the "

@@ -53,6 +53,8 @@ def _cell(row: dict[Any, Any], column: Any) -> str:
     first, *rest = (html.escape(line) for line in ("" if value is None else str(value)).split("\n"))
     if first in _VERDICTS:
         first = f'<strong class="{_VERDICTS[first]}">{first}</strong>'
+    if column == "rank":
+        first = first.replace(" ", "&nbsp;")
     first = first.replace("(", "<wbr>(")
     return f"<td>{first}{''.join(f'<br><small>{line}</small>' for line in rest)}</td>"
 
