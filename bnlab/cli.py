@@ -236,5 +236,8 @@ def _compare(arguments: argparse.Namespace) -> None:
     found = dataclasses.asdict(bnlab.compare(truth, estimate))
     for note in notes:
         _say(note)
-    for name, value in {"n_variables": len(truth.nodes), **found}.items():
-        print(f"{name:<26}{value:.6g}" if isinstance(value, float) else f"{name:<26}{value}")
+    lines = (
+        f"{name:<26}{value:.6g}\n" if isinstance(value, float) else f"{name:<26}{value}\n"
+        for name, value in {"n_variables": len(truth.nodes), **found}.items()
+    )
+    sys.stdout.write("".join(lines))

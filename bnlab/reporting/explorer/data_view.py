@@ -22,7 +22,7 @@ class DataView(View):
         self.controls = {
             "source": widgets.Dropdown(description="Source", options=[*sources, "network"]),
             "n_variables": widgets.IntSlider(8, min=2, max=50, description="Variables"),
-            "n_cases": widgets.IntText(200, step=50, description="Cases"),
+            "n_cases": widgets.IntText(80, step=20, description="Cases"),
             "method": widgets.Dropdown(description="Learner", options=list(METHODS)),
             "score": widgets.Dropdown(description="Score", options=list(SCORES), value="bayes"),
             "seed": widgets.IntText(1, description="Seed"),
