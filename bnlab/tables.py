@@ -35,7 +35,7 @@ def to_table(data: pd.DataFrame) -> Table:
     require_unique(names, "column")
     codes = np.empty((n_variables, n_cases), dtype=np.uint16)
     n_states = np.empty(n_variables, dtype=np.int64)
-    # On a short table, looking up text labels would take longer than the search.
+    # On a short table, looking up text labels is a good part of the whole time.
     for i, column in data.set_axis(pd.RangeIndex(n_variables), axis=1).items():
         codes[i], n_states[i] = _code(names[i], column)
     return Table(names, codes, n_states)

@@ -1,4 +1,4 @@
-"""Keeping users' text as text in the spreadsheets that we write."""
+"""Keeping users' text as text in the spreadsheets and the Python that we write."""
 
 from typing import Any
 
@@ -16,6 +16,11 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 def from_csv(cell: str) -> str:
     """A cell without the apostrophe that `to_csv` may have given it."""
     return cell[1:] if _inert(cell[1:]) == cell != cell[1:] else cell
+
+
+def as_keywords(options: dict[str, Any]) -> str:
+    """The end of a call in Python, each option after a comma."""
+    return "".join(f", {name}={value!r}" for name, value in options.items())
 
 
 def _inert(value: Any) -> Any:

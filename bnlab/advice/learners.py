@@ -11,6 +11,7 @@ from bnlab.learning.counting import Encoded
 from bnlab.learning.families import Floats
 from bnlab.learning.methods import bind_learner
 from bnlab.learning.posterior import likely_arcs
+from bnlab.text import as_keywords
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
 AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
@@ -61,8 +62,8 @@ def expected_metrics(
         ):
             mean, (low, high) = draws.mean(), draws.quantile([0.025, 0.975])
             row |= {name: mean, f"{name}_low": min(low, mean), f"{name}_high": max(high, mean)}
-        written = "".join(f"{name}={value!r}, " for name, value in _options(entry).items())
-        rows.append(row | {"call": f"bnlab.learn(data, {entry['method']!r}, {written}seed={seed})"})
+        written = as_keywords(_options(entry) | {"seed": seed})
+        rows.append(row | {"call": f"bnlab.learn(data, {entry['method']!r}{written})"})
         # No edge where there is none is perfect.
         merits.append([((1 + w) * found / (true + w * n)).fillna(1).mean() for w in AIMS.values()])
     winners = dict(zip(AIMS, np.argmax(np.round(merits, 9), axis=0), strict=True))

@@ -13,7 +13,7 @@ from bnlab import limits
 from bnlab.compiled import inlined, kernel, popcount
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.counting import Encoded, Ints, encode
-from bnlab.learning.families import count_families
+from bnlab.learning.families import require_size
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scorer import TIE, Scorer, make_scorer, score_extras, score_family
 from bnlab.learning.scores import Score, check_score
@@ -67,10 +67,9 @@ def check_exact(max_parents: int | None, n_variables: int = 1, **options: Any) -
     """Refuse a problem that is too large to solve."""
     if options:
         check_score(**options)
-    limits.require_within(n_variables, limits.EXACT_VARIABLES, "variables for the exact search")
-    families = count_families(n_variables, max_parents)
-    what = "parent sets for the exact search (lower max_parents)"
-    limits.require_within(families, limits.EXACT_FAMILIES, what)
+    require_size(
+        n_variables, max_parents, limits.EXACT_VARIABLES, limits.EXACT_FAMILIES, "the exact search"
+    )
 
 
 @kernel

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bnlab.compiled import kernel
 from bnlab.learning.counting import Ints
 from bnlab.learning.scorer import Scorer, score_extras, score_family
+from bnlab.limits import require_within
 
 Floats = NDArray[np.float64]
 
@@ -32,10 +33,14 @@ class Posterior(NamedTuple):
     error: float  # the largest standard error of an arc's probability
 
 
-def count_families(n: int, max_parents: int | None) -> int:
-    """How many parent sets `n` variables have in all."""
+def require_size(
+    n: int, max_parents: int | None, most_variables: int, most_families: int, purpose: str
+) -> None:
+    """Refuse more variables, or more parent sets in all, than `purpose` can take."""
+    require_within(n, most_variables, f"variables for {purpose}")
     most = n - 1 if max_parents is None else min(max_parents, n - 1)
-    return n * sum(math.comb(n - 1, k) for k in range(most + 1))
+    families = n * sum(math.comb(n - 1, k) for k in range(most + 1))
+    require_within(families, most_families, f"parent sets for {purpose} (lower max_parents)")
 
 
 def prior_weights(n: int, max_parents: int) -> Floats:

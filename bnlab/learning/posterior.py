@@ -15,7 +15,7 @@ from bnlab import limits
 from bnlab.equivalence import add_arcs
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.counting import Encoded, encode
-from bnlab.learning.families import Floats, Posterior, count_families, score_families, thin
+from bnlab.learning.families import Floats, Posterior, require_size, score_families, thin
 from bnlab.learning.order_chains import AGREED, CHAINS, Chain, sample_orders
 from bnlab.learning.order_sums import sum_orders
 from bnlab.learning.scorer import make_scorer
@@ -91,10 +91,13 @@ def check_posterior(max_parents: int | None, n_variables: int = 1, **options: An
     """Refuse a problem that is too large."""
     if options:
         check_score(**options)
-    limits.require_within(n_variables, limits.POSTERIOR_VARIABLES, "variables for a posterior")
-    families = count_families(n_variables, max_parents)
-    what = "parent sets for a posterior (lower max_parents)"
-    limits.require_within(families, limits.POSTERIOR_FAMILIES, what)
+    require_size(
+        n_variables,
+        max_parents,
+        limits.POSTERIOR_VARIABLES,
+        limits.POSTERIOR_FAMILIES,
+        "a posterior",
+    )
 
 
 def infer(

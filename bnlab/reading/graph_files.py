@@ -118,7 +118,8 @@ def _matrix(rows: list[Row]) -> Read | None:
             continue
         names, body = rows[-n - 1].cells[-n:], [row.cells for row in rows[-n:]]
         values = [
-            [cell if _flag(cell) is None else _flag(cell) for cell in cells[-n:]] for cells in body
+            [cell if (flag := _flag(cell)) is None else flag for cell in cells[-n:]]
+            for cells in body
         ]
         if len(names) < n or any(len(cells) != width for cells in body):
             continue

@@ -23,9 +23,8 @@ def find_table(rows: list[Row], header: int | None, notes: list[str]) -> pd.Data
         header = _header_line(rows)
     if header and header not in (row.line for row in rows):
         raise ValueError(f"header: line {header} is empty, or lies past the end")
-    above, body = (
-        [row for row in rows if side(row.line)] for side in (header.__ge__, header.__lt__)
-    )
+    above = [row for row in rows if row.line <= header]
+    body = rows[len(above) :]
     if len(above) > 1:
         notes.append(f"The header is line {header}. The text above it was left out.")
     names = above[-1].cells if header else [""] * len(rows[0].cells)

@@ -3,13 +3,12 @@
 import base64
 import html
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bnlab.advice.advise import Advice
 from bnlab.comparison.compare import Comparison
 from bnlab.generation.network import Network
 from bnlab.graph import Graph, to_matrix
@@ -17,7 +16,11 @@ from bnlab.limits import DRAWN_NODES
 from bnlab.reporting import graph_plots, tables
 from bnlab.reporting.findings import caveats
 from bnlab.reporting.ranking import best_first
+from bnlab.reporting.tables import paragraph
 from bnlab.study.results import Results, manifest_of
+
+if TYPE_CHECKING:
+    from bnlab.advice.advise import Advice
 
 _MOST_ROWS = 20
 _MOST_EDGES = 1_000
@@ -34,11 +37,6 @@ _STYLE = (
 def framed(markup: str) -> str:
     """Markup with our style, in which JupyterLab typesets nothing between dollar signs."""
     return f'{_STYLE}<div class="bnlab tex2jax_ignore mathjax_ignore">{markup}</div>'
-
-
-def paragraph(text: str) -> str:
-    """Text as a paragraph."""
-    return f"<p>{html.escape(text)}</p>"
 
 
 def image(figure: Figure, words: str) -> str:
@@ -125,7 +123,7 @@ def results_html(results: Results) -> str:
     )
 
 
-def advice_html(advice: Advice) -> str:
+def advice_html(advice: "Advice") -> str:
     """The network with its probabilities, what was done to the table, and the best learners."""
     edges, changed = advice.edges, advice.columns[advice.columns["use"] != "used as it is"]
     words = (

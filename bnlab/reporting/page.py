@@ -49,7 +49,7 @@ class Page:
 
     def text(self, text: str) -> None:
         """Show a paragraph."""
-        _show(f"<p>{html.escape(text)}</p>")
+        _show(tables.paragraph(text))
 
     def findings(self, findings: Iterable[str]) -> None:
         """Show a box of findings, each with its first sentence in bold."""

@@ -1,4 +1,4 @@
-"""Frames as HTML tables for people: words for headings, and each metric with its interval."""
+"""Text and frames as HTML for people: words for headings, and each metric with its interval."""
 
 import html
 import math
@@ -10,6 +10,11 @@ import pandas as pd
 from bnlab.reporting.theme import title
 
 _VERDICTS = {"Holds": "good", "Fails": "bad", "Depends on pooling": "mixed"}
+
+
+def paragraph(text: str) -> str:
+    """Text as a paragraph."""
+    return f"<p>{html.escape(text)}</p>"
 
 
 def estimate(row: Any, metric: str) -> str:

@@ -34,9 +34,8 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
             if name not in METRICS
         },
     }
-    for name, metric in METRICS.items():
-        if metric.top.keys() <= {*units.counts}:
-            columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, metric)
+    for name in measured(runs):
+        columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, METRICS[name])
     return pd.concat([labels, pd.DataFrame(columns)], axis=1)
 
 
@@ -45,11 +44,22 @@ def counted(runs: pd.DataFrame) -> list[str]:
     return [name for name in _COUNTED if name in runs]
 
 
+def measured(runs: pd.DataFrame) -> list[str]:
+    """The metrics that these runs have the counts for."""
+    return [name for name, one in METRICS.items() if one.top.keys() <= {*runs, "chance_hits"}]
+
+
+def described(runs: pd.DataFrame) -> list[str]:
+    """The columns that describe a run's group and learner."""
+    prefixes = ("source", "n_variables", "n_cases", "learner", "method", "score")
+    return [column for column in runs.columns if column.startswith(prefixes)]
+
+
 def require_metric(runs: pd.DataFrame, name: str) -> Metric:
     """The metric, if these runs have what it takes."""
     if not isinstance(name, str) or name not in METRICS:
         raise unknown("metric", name, METRICS)
-    if not METRICS[name].top.keys() <= {*runs, "chance_hits"}:
+    if name not in measured(runs):
         key = "n_test" if name in PREDICTION else "extra_metrics"
         raise ValueError(f"{name} was not measured: see {key} in the study file")
     return METRICS[name]
@@ -69,9 +79,7 @@ def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.Dat
     first = np.unique(cell, return_index=True)[1]
     if by is not None:
         return cell, runs[keys].take(first).reset_index(drop=True)
-    prefixes = ("source", "n_variables", "n_cases", "learner", "method", "score")
-    described = [column for column in runs.columns if column.startswith(prefixes)]
-    labels = runs[described].take(first).reset_index(drop=True)
+    labels = runs[described(runs)].take(first).reset_index(drop=True)
     if (runs["n_variables"].to_numpy() != labels["n_variables"].to_numpy()[cell]).any():
         labels["n_variables"] = runs["n_variables"].groupby(cell).mean().to_numpy()
     return cell, labels

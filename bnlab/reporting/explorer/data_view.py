@@ -12,6 +12,7 @@ from bnlab.generation.sources import SOURCES, simulate
 from bnlab.learning.formulas import SCORES
 from bnlab.learning.methods import METHODS, learn
 from bnlab.reporting.explorer.panel import Panel, View, code
+from bnlab.text import as_keywords
 
 
 class DataView(View):
@@ -44,11 +45,12 @@ class DataView(View):
         data, truth = simulate(kind, n_cases, **drawing)
         estimate = learn(data, method, **learning)
         hidden = [node for node in truth.nodes if node not in data]
+        scoring = {"hidden": hidden} if hidden else {}
         return compare(truth, estimate, hidden=hidden)._repr_html_() + code(
             [
-                f"data, truth = bnlab.simulate({kind!r}, {n_cases}{_written(drawing)})",
-                f"estimate = bnlab.learn(data, {method!r}{_written(learning)})",
-                f"bnlab.compare(truth, estimate{_written({'hidden': hidden} if hidden else {})})",
+                f"data, truth = bnlab.simulate({kind!r}, {n_cases}{as_keywords(drawing)})",
+                f"estimate = bnlab.learn(data, {method!r}{as_keywords(learning)})",
+                f"bnlab.compare(truth, estimate{as_keywords(scoring)})",
             ]
         )
 
@@ -73,7 +75,3 @@ def _with_typed(options: dict[str, Any], text: str) -> dict[str, Any]:
     for name in typed.keys() & {*options, "kind", "n_cases", "data", "method"}:
         raise ValueError(f"{name} is already set by a control")
     return options | typed
-
-
-def _written(options: dict[str, Any]) -> str:
-    return "".join(f", {name}={value!r}" for name, value in options.items())

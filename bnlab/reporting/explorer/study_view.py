@@ -11,10 +11,13 @@ from matplotlib.figure import Figure
 from bnlab.comparison.compare import compare
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.reporting import study_plots, theme
-from bnlab.reporting.display import image, paragraph
+from bnlab.reporting.display import image
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
 from bnlab.reporting.findings import caveats
+from bnlab.reporting.tables import paragraph
 from bnlab.study.results import Results, folder_of, load_results
+from bnlab.study.summary import described, measured
+from bnlab.text import as_keywords
 
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
 
@@ -60,11 +63,12 @@ class StudyView(View):
         finally:
             self._single.redraw()
         runs = chosen.runs
-        measured = [m for m, ratio in METRICS.items() if ratio.top.keys() <= {*runs, "chance_hits"}]
-        described = ("learner", "method", "score", "source", "n_cases", "n_variables")
-        varied = [one for one in runs if one.startswith(described) and runs[one].nunique() > 1]
-        y = self._offer("y", ["undirected_precision", *measured])
-        x = self._offer("x", ["undirected_sensitivity", *measured, "seconds", *varied])
+        metrics, varied = (
+            measured(runs),
+            [one for one in described(runs) if runs[one].nunique() > 1],
+        )
+        y = self._offer("y", ["undirected_precision", *metrics])
+        x = self._offer("x", ["undirected_sensitivity", *metrics, "seconds", *varied])
         hue = self._offer("hue", ["learner", *varied])
         draw: Any = study_plots.curve if x in varied else study_plots.tradeoff
         options = {"metric" if x in varied else "y": y, "x": x, "hue": hue}
@@ -72,8 +76,7 @@ class StudyView(View):
             figure = Figure(figsize=(10, 4.5))
             draw(chosen, ax=figure.subplots(), **options)
             picture = image(figure, f"{theme.title(y)} against {theme.title(x)}")
-        written = ", ".join(f"{name}={value!r}" for name, value in options.items())
-        plotting = f"bnlab.plot.{draw.__name__}(results, {written})"
+        plotting = f"bnlab.plot.{draw.__name__}(results{as_keywords(options)})"
         notes = "".join(map(paragraph, caveats(chosen)))
         return notes + picture + code([*self._loading, plotting])
 
