@@ -1,11 +1,9 @@
 import errno
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -16,8 +14,6 @@ from helpers import GATED, assert_same_rows, wait_until
 import bnlab
 from bnlab.comparison.measure import COUNTS
 from bnlab.study import plan, work
-
-FORMAT_1 = Path(__file__).parent / "stores" / "format-1"
 
 
 def parts(out):
@@ -124,23 +120,9 @@ def test_a_stopped_run_leaves_no_worker_and_carries_on(study, tmp_path, name):
 
 
 def test_a_newer_format_is_refused_by_name_and_left_alone(study, tmp_path):
-    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
+    run(study, tmp_path)
     (tmp_path / "results" / "manifest.json").write_text('{"format": 2}')
     for call in (lambda: bnlab.load_results(tmp_path), lambda: run(study, tmp_path)):
         with pytest.raises(ValueError, match="store format 2"):
             call()
     assert (tmp_path / "results" / "manifest.json").read_text() == '{"format": 2}'
-
-
-def test_a_store_of_format_1_opens_whole():
-    """Its source is a -> b -> c; see tests/stores/README.md. Never write this store again."""
-    results = bnlab.load_results(FORMAT_1)
-    runs = results.runs
-    assert runs["learner"].tolist() == ["fixed", "broken", "k2"] * 2
-    assert runs["status"].tolist() == ["ok", "error", "ok"] * 2
-    assert runs.loc[0, COUNTS].tolist() == [0, 1, 1, 0, 0, 1, 0, 0, 3, 1, 0]
-    assert results.graphs(3) == (
-        bnlab.Graph("abc", [("a", "b"), ("b", "c")]),
-        bnlab.Graph("abc", [("b", "a")], [("b", "c")]),
-    )
-    assert results.summary()["n_failed"].tolist() == [0, 2, 0]

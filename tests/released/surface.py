@@ -1,0 +1,120 @@
+"""The public surface, and seeded outputs, as plain data that can be held against a release's."""
+
+import functools
+import hashlib
+import inspect
+import itertools
+import operator
+
+import bnlab
+
+SOURCES = {
+    "random": [
+        {"n_variables": 8},
+        {"n_variables": 8, "shape": "scale_free", "max_states": 5, "concentration": 0.5},
+        {"n_variables": 8, "shape": "erdos_renyi", "max_parents": 2, "n_states": 2},
+        {"n_variables": 8, "hidden": 0.25, "noise": 0.1},
+    ],
+    "network": [{"name": "asia"}, {"name": "child", "hidden": 0.2, "noise": 0.05}],
+    "genes": [{"n_variables": 4}, {"n_variables": 12}],
+    "traffic": [{}, {"n_routers": 8, "n_flows": 3}],
+}
+_SCORED = [{"score": s} for s in ["bdeu", "bdeu_2005", "bayes", "k2", "mdl", "aic", "qnml", "fnml"]]
+_INFORMED = [
+    *_SCORED,
+    {"equivalent_sample_size": 10, "max_parents": None},
+    {"required": [("X0", "X1")], "forbidden": [("X2", "X3")], "tiers": [["X4"], ["X3", "X1"]]},
+]
+_PAPER = [one | {"start": "naive_bayes", "reversal": False} for one in _SCORED]
+LEARNERS = {
+    "hill_climb": [*_INFORMED, *_PAPER],
+    "repeated_hill_climb": [*_INFORMED, *_PAPER],
+    "k2": _INFORMED,
+    "tabu": [*_INFORMED, {"tabu_length": 3, "patience": 200}],
+    "boss": _INFORMED,
+    "exact": _INFORMED,
+    "posterior": [{}, {"score": "k2", "threshold": 0.3}, {"score": "bayes", "max_parents": 2}],
+    "ges": [{}, {"score": "mdl"}],
+    "pc": [{}, {"alpha": 0.2}],
+    "chow_liu": [{}],
+    "naive_bayes": [{}],
+}
+_SIZES = [(5, 5), (6, 300), (17, 70)]  # the last is past the posterior's exact sums
+
+
+def source_output(kind):
+    """A hash of a source's data and truths."""
+    drawn = [
+        bnlab.simulate(kind, 30, seed=seed, **options)
+        for options, seed in itertools.product(SOURCES[kind], (0, 1))
+    ]
+    return _hash([(data.to_dict("list"), _edges(truth)) for data, truth in drawn])
+
+
+def learner_output(method):
+    """A hash of a learner's graphs."""
+    graphs = []
+    for seed, (n, n_cases) in enumerate(_SIZES[:2] if method in ("ges", "pc") else _SIZES):
+        data, _ = bnlab.simulate("random", n_cases, n_variables=n, max_states=4, seed=seed)
+        graphs += [bnlab.learn(data, method, seed=seed, **one) for one in LEARNERS[method]]
+    return _hash(list(map(_edges, graphs)))
+
+
+def running_output():
+    """A hash of what a study adds to its sources and learners: knowledge, and held-out cases."""
+    results = _study(n_test=20)
+    scores = results.runs[["test_log_likelihood", "test_accuracy"]].round(8).to_numpy().tolist()
+    return _hash([scores, [list(map(_edges, results.graphs(row))) for row in results.runs.index]])
+
+
+def counting_output():
+    """A hash of the counts of some runs."""
+    runs = _study(
+        extra_metrics=["cpdag_shd", "sid", "near_misses", "compelled_direction_ratio"]
+    ).runs
+    return _hash(runs.loc[:, "cyclic":"compelled_flip"].astype(float).to_numpy().tolist())
+
+
+def resolve(name):
+    """What a dotted name stands for. It starts with a public name, or with a kind of object."""
+    head, *rest = name.split(".")
+    start = _examples()[head] if head in _examples() else getattr(bnlab, head)
+    return operator.attrgetter(".".join(rest))(start) if rest else start
+
+
+def parameters(function):
+    """Each as its name, its kind and the text of its default."""
+    found = inspect.signature(function).parameters.values()
+    return [[p.name, p.kind.name, None if p.default is p.empty else repr(p.default)] for p in found]
+
+
+@functools.cache
+def _examples():
+    graph = bnlab.Graph("ab")
+    return {
+        "a_network": type(bnlab.random_network(2, seed=0)),
+        "a_comparison": bnlab.compare(graph, graph),
+        "results": type(_study()),
+    }
+
+
+def _study(**keys):
+    study = {
+        "replicates": 4,
+        "n_cases": 60,
+        "sources": {"kind": "random", "n_variables": 8, "hidden": [0, 0.25]},
+        "learners": {
+            "method": ["k2", "hill_climb"],
+            "score": "bayes",
+            "knowledge": [0, "order", 0.5],
+        },
+    }
+    return bnlab.run_study(study | keys, workers=1)
+
+
+def _edges(graph):
+    return graph.nodes, graph.arcs, graph.undirected
+
+
+def _hash(value):
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
