@@ -1,23 +1,28 @@
 # Both main targets fetch uv into .tools when it is not installed.
 UV := $(or $(shell command -v uv 2>/dev/null),$(CURDIR)/.tools/bin/uv)
 RUN := "$(UV)" run --locked
+PYTEST := $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: report test lint wheel-test browser-test uv
+.PHONY: report test slow-test lint wheel-test browser-test uv
 
 report: uv
 	$(RUN) bnlab run
 
 test: uv
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+slow-test: uv
+	$(PYTEST) -m slow
 
 # It needs Chromium, on PATH or named by CHROMIUM.
 browser-test: uv
-	$(RUN) pytest tests/in_browser.py
+	$(RUN) pytest tests/reporting/in_browser.py
 
 lint: uv
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(RUN) lint-imports --no-cache
 
 wheel-test: uv
 	UV="$(UV)" bash .ci/wheel

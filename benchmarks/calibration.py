@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 import bnlab
 from bnlab.graph import to_matrix
-from bnlab.learning import posterior
+from bnlab.learning.posterior import edges as posterior
 
 DATA_SETS, N_CASES = 200, 100
 

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bnlab.files import find_study
+from bnlab.core.files import find_study
 
 RUN = """
 import resource, sys, bnlab

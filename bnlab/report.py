@@ -1,9 +1,10 @@
 """What the bundled notebooks use to write their reports, and yours may too."""
 
-from bnlab.reporting.ceiling import ceiling
-from bnlab.reporting.findings import caveats, findings
-from bnlab.reporting.page import Page
-from bnlab.reporting.paper_claims import paper_claims
-from bnlab.reporting.ranking import ranking, variance_shares
+from bnlab.analysis.ceiling import ceiling
+from bnlab.analysis.findings import caveats, findings
+from bnlab.analysis.paper_claims import paper_claims
+from bnlab.analysis.ranking import ranking
+from bnlab.analysis.variance import variance_shares
+from bnlab.reporting.pages.page import Page
 
 __all__ = ["Page", "caveats", "ceiling", "findings", "paper_claims", "ranking", "variance_shares"]

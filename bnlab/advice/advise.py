@@ -7,23 +7,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bnlab import limits
 from bnlab.advice import bif
 from bnlab.advice.edges import likely_edges, one_dag
 from bnlab.advice.forecast import forecast
 from bnlab.advice.learners import entries, expected_metrics, run_learner
 from bnlab.advice.prepare import prepare
 from bnlab.advice.prior import choose_score
-from bnlab.files import PathLike, write_atomically
+from bnlab.core import limits
+from bnlab.core.escaping import to_csv
+from bnlab.core.files import PathLike, write_atomically
+from bnlab.core.options import Count, Seed, check, generator
+from bnlab.core.plugins import whole_seed
 from bnlab.graph import Graph, to_matrix
-from bnlab.learning.counting import encode
-from bnlab.learning.families import draw_graphs
-from bnlab.learning.order_chains import AGREED
-from bnlab.learning.posterior import BayesianScore, infer
-from bnlab.options import Count, Seed, check, generator
-from bnlab.plugins import whole_seed
-from bnlab.study.runner import check_workers
-from bnlab.text import to_csv
+from bnlab.learning.posterior.edges import BayesianScore, infer
+from bnlab.learning.posterior.families import draw_graphs
+from bnlab.learning.posterior.order_chains import AGREED
+from bnlab.learning.scores.encoded import encode
+from bnlab.study.running.run_study import check_workers
 
 _DRAWS = 500
 _TABLES = ("edges", "learners", "forecast")
@@ -54,9 +54,22 @@ class Advice:
             write_atomically(out / f"{name}.csv", to_csv(getattr(self, name)))
 
     def _repr_html_(self) -> str:
-        from bnlab.reporting import display
+        from bnlab.drawing.display import framed, graph_image
+        from bnlab.drawing.html_tables import first_rows, paragraph
 
-        return display.framed(display.advice_html(self))
+        words = (
+            f"{len(self.edges)} edges, of which about {(1 - self.edges['probability']).sum():.1f} "
+            "are false. They are causal only under assumptions: `bnlab advise` writes the "
+            "full report."
+        )
+        chances = self.probabilities.to_numpy()
+        markup = "".join(map(paragraph, [words, *self.notes]))
+        markup += graph_image(self.graph.nodes, to_matrix(self.graph), chances, words)
+        if len(changed := self.columns[self.columns["use"] != "used as it is"]):
+            markup += first_rows(changed, "Columns that were changed", ["column", "use"])
+        shown = ["best_for", "learner", "undirected_precision", "undirected_sensitivity"]
+        best = self.learners.query("best_for != ''")
+        return framed(markup + first_rows(best, "What to expect", shown))
 
     def __repr__(self) -> str:
         n_rows, n_variables = self.data.shape

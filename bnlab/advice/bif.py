@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Iterable
 
 import pandas as pd
 
+from bnlab.core.arrays import Matrix
 from bnlab.generation.network import fit_network
-from bnlab.graph import Matrix, from_matrix
+from bnlab.graph import from_matrix
 
 SIGNATURE = "bnlab_advice"
 _SYNTAX = r'[,;{}()|"\x00-\x1f\x7f-\x9f\u2028\u2029]|/(?=[/*])'

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from bnlab.equivalence import add_arcs, cpdag, extend
-from bnlab.graph import Matrix
-from bnlab.learning.families import Floats
+from bnlab.core.arrays import Floats, Matrix
+from bnlab.graph.equivalence import cpdag, extend
+from bnlab.graph.orders import add_arcs
 
 DECIDED = 0.8  # the share of the sampled graphs with an edge whose class must direct it one way
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlab.core.arrays import Matrix
 from bnlab.generation.network import fit_network
-from bnlab.graph import Graph, Matrix, from_matrix
-from bnlab.study.runner import run_study
+from bnlab.graph import Graph, from_matrix
+from bnlab.study.running.run_study import run_study
 
 TIMES = (2, 5, 10)
 LOOK_ALIKES = 12  # for each number of cases

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.graph import Graph, Matrix, from_matrix, to_matrix
-from bnlab.learning.counting import Encoded
-from bnlab.learning.families import Floats
+from bnlab.core.arrays import Floats, Matrix
+from bnlab.core.escaping import as_keywords
+from bnlab.graph import Graph, from_matrix, to_matrix
 from bnlab.learning.methods import bind_learner
-from bnlab.learning.posterior import likely_arcs
-from bnlab.text import as_keywords
+from bnlab.learning.posterior.edges import likely_arcs
+from bnlab.learning.scores.encoded import Encoded
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
 AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab import limits
-from bnlab.graph import require_unique
-from bnlab.options import Count, check, unknown
+from bnlab.core import limits
+from bnlab.core.names import require_unique, unknown
+from bnlab.core.options import Count, check
 
 _FEW_NUMBERS, _FEW_TEXTS, _FEWEST_ROWS = 10, 20, 10
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from bnlab.learning.posterior import MOST_EXACT, ChainWarning, edge_probabilities
+from bnlab.learning.posterior.edges import MOST_EXACT, ChainWarning, edge_probabilities
 
 _LIKELY_PER_VARIABLE, _SURE = 0.35, 2  # edges above 0.5, and above 0.9, that noise may get
 

@@ -13,9 +13,9 @@ from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from bnlab.options import Count, check
+from bnlab.core.arrays import Floats
+from bnlab.core.options import Count, check
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 _BLOCK = 1 << 18  # floats in one block of rows: small enough to stay in the processor's cache
 _FARTHEST = 1e100  # in standard units; its square is still a float

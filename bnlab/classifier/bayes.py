@@ -6,9 +6,10 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bnlab.classifier.base import Floats, Ints, NormalClassifier, root_mean_square
+from bnlab.classifier.base import Ints, NormalClassifier, root_mean_square
 from bnlab.classifier.normals import Normals
-from bnlab.options import Count, check
+from bnlab.core.arrays import Floats
+from bnlab.core.options import Count, check
 
 _SLOW_FEATURES = 15
 

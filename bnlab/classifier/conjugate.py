@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from bnlab.classifier.base import Floats, Ints, NormalClassifier, root_mean_square
+from bnlab.classifier.base import Ints, NormalClassifier, root_mean_square
+from bnlab.core.arrays import Floats
 
 _STRENGTHS = np.logspace(0, 6, 25)
 _WILD = 30  # typical deviations; for normal data, about 35 standard deviations

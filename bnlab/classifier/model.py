@@ -12,7 +12,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from sklearn.exceptions import ConvergenceWarning
 
-from bnlab.classifier.base import Floats
+from bnlab.core.arrays import Floats
 
 
 def build_model(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnlab.classifier.base import Floats
+from bnlab.core.arrays import Floats
 
 
 class Normals:

@@ -9,7 +9,9 @@ from bnlab.comparison.chance import chance_hits, p_value
 from bnlab.comparison.measure import EXTRAS, measure
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.comparison.truth import Truth
-from bnlab.graph import Graph, as_graph, dag_matrix, from_matrix, require_same_names, to_matrix
+from bnlab.core.names import require_same_names
+from bnlab.graph import Graph, dag_matrix, from_matrix, to_matrix
+from bnlab.graph.conversions import as_graph
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ class Comparison:
         vars(self)["_graphs"] = graphs
 
     def _repr_html_(self) -> str:
-        from bnlab.reporting import display
+        from bnlab.comparison.display import comparison_html
 
-        return display.framed(display.comparison_html(self, *graphs_of(self)))
+        return comparison_html(vars(self), *graphs_of(self))
 
 
 def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:

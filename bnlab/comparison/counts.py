@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.compiled import inner, kernel, popcount
-from bnlab.graph import Matrix
+from bnlab.core.arrays import Matrix
+from bnlab.core.compiling import inner, kernel, popcount
 
 Bits = NDArray[np.uint64]
 
@@ -78,12 +78,12 @@ def _close(matrix: Matrix, below: Bits) -> int:
             below[a, b >> 6] |= np.uint64(matrix[a, b] and not matrix[b, a]) << np.uint64(b & 63)
     for via in range(n):
         for a in range(n):
-            if below[a, via >> 6] >> np.uint64(via & 63) & np.uint64(1):
+            if (below[a, via >> 6] >> np.uint64(via & 63)) & np.uint64(1):
                 for word in range(below.shape[1]):
                     below[a, word] |= below[via, word]
     cyclic = 0
     for a in range(n):
-        own = below[a, a >> 6] & np.uint64(1) << np.uint64(a & 63)
+        own = below[a, a >> 6] & (np.uint64(1) << np.uint64(a & 63))
         below[a, a >> 6] ^= own
         cyclic |= own != 0
     return cyclic

@@ -16,8 +16,8 @@ from scipy.special import stdtrit
 from bnlab.comparison.chance import chance_hits
 from bnlab.comparison.metrics import Metric, weigh
 from bnlab.comparison.prediction import PREDICTION
+from bnlab.core.arrays import Floats
 
-Floats = NDArray[np.float64]
 Index = NDArray[np.intp]
 _LEVEL = 0.95
 

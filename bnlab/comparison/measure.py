@@ -7,9 +7,10 @@ import numpy as np
 
 from bnlab.comparison.counts import Counts, count
 from bnlab.comparison.truth import Truth
-from bnlab.equivalence import cpdag
-from bnlab.graph import Matrix
+from bnlab.core.arrays import Matrix
+from bnlab.graph.equivalence import cpdag
 
+COUNTING_REVISION = 1  # raise it when a count changes, and stored rows are counted again
 COUNTS = [*Counts._fields, "confounded"]
 Measured = dict[str, float]
 

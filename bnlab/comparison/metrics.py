@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 class Metric(NamedTuple):
     """`top / bottom`, both sums of counts with weights: a share, or else a mean per run."""
 
-    title: str
     top: Mapping[str, int]
     bottom: Mapping[str, int]
     is_share: bool = True
@@ -19,36 +18,27 @@ _TWICE_FOUND = dict.fromkeys(_FOUND, 2)
 _TRUE, _LEARNED = _FOUND | {"fn": 1}, _FOUND | {"fp": 1}
 
 METRICS = {
-    "directed_sensitivity": Metric("Directed sensitivity", {"tp": 1}, _TRUE),
-    "undirected_sensitivity": Metric("Undirected sensitivity", _FOUND, _TRUE),
-    "undirected_precision": Metric("Undirected precision", _FOUND, _LEARNED),
-    "false_positive_rate": Metric("False positive rate", {"fp": 1}, {"fp": 1, "tn": 1}),
-    "direction_ratio": Metric("Direction ratio", {"tp": 1}, {"tp": 1, "flip": 1}),
-    "directed_precision": Metric("Directed precision", {"tp": 1}, _LEARNED),
-    "undirected_f1": Metric("Undirected F1", _TWICE_FOUND, _TWICE_FOUND | {"fp": 1, "fn": 1}),
-    "path_sensitivity": Metric("Path sensitivity", {"forward_paths": 1}, {"true_paths": 1}),
-    "path_precision": Metric("Path precision", {"forward_paths": 1}, {"learned_paths": 1}),
-    "shd": Metric(
-        "Structural Hamming distance",
-        {"flip": 1, "unoriented": 1, "fp": 1, "fn": 1},
-        {"runs": 1},
-        False,
-    ),
-    "chance_precision": Metric("Precision by chance", {"chance_hits": 1}, _LEARNED),
-    "chance_sensitivity": Metric("Sensitivity by chance", {"chance_hits": 1}, _TRUE),
-    "confounded_share": Metric("False edges that are confounded", {"confounded": 1}, {"fp": 1}),
-    "near_miss_share": Metric("False edges that are near misses", {"near_misses": 1}, {"fp": 1}),
+    "directed_sensitivity": Metric({"tp": 1}, _TRUE),
+    "undirected_sensitivity": Metric(_FOUND, _TRUE),
+    "undirected_precision": Metric(_FOUND, _LEARNED),
+    "false_positive_rate": Metric({"fp": 1}, {"fp": 1, "tn": 1}),
+    "direction_ratio": Metric({"tp": 1}, {"tp": 1, "flip": 1}),
+    "directed_precision": Metric({"tp": 1}, _LEARNED),
+    "undirected_f1": Metric(_TWICE_FOUND, _TWICE_FOUND | {"fp": 1, "fn": 1}),
+    "path_sensitivity": Metric({"forward_paths": 1}, {"true_paths": 1}),
+    "path_precision": Metric({"forward_paths": 1}, {"learned_paths": 1}),
+    "shd": Metric({"flip": 1, "unoriented": 1, "fp": 1, "fn": 1}, {"runs": 1}, False),
+    "chance_precision": Metric({"chance_hits": 1}, _LEARNED),
+    "chance_sensitivity": Metric({"chance_hits": 1}, _TRUE),
+    "confounded_share": Metric({"confounded": 1}, {"fp": 1}),
+    "near_miss_share": Metric({"near_misses": 1}, {"fp": 1}),
     "compelled_direction_ratio": Metric(
-        "Direction ratio where decidable",
-        {"compelled_tp": 1},
-        {"compelled_tp": 1, "compelled_flip": 1},
+        {"compelled_tp": 1}, {"compelled_tp": 1, "compelled_flip": 1}
     ),
-    "cpdag_shd": Metric("Distance between classes", {"cpdag_shd": 1}, {"runs": 1}, False),
-    "sid": Metric("Structural intervention distance", {"sid": 1}, {"runs_with_sid": 1}, False),
-    "test_log_likelihood": Metric(
-        "Held-out log-likelihood", {"test_log_likelihood": 1}, {"runs": 1}, False, True
-    ),
-    "test_accuracy": Metric("Held-out accuracy", {"test_accuracy": 1}, {"runs": 1}),
+    "cpdag_shd": Metric({"cpdag_shd": 1}, {"runs": 1}, False),
+    "sid": Metric({"sid": 1}, {"runs_with_sid": 1}, False),
+    "test_log_likelihood": Metric({"test_log_likelihood": 1}, {"runs": 1}, False, True),
+    "test_accuracy": Metric({"test_accuracy": 1}, {"runs": 1}),
 }
 LOWER_IS_BETTER = ("false_positive_rate", "shd", "cpdag_shd", "sid")
 

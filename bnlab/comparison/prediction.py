@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.equivalence import to_dag
-from bnlab.graph import Matrix
-from bnlab.tables import Table
+from bnlab.core.arrays import Ints, Matrix
+from bnlab.core.frames import Table
+from bnlab.graph.equivalence import to_dag
 
 PREDICTION = ["test_log_likelihood", "test_accuracy"]
-Ints = NDArray[np.int64]
 
 
 def predict(table: Table, n_fitted: int, estimate: Matrix) -> dict[str, float]:

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from bnlab.equivalence import cpdag
-from bnlab.graph import Matrix
+from bnlab.core.arrays import Matrix
+from bnlab.graph.equivalence import cpdag
 
 
 class Truth:
@@ -41,7 +41,7 @@ class Truth:
             ancestors = ancestors | new
         reached = new = index == a
         while new.any():
-            families = new | self.full[new].any(axis=0) & ancestors
+            families = new | (self.full[new].any(axis=0) & ancestors)
             touched = families | self.full[:, families].any(axis=1)
             new = touched & ~reached & (index >= self.n_visible)
             reached = reached | touched

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from bnlab import limits
+from bnlab.core import limits
+from bnlab.core.options import Count
 from bnlab.generation.mechanisms import PILOT_CASES, Equation, Floats, Mechanism, Values, observe
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
-from bnlab.options import Count
 
 _BASAL = 0.05  # transcription with the promoter off, as a share of the most
 _CELL_SD, _MASTER_SD, _MEASUREMENT_SD = 0.25, 0.5, 0.1  # of log levels

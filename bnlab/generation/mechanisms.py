@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from bnlab.core.arrays import Floats
 from bnlab.graph import Graph
 
-Floats = NDArray[np.float64]
 Values = Mapping[str, Floats]
 Equation = Callable[[Values, Floats], Floats]  # the other variables, and standard normal noise
 

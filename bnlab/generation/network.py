@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bnlab import limits
+from bnlab.core import limits
+from bnlab.core.options import Count, Seed, check, generator
 from bnlab.graph import Graph, to_matrix
-from bnlab.options import Count, Seed, check, generator
 
 
 class Network:
@@ -72,9 +72,16 @@ class Network:
         return model
 
     def _repr_html_(self) -> str:
-        from bnlab.reporting import display
+        from bnlab.drawing import display, html_tables
 
-        return display.framed(display.network_html(self))
+        names = self._graph.nodes
+        rows = [
+            (str(name), _listed(states), _listed([names[i] for i in parents]))
+            for name, states, parents in zip(names, self._states, self._parents, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=["Variable", "States", "Parents"])
+        picture = display.graph_html(names, to_matrix(self._graph), "A network")
+        return display.framed(picture + html_tables.first_rows(table, "Variables"))
 
     def __repr__(self) -> str:
         return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
@@ -112,3 +119,7 @@ def network_digest(network: Network) -> str:
 @functools.lru_cache(maxsize=256, typed=True)
 def _dtype(*states: Hashable) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(list(states))
+
+
+def _listed(names: Sequence[Hashable]) -> str:
+    return ", ".join(map(str, names[:12])) + (", …" if len(names) > 12 else "")

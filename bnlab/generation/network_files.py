@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from bnlab import limits
+from bnlab.core import limits
+from bnlab.core.names import require_unique, unknown
 from bnlab.generation.network import Network
-from bnlab.graph import Graph, dag_matrix, require_unique
-from bnlab.options import unknown
+from bnlab.graph import Graph, dag_matrix
 
 FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".xmlbif": "XMLBIF", ".net": "NET"}
 _TABLE_OF = {

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from bnlab import limits
+from bnlab.core import limits
+from bnlab.core.arrays import Matrix
+from bnlab.core.names import unknown
+from bnlab.core.options import Count, Natural, Positive, Seed, check_options
 from bnlab.generation.network import Network
 from bnlab.generation.streams import source_stream
-from bnlab.graph import Graph, Matrix, from_matrix
-from bnlab.options import Count, Natural, Positive, Seed, check_options, unknown
+from bnlab.graph import Graph, from_matrix
 
 _SHAPES = ("uniform", "erdos_renyi", "scale_free")
 

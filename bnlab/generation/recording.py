@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from bnlab.options import Share, check
+from bnlab.core.options import Share, check
 
 _Hidden = Annotated[Share, Field(lt=1)]
 

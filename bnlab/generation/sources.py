@@ -5,16 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab import limits
+from bnlab.core import limits
+from bnlab.core.frames import to_table
+from bnlab.core.names import require_same_names
+from bnlab.core.options import Count, Seed, check
+from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
 from bnlab.generation.fixed_networks import network_source
 from bnlab.generation.genes import genes_source
 from bnlab.generation.recording import Recording, check_recording, record
 from bnlab.generation.traffic import traffic_source
-from bnlab.graph import Graph, as_graph, dag_matrix, require_same_names
-from bnlab.options import Count, Seed, check
-from bnlab.plugins import Builtin, Plugin, bind, whole_seed
-from bnlab.tables import to_table
+from bnlab.graph import Graph, dag_matrix
+from bnlab.graph.conversions import as_graph
 
 SOURCES = {
     "random": Builtin(random_networks.random_source, random_networks.check_size),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnlab.options import Natural, Seed, check
+from bnlab.core.options import Natural, Seed, check
 
 
 def source_stream(seed: Seed) -> np.random.Generator:

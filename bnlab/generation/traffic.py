@@ -10,10 +10,10 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import softmax
 
+from bnlab.core.options import Count
 from bnlab.generation.mechanisms import Equation, Floats, Mechanism, Values, observe
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
-from bnlab.options import Count
 
 _ROOM = 10  # packets that a link holds, the one being sent included
 _LOAD_SD, _BACKGROUND_SD, _BURST_SD, _JITTER_SD = 0.4, 0.4, 0.3, 0.1  # of logs

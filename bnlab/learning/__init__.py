@@ -1,1 +1,1 @@
-"""Step two: scores, the kernels that count for them, and the searches."""
+"""Step two: from data to a graph. `methods` lists the learners."""

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import PlainValidator
 
-from bnlab.graph import Graph, Matrix, dag_matrix, from_matrix, mark_pairs, require_unique
-from bnlab.learning.counting import Encoded
-from bnlab.learning.scorer import CONFIGURATIONS
+from bnlab.core.arrays import Matrix
+from bnlab.core.names import require_unique
+from bnlab.graph import Graph, dag_matrix, from_matrix, mark_pairs
+from bnlab.learning.scores.encoded import Encoded
+from bnlab.learning.scores.seam import unscorable
 
 OPTIONS = ("required", "forbidden", "tiers")
 
@@ -76,16 +78,13 @@ def compile_knowledge(
         dag_matrix(from_matrix(names, must | earlier), "the required arcs, with any tiers,")
         for child in np.flatnonzero(must.sum(axis=0) > cap):
             raise ValueError(f"{names[child]!r} has more required parents than max_parents={cap}")
-        for child in np.flatnonzero(
-            np.log(data.counter.n_states[:n]) @ must > np.log(CONFIGURATIONS)
-        ):
+        for child in unscorable(data, must):
             raise ValueError(
                 f"the required parents of {names[child]!r} have too many configurations"
             )
     banned |= earlier.T
     # An arc at a one-state variable changes no score, so no search would ever delete it.
-    varies = data.counter.n_states[:n] > 1
-    allowed = np.outer(varies, varies) & ~banned | must
+    allowed = (np.outer(data.can_vary, data.can_vary) & ~banned) | must
     np.fill_diagonal(allowed, False)
     return Knowledge(cap, must, banned, allowed, must | earlier)
 

@@ -7,22 +7,25 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.graph import Graph, as_graph, require_same_names
-from bnlab.learning import knowledge, posterior
-from bnlab.learning.boss import boss
-from bnlab.learning.chow_liu import chow_liu
-from bnlab.learning.counting import Encoded, encode
-from bnlab.learning.exact import check_exact, exact
-from bnlab.learning.ges import ges
-from bnlab.learning.hill_climb import hill_climb
-from bnlab.learning.k2 import k2
+from bnlab.core.names import require_same_names
+from bnlab.core.options import Seed
+from bnlab.core.plugins import Builtin, Plugin, bind
+from bnlab.graph import Graph
+from bnlab.graph.conversions import as_graph
+from bnlab.learning import knowledge
+from bnlab.learning.constraints.pc import pc
 from bnlab.learning.naive_bayes import naive_bayes
-from bnlab.learning.pc import pc
-from bnlab.learning.repeated_hill_climb import repeated_hill_climb
-from bnlab.learning.scores import check_score
-from bnlab.learning.tabu import tabu
-from bnlab.options import Seed
-from bnlab.plugins import Builtin, Plugin, bind
+from bnlab.learning.posterior.edges import check_posterior, posterior, warm_up
+from bnlab.learning.scores.by_name import check_score
+from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.searches.boss import boss
+from bnlab.learning.searches.chow_liu import chow_liu
+from bnlab.learning.searches.exact import check_exact, exact
+from bnlab.learning.searches.ges import ges
+from bnlab.learning.searches.hill_climb import hill_climb
+from bnlab.learning.searches.k2 import k2
+from bnlab.learning.searches.repeated_hill_climb import repeated_hill_climb
+from bnlab.learning.searches.tabu import tabu
 
 METHODS = {
     "hill_climb": Builtin(hill_climb, check_score),
@@ -35,7 +38,7 @@ METHODS = {
     "ges": Builtin(ges, check_score, library="pgmpy"),
     "chow_liu": Builtin(chow_liu, library="pgmpy"),
     "naive_bayes": Builtin(naive_bayes),
-    "posterior": Builtin(posterior.posterior, posterior.check_posterior, warm_up=posterior.warm_up),
+    "posterior": Builtin(posterior, check_posterior, warm_up=warm_up),
 }
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.counting import Encoded, encode
+from bnlab.learning.scores.encoded import Encoded, encode
 
 
 def naive_bayes(data: pd.DataFrame | Encoded, *, seed: int) -> Graph:
     """The last column as the parent of all others. A column with one state stays isolated."""
     data = encode(data)
-    varies = data.counter.n_states[:-1] > 1
+    varies = data.can_vary
     matrix = np.zeros((len(varies), len(varies)), dtype=bool)
     matrix[-1, :-1] = varies[-1] & varies[:-1]
     return from_matrix(data.names, matrix)

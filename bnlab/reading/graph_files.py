@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bnlab import limits
+from bnlab.core import limits
+from bnlab.core.escaping import from_csv
+from bnlab.core.names import require_same_names, require_unique
 from bnlab.generation.network_files import FORMATS, load_network
-from bnlab.graph import Graph, as_graph, require_same_names, require_unique
+from bnlab.graph import Graph
+from bnlab.graph.conversions import as_graph
 from bnlab.reading.grid import Row, checked_path, choose_separator, read_sheet, read_text, split
-from bnlab.text import from_csv
 
 _HEADINGS = ("parent child", "from to", "source target", "cause effect", "tail head", "node1 node2")
 _ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*(<?-+>|<-+|→|(?<=\s)[-o<]?--?[-o>](?=\s))\s*(.+?);?")

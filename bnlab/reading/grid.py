@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bnlab import limits
-from bnlab.files import PathLike
-from bnlab.options import unknown
+from bnlab.core import limits
+from bnlab.core.files import PathLike
+from bnlab.core.names import unknown
 
 _SAMPLE = 1_000  # rows that choose the separator
 

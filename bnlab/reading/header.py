@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from bnlab.graph import require_unique
+from bnlab.core.names import require_unique
 from bnlab.reading.grid import Row
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")

@@ -8,10 +8,10 @@ from typing import Literal
 
 import pandas as pd
 
-from bnlab import limits
-from bnlab.files import PathLike
-from bnlab.graph import require_unique
-from bnlab.options import Natural, check
+from bnlab.core import limits
+from bnlab.core.files import PathLike
+from bnlab.core.names import require_unique
+from bnlab.core.options import Natural, check
 from bnlab.reading.grid import checked_path, choose_separator, read_sheet, read_text, split
 from bnlab.reading.header import find_table
 from bnlab.reading.values import interpret, is_missing

@@ -1,1 +1,1 @@
-"""Plots, the pieces of a report, and turning notebooks into pages."""
+"""What people look at: plots, pages and the explorer."""

@@ -11,10 +11,11 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from bnlab.comparison.metrics import METRICS
 from bnlab.comparison.prediction import PREDICTION
-from bnlab.reporting import theme
-from bnlab.reporting.theme import Look, literal, title, word
+from bnlab.drawing import theme
+from bnlab.drawing.theme import Look, literal
+from bnlab.drawing.words import title, word
 from bnlab.study.results import Results
-from bnlab.study.summary import GROUP, cells, require_metric
+from bnlab.study.results.summary import GROUP, cells, require_metric
 
 
 def tradeoff(

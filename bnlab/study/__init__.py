@@ -1,1 +1,1 @@
-"""Many runs at once: the study file, the runner and the result store."""
+"""Many runs at once: `planning` reads a study, `running` computes it, `results` keeps it."""

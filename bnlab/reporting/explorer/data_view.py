@@ -7,12 +7,12 @@ from typing import Any
 import ipywidgets as widgets
 
 from bnlab.comparison.compare import compare
+from bnlab.core.escaping import as_keywords
 from bnlab.generation.network_files import standard_networks
 from bnlab.generation.sources import SOURCES, simulate
-from bnlab.learning.formulas import SCORES
 from bnlab.learning.methods import METHODS, learn
+from bnlab.learning.scores.by_name import SCORES
 from bnlab.reporting.explorer.panel import Panel, View, code
-from bnlab.text import as_keywords
 
 
 class DataView(View):

@@ -10,8 +10,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from bnlab.reporting.display import framed
-from bnlab.reporting.tables import paragraph
+from bnlab.drawing.display import framed
+from bnlab.drawing.html_tables import paragraph
 
 _TYPED = (widgets.Text, widgets.IntSlider)  # these would redraw on every key or step
 

@@ -8,16 +8,18 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bnlab.analysis.findings import caveats
 from bnlab.comparison.compare import compare
 from bnlab.comparison.metrics import METRICS, weigh
-from bnlab.reporting import study_plots, theme
-from bnlab.reporting.display import image
+from bnlab.core.escaping import as_keywords
+from bnlab.drawing import theme
+from bnlab.drawing.display import image
+from bnlab.drawing.html_tables import paragraph
+from bnlab.drawing.words import title
+from bnlab.reporting import study_plots
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
-from bnlab.reporting.findings import caveats
-from bnlab.reporting.tables import paragraph
 from bnlab.study.results import Results, folder_of, load_results
-from bnlab.study.summary import described, measured
-from bnlab.text import as_keywords
+from bnlab.study.results.summary import described, measured
 
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
 
@@ -75,7 +77,7 @@ class StudyView(View):
         with mpl.rc_context(theme.STYLE):
             figure = Figure(figsize=(10, 4.5))
             draw(chosen, ax=figure.subplots(), **options)
-            picture = image(figure, f"{theme.title(y)} against {theme.title(x)}")
+            picture = image(figure, f"{title(y)} against {title(x)}")
         plotting = f"bnlab.plot.{draw.__name__}(results{as_keywords(options)})"
         notes = "".join(map(paragraph, caveats(chosen)))
         return notes + picture + code([*self._loading, plotting])
@@ -134,7 +136,7 @@ def _words(column: str) -> str:
     """Options of sources and of learners can have one name."""
     owner = column.partition("_")[0]
     suffix = f" ({owner})" if owner in ("source", "learner") and owner != column else ""
-    return theme.title(column) + suffix
+    return title(column) + suffix
 
 
 _AXES = {"y": "Show", "x": "Against", "hue": "Colour by"}

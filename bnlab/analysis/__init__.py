@@ -1,0 +1,1 @@
+"""What results mean: rankings, findings, the ceiling and the paper's claims."""

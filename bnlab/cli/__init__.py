@@ -1,0 +1,61 @@
+"""The `bnlab` command. A subcommand imports what it needs as it runs, to keep `--help` quick."""
+
+import argparse
+import itertools
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import bnlab
+from bnlab.cli import advise, compare, lab, render, run
+from bnlab.cli.output import say
+from bnlab.core.names import unknown
+
+_COMMANDS = {"run": run, "render": render, "lab": lab, "compare": compare, "advise": advise}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Bad input gets one line on stderr and the exit status 2."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            arguments = _parse(argv)
+            _COMMANDS[arguments.name].execute(arguments)
+    except (ValueError, OSError) as error:
+        say(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        say("stopped; a study carries on from its stored runs when you run it again")
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="bnlab", description="Measure how much a structure learner recovers.")
+    parser.add_argument("--version", action="version", version=f"bnlab {bnlab.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
+    for name, module in _COMMANDS.items():
+        summary = str(module.__doc__).partition(": ")[2].rstrip(".")
+        # Abbreviations would break whenever a new flag shared their letters.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        module.add_arguments(command)
+
+    argv = list(sys.argv[1:] if argv is None else argv)
+    if argv[:1] == ["lab"] and not {"-h", "--help"} & set(argv):
+        ours = list(itertools.takewhile(lambda word: not word.startswith("-"), argv))
+        return parser.parse_args(ours, argparse.Namespace(jupyter=argv[len(ours) :]))
+    arguments, rest = parser.parse_known_args(argv)
+    if rest:
+        flags = commands.choices[arguments.name].format_usage().replace("]", " ").split("[")
+        raise unknown("argument", rest[0], [f.split()[0] for f in flags if f.startswith("-")])
+    return arguments

@@ -1,0 +1,26 @@
+"""What the commands share: their messages, and the folder that a report goes to."""
+
+import argparse
+import sys
+from pathlib import Path
+
+
+def say(message: str) -> None:
+    """One line on stderr."""
+    print("bnlab:", " ".join(message.split()), file=sys.stderr)
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    """The flag `--out`."""
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="where to write (default: reports/<name>)"
+    )
+
+
+def linked(out: Path) -> Path:
+    """The page of a report, which a folder of reports now also lists."""
+    from bnlab.reporting.pages.index import write_index
+
+    if (parent := out.resolve().parent).name == "reports" or out.parent.name == "reports":
+        write_index(parent)
+    return out / "index.html"

@@ -1,0 +1,36 @@
+"""How a comparison shows itself in a notebook."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from bnlab.drawing.display import comparison_image, framed
+from bnlab.drawing.html_tables import paragraph, to_html
+from bnlab.graph import Graph, to_matrix
+
+_COUNTS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "shd"]
+
+
+def comparison_html(found: dict[str, Any], truth: Graph, estimate: Graph) -> str:
+    """Both graphs on one layout, the counts, and the metrics beside chance."""
+    metrics = {
+        "": ["This estimate", "As many random edges"],
+        "undirected_precision": [found["undirected_precision"], found["chance_precision"]],
+        "undirected_sensitivity": [found["undirected_sensitivity"], found["chance_sensitivity"]],
+        "direction_ratio": [
+            found["direction_ratio"],
+            0.5 if found["tp"] + found["flip"] else math.nan,
+        ],
+    }
+    caption = (
+        "Precision is the share of learned edges that are true, and sensitivity the share of true "
+        f"edges that are learned. Random edges do as well with probability {found['p_value']:.2g}."
+    )
+    counts = pd.DataFrame([{name: found[name] for name in _COUNTS}])
+    return framed(
+        comparison_image(truth.nodes, to_matrix(truth), to_matrix(estimate, truth.nodes))
+        + to_html(counts, _COUNTS, "Pairs of variables.")
+        + to_html(pd.DataFrame(metrics), list(metrics), caption)
+        + (paragraph("The estimate has a cycle.") if found["cyclic"] else "")
+    )

@@ -1,0 +1,51 @@
+"""The sizes beyond which bnlab refuses at once, rather than run out of time or memory."""
+
+import math
+
+VARIABLES = 2_000
+STATES = 1_000
+CASES = 10_000_000
+CELLS = 500_000_000  # cases x variables in one data set
+PROBABILITIES = 50_000_000  # in all the tables of one random network
+RESTARTS = 100_000
+EXACT_VARIABLES = 25
+EXACT_FAMILIES = 11_000_000  # enough for 20 variables with any number of parents
+POSTERIOR_VARIABLES = 250
+POSTERIOR_FAMILIES = 35_000_000  # enough for 120 variables with three parents
+RUNS = 10_000_000
+COMBINATIONS = 10_000  # groups, or learners, in one study
+NETWORK_BYTES = 50_000_000
+TABLE_BYTES = 50_000_000  # in a file that is read as a table or a graph
+TABLE_ROWS = 1_000_000
+ADVICE_ROWS = 100_000
+ADVICE_VARIABLES = 100
+ADVICE_STATES = 50
+ADVICE_PARENTS = 6
+STUDY_BYTES = 1_000_000
+WORKERS = 1_024
+RANKED = 100  # learners, every pair of which is tested
+DRAWN_NODES = 300
+CELL_SECONDS = 3_600  # for one cell of a notebook
+
+
+def require_within(size: int, limit: int, what: str) -> None:
+    """Refuse `size` of `what` when it passes `limit`."""
+    if size > limit:
+        raise ValueError(f"{size:,} {what} is past the limit of {limit:,}")
+
+
+def require_table_size(n_cases: int, n_variables: int) -> None:
+    """Refuse a data set that is too long, too wide or too large."""
+    require_within(n_variables, VARIABLES, "variables")
+    require_within(n_cases, CASES, "cases")
+    require_within(n_cases * n_variables, CELLS, "cells (cases x variables)")
+
+
+def require_few_families(
+    n: int, max_parents: int | None, most_variables: int, most_families: int, purpose: str
+) -> None:
+    """Refuse more variables, or more parent sets in all, than `purpose` can take."""
+    require_within(n, most_variables, f"variables for {purpose}")
+    most = n - 1 if max_parents is None else min(max_parents, n - 1)
+    families = n * sum(math.comb(n - 1, k) for k in range(most + 1))
+    require_within(families, most_families, f"parent sets for {purpose} (lower max_parents)")

@@ -1,0 +1,35 @@
+"""Checking the names that users give, with errors that say which name is wrong."""
+
+import difflib
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    by_case = {option.lower(): option for option in known}
+    if not by_case:
+        return ValueError(f"unknown {what} {name!r}: there are none")
+    nearest = difflib.get_close_matches(str(name).lower(), by_case, n=1, cutoff=0.5)
+    hint = f"did you mean {by_case[nearest[0]]!r}? Known" if nearest else "known"
+    return ValueError(f"unknown {what} {name!r}; {hint}: {', '.join(by_case.values())}")
+
+
+def require_unique(names: Sequence[Hashable], what: str) -> None:
+    """Refuse a name that occurs twice."""
+    if len(set(names)) < len(names):
+        raise ValueError(f"duplicate {what} name {Counter(names).most_common(1)[0][0]!r}")
+
+
+def require_same_names(
+    first: Sequence[Hashable], second: Sequence[Hashable], titles: tuple[str, str]
+) -> None:
+    """Refuse two different sets of names, and say how they differ."""
+    if set(first) == set(second):
+        return
+    differences = []
+    for title, own, other in zip(titles, (first, second), (set(second), set(first)), strict=True):
+        if extra := [repr(name) for name in own if name not in other]:
+            more = f" and {len(extra) - 8} more" if len(extra) > 8 else ""
+            differences.append(f"only in {title}: {', '.join(extra[:8])}{more}")
+    raise ValueError(f"the variables differ ({'; '.join(differences)})")

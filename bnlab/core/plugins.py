@@ -1,0 +1,149 @@
+"""From the name of a source or learner to its function, canonical options and seeds."""
+
+import copy
+import functools
+import hashlib
+import inspect
+import json
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnlab.core.names import unknown
+from bnlab.core.options import Natural, Seed, check, check_options, generator
+
+RESERVED = ("label", "hidden", "noise", "knowledge")
+
+
+class Builtin(NamedTuple):
+    """One of our own sources or learners.
+
+    `check` takes all the options by name, and refuses combinations that cannot work. A study
+    also passes a learner's `check` each source's `n_variables`. `library` is one whose version
+    can change the results. `warm_up` takes a tiny data set, and compiles what `function` would not.
+    """
+
+    function: Callable[..., Any]
+    check: Callable[..., None] | None = None
+    library: str | None = None
+    warm_up: Callable[[Any], None] | None = None
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A source or learner with checked options. `defaults` are those of its signature."""
+
+    name: str
+    function: Callable[..., Any]
+    options: dict[str, Any]
+    defaults: dict[str, Any]
+    builtin: Builtin | None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every option, given or not."""
+        return self.defaults | self.options
+
+    def canonical(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain data. 1 is not 1.0."""
+        given = {name: plain(value, name) for name, value in self.options.items()}
+        return {
+            name: value
+            for name, value in sorted(given.items())
+            if name not in self.defaults or digest(value) != digest(self.defaults[name])
+        }
+
+    def __call__(self, first: Any, seed: Seed) -> Any:
+        options = self.options if self.builtin else copy.deepcopy(self.options)
+        return self.function(first, seed=whole_seed(seed), **options)
+
+
+def bind(
+    target: Any, options: Mapping[str, Any], builtins: Mapping[str, Builtin], what: str
+) -> Plugin:
+    """Resolve a built-in name, a callable or `"package.module:function"`, and check its options."""
+    if isinstance(target, str) and target in builtins:
+        function, check_together, *_ = builtin = builtins[target]
+        defaults = _check_names(function, target, options)
+        plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
+        if check_together:
+            check_together(**plugin.settings)
+        return plugin
+    if isinstance(target, str) and ":" in target:
+        try:
+            function = pkgutil.resolve_name(target)
+        except (
+            Exception,
+            SystemExit,
+        ) as error:  # importing runs the user's module, which can raise anything
+            cause = f"{type(error).__name__}: {error}"
+            raise ValueError(f"cannot load the {what} {target!r} ({cause})") from error
+    elif callable(target):
+        function = target
+    else:
+        raise unknown(what, target, builtins)
+    if not callable(function):
+        raise ValueError(f"the {what} {target!r} is not a function")
+    name = function_name(function)
+    return Plugin(name, function, dict(options), _check_names(function, name, options), None)
+
+
+def whole_seed(seed: Seed) -> int:
+    """The int that sources and learners get as their seed."""
+    if seed is None or isinstance(seed, np.random.Generator):
+        return int(generator(seed).integers(2**31))
+    return check("seed", seed, Natural)
+
+
+def function_name(function: Any) -> str:
+    """What a user's function, partial or callable object is called in results."""
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+
+
+@functools.singledispatch
+def plain(value: Any, name: str) -> Any:
+    """The value of option `name` as JSON data. `Graph` registers its own form."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, str | PurePath):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return [plain(item, name) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, name) for key, item in value.items()}
+    raise ValueError(
+        f"{name}: a study's options are numbers, text, lists and mappings, "
+        f"not {type(value).__name__}"
+    )
+
+
+def digest(*parts: Any) -> str:
+    """A hash of JSON data that is the same in every process and release."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _check_names(
+    function: Callable[..., Any], name: str, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Refuse options that `function` lacks, and missing ones. Return its defaults."""
+    signature = inspect.signature(function)
+    rest = list(signature.parameters.values())[1:]
+    named = {p.name: p for p in rest if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in rest)
+    if named.pop("seed", None) is None and not takes_any:
+        raise ValueError(f"{name} must take a keyword argument 'seed' after its first argument")
+    for option in options:
+        if option in (*RESERVED, "seed"):
+            raise ValueError(f"{option!r} is reserved by bnlab, and cannot be an option of {name}")
+        if option not in named and not takes_any:
+            raise unknown(f"{name} option", option, named)
+    for option, parameter in named.items():
+        if parameter.default is parameter.empty and option not in options:
+            raise ValueError(f"{name} needs the option {option!r}")
+    return {option: p.default for option, p in named.items() if p.default is not p.empty}

@@ -1,0 +1,1 @@
+"""The look of figures and tables, drawn from plain arrays and frames."""

@@ -1,0 +1,111 @@
+"""One look for every figure: the style, and the colour of each score and learner."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+
+from bnlab.drawing.words import word
+
+# Okabe and Ito's colour-blind-safe palette, then four of Paul Tol's.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PINK, SKY, INK, GREY = "#CC79A7", "#56B4E9", "#222222", "#8A8A8A"
+INDIGO, OLIVE, WINE, TEAL = "#332288", "#999933", "#882255", "#44AA99"
+PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INK, INDIGO, OLIVE, WINE, TEAL, GREY]
+_MARKERS, _DASHES = "os^DvP*X<>", ["-", "--", ":", "-."]
+
+STYLE: dict[Any, Any] = {
+    **sns.axes_style("whitegrid"),
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 11,
+    "figure.constrained_layout.use": True,
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.size": 10,
+    "grid.color": "#E8E8E8",
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+}
+
+
+class Look(NamedTuple):
+    """How one level of a variable is drawn and named."""
+
+    label: str
+    colour: Any
+    marker: str = "o"
+    dashes: Any = "-"
+
+
+SCORES = {
+    "bdeu_2005": Look("BDeu of 2005", RED, "o"),
+    "bdeu": Look("BDeu", ORANGE, "D"),
+    "bayes": Look("BAYES", GREEN, "s"),
+    "mdl": Look("MDL", BLUE, "^"),
+    "aic": Look("AIC", SKY, "v"),
+    "k2": Look("K2 score", GREY, "P"),
+    "qnml": Look("qNML", PINK, "X"),
+    "fnml": Look("fNML", INK, "*"),
+}
+METHODS = {
+    "hill_climb": Look("Hill climbing", INDIGO, "o", "-"),
+    "repeated_hill_climb": Look("Repeated hill climbing", TEAL, "s", "--"),
+    "k2": Look("K2", WINE, "^", ":"),
+    "tabu": Look("Tabu", OLIVE, "D", "-."),
+    "boss": Look("BOSS", SKY, "v", (0, (6, 2))),
+    "exact": Look("Exact", INK, "*", (0, (1, 3))),
+    "ges": Look("GES", ORANGE, "P", (0, (3, 1, 1, 1, 1, 1))),
+    "pc": Look("PC", PINK, "X", "--"),
+    "chow_liu": Look("Chow-Liu", GREY, "<", "-."),
+    "naive_bayes": Look("Naive Bayes", RED, ">", ":"),
+    "posterior": Look("Posterior", GREEN, "h", "-"),
+}
+
+
+def literal(text: Any) -> str:
+    """Text that matplotlib will not take for mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def looks(runs: pd.DataFrame, column: str) -> dict[str, Look]:
+    """A look for each level of `column`, by its `word`.
+
+    Scores and searches always have the same ones. A learner has its score's colour and its
+    search's marker, unless that would not tell it from another.
+    """
+    firsts = runs.drop_duplicates(column)
+    if pd.api.types.is_numeric_dtype(runs[column]):
+        levels = [word(level) for level in firsts[column].sort_values()]
+        shades = sns.color_palette("viridis", len(levels))
+        trios = zip(levels, shades, itertools.cycle(_MARKERS))
+        return {level: Look(level, shade, marker) for level, shade, marker in trios}
+    fixed: dict[str, Look] = {}
+    for level, method, score in zip(firsts[column], firsts["method"], firsts["score"], strict=True):
+        look = {"score": SCORES, "method": METHODS}.get(column, {}).get(level)
+        if column == "learner" and method in METHODS:
+            colour = SCORES.get(score, METHODS[method]).colour
+            look = METHODS[method]._replace(label=level, colour=colour)
+        if look and all(look[1:] != other[1:] for other in fixed.values()):
+            fixed[level] = look
+    taken = {look.colour for look in fixed.values()}
+    colours = itertools.cycle(sorted(PALETTE, key=taken.__contains__))
+    spare = zip(colours, itertools.cycle(_MARKERS[::-1] if fixed else _MARKERS))
+    result = {}
+    for i, level in enumerate(map(word, firsts[column])):
+        dashes = _DASHES[i // len(PALETTE) % len(_DASHES)]
+        result[level] = fixed.get(level) or Look(level, *next(spare), dashes)
+    return result
+
+
+def axes_for(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    """`ax`, or new axes in our style."""
+    if ax is not None:
+        return ax
+    with mpl.rc_context(STYLE):
+        return plt.subplots(figsize=size)[1]

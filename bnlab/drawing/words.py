@@ -1,0 +1,87 @@
+"""The words for columns, their values and their estimates, in figures, tables and sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+_TITLES = {
+    "n_cases": "Cases",
+    "n_variables": "Variables",
+    "method": "Search",
+    "rank": "Rank",
+    "column": "Column",
+    "use": "Use",
+    "states": "States",
+    "n_missing": "Missing",
+    "n_edges": "Edges",
+    "best_for": "Best for",
+    "call": "Call",
+    "difference": "Difference",
+    "n_runs": "Runs",
+    "n_failed": "Failed",
+    "source_max_parents": "Most parents in the truth",
+    "learner_max_parents": "Most parents learned",
+    "source_hidden": "Share of variables hidden",
+    "tp": "Right",
+    "flip": "Flipped",
+    "unoriented": "Unoriented",
+    "fp": "False",
+    "fn": "Missed",
+    "tn": "Rightly absent",
+    "directed_sensitivity": "Directed sensitivity",
+    "undirected_sensitivity": "Undirected sensitivity",
+    "undirected_precision": "Undirected precision",
+    "false_positive_rate": "False positive rate",
+    "direction_ratio": "Direction ratio",
+    "directed_precision": "Directed precision",
+    "undirected_f1": "Undirected F1",
+    "path_sensitivity": "Path sensitivity",
+    "path_precision": "Path precision",
+    "shd": "Structural Hamming distance",
+    "chance_precision": "Precision by chance",
+    "chance_sensitivity": "Sensitivity by chance",
+    "confounded_share": "False edges that are confounded",
+    "near_miss_share": "False edges that are near misses",
+    "compelled_direction_ratio": "Direction ratio where decidable",
+    "cpdag_shd": "Distance between classes",
+    "sid": "Structural intervention distance",
+    "test_log_likelihood": "Held-out log-likelihood",
+    "test_accuracy": "Held-out accuracy",
+}
+
+
+def title(column: Any) -> str:
+    """The words for a column of `runs` or of a summary. Other names stay as they are."""
+    name = str(column)
+    if name in _TITLES:
+        return _TITLES[name]
+    if name.startswith(("source_", "learner_")):
+        name = name.split("_", 1)[1].replace("_", " ")
+    elif name not in ("source", "learner", "score", "status", "message", "seconds", "replicate"):
+        return name
+    return name.capitalize()
+
+
+def word(level: Any) -> str:
+    """One value of a column, as text."""
+    if pd.isna(level):
+        return "none"
+    return f"{level:g}" if isinstance(level, float) else str(level)
+
+
+def estimate(row: Any, metric: str) -> str:
+    """A summary's metric and, where it has one, its interval: `0.461 (0.456 to 0.465)`."""
+    value, low, high = row[metric], row.get(f"{metric}_low"), row.get(f"{metric}_high")
+    if pd.isna(value):
+        return "undefined"
+    digits = (
+        1
+        if metric in ("shd", "cpdag_shd", "sid") and value >= 1
+        else 4
+        if 0 < abs(value) < 0.01
+        else 3
+    )
+    while low is not None and 1e-9 < high - low < 10.0**-digits and digits < 5:
+        digits += 1
+    interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
+    return f"{value:.{digits}f}{interval}"

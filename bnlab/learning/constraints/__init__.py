@@ -1,0 +1,1 @@
+"""Learners that build a graph from tests of independence."""

@@ -1,0 +1,1 @@
+"""Tests of independence, through which a constraint-based learner sees the data."""

@@ -1,0 +1,1 @@
+"""The posterior over graphs: summed exactly on few variables, and sampled on more."""

@@ -1,0 +1,1 @@
+"""Local scores. A search sees the data through `seam` and `encoded`, and nothing else."""

@@ -1,0 +1,1 @@
+"""Learners that look for a graph of high score."""

@@ -1,0 +1,149 @@
+"""Hill climbing: take the legal move of greatest gain until none gains."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainValidator
+
+from bnlab.core.arrays import Ints
+from bnlab.core.compiling import inner, kernel
+from bnlab.core.names import require_same_names, unknown
+from bnlab.core.options import Natural, Positive
+from bnlab.graph import Graph, dag_matrix, from_matrix
+from bnlab.graph.conversions import as_graph
+from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.seam import TIE, Scorer, can_score, make_scorer, score_family
+from bnlab.learning.searches.dag import Dag, can_add, can_reverse, clear, make_dag, toggle
+from bnlab.learning.searches.moves import (
+    REVERSE,
+    STOP,
+    TOGGLE,
+    Moves,
+    make_moves,
+    move,
+    rescore,
+    reversal_gain,
+)
+
+
+def _check_start(start: Any) -> str | Graph:
+    if not isinstance(start, str):
+        return as_graph(start)
+    if start not in ("empty", "naive_bayes"):
+        raise unknown("start", start, ["empty", "naive_bayes"])
+    return start
+
+
+Start = Annotated[Any, PlainValidator(_check_start)]
+
+
+def hill_climb(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    score: Score = "bdeu",
+    equivalent_sample_size: Positive = 1.0,
+    max_parents: Natural | None = 3,
+    start: Start = "empty",
+    reversal: bool = True,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
+) -> Graph:
+    """One climb from `start`. It makes no random choice, so `seed` has no effect."""
+    data = encode(data)
+    scorer = make_scorer(data, score, equivalent_sample_size)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    dag = make_dag(knowledge)
+    climb(scorer, dag, make_moves(dag), start_arcs(data, start, knowledge), reversal)
+    return from_matrix(data.names, dag.arcs.T)
+
+
+def start_arcs(data: Encoded, start: str | Graph, knowledge: Knowledge) -> Ints:
+    """The required arcs and then those of `start`, each as `parent * n + child`."""
+    names, n = data.names, len(data.names)
+    if not isinstance(start, Graph):
+        star = (n - 1) * n + np.arange(n - 1 if start == "naive_bayes" else 0, dtype=np.int64)
+        return np.concatenate([np.flatnonzero(knowledge.required), star])
+    require_same_names(names, start.nodes, ("the data", "the start graph"))
+    matrix = dag_matrix(start, "the start graph", names) | knowledge.required
+    dag_matrix(from_matrix(names, matrix), "the start graph, with the required arcs,")
+    for a, b in np.argwhere(matrix & knowledge.forbidden):
+        raise ValueError(f"the start graph has the forbidden arc {names[a]!r} -> {names[b]!r}")
+    for child in np.flatnonzero(matrix.sum(axis=0) > knowledge.max_parents):
+        raise ValueError(
+            f"the start graph gives {names[child]!r} more parents than "
+            f"max_parents={knowledge.max_parents}"
+        )
+    return np.flatnonzero(matrix)
+
+
+@kernel
+def climb(s: Scorer, d: Dag, m: Moves, arcs: Ints, reversal: bool) -> None:
+    """Set `d` to those of `arcs` that are legal in turn, and climb to the top."""
+    n = len(d.order)
+    clear(d)
+    for arc in arcs:
+        parent, child = divmod(arc, n)
+        parents = d.parents[child, : d.n_parents[child]]
+        if can_add(d, parent, child) and can_score(s, child, parents, parent):
+            toggle(d, parent, child)
+    for child in range(n):
+        m.score[child] = score_family(s, child, d.parents[child, : d.n_parents[child]])
+        rescore(s, d, m, child)
+    while True:
+        kind, parent, child = _choose(d, m, reversal)
+        if kind == STOP:
+            return
+        move(s, d, m, parent, child)
+        if kind == REVERSE:
+            move(s, d, m, child, parent)
+
+
+@inner
+def _greatest_gain(d: Dag, m: Moves, reversal: bool) -> float:
+    best = 0.0
+    for child in range(len(d.order)):
+        best = max(best, m.best_deletion[child])
+    for child in range(len(d.order)):
+        if m.legal_bound[child] > best:
+            top = -np.inf
+            for parent in range(len(d.order)):
+                if m.toggled[child, parent] > top and can_add(d, parent, child):
+                    top = m.toggled[child, parent]
+            m.legal_bound[child] = top - m.score[child]
+            best = max(best, m.legal_bound[child])
+        if reversal:
+            for parent in d.parents[child, : d.n_parents[child]]:
+                gain = reversal_gain(m, parent, child)
+                if gain > best and can_reverse(d, parent, child):
+                    best = gain
+    return best
+
+
+@inner
+def _choose(d: Dag, m: Moves, reversal: bool) -> tuple[int, int, int]:
+    """The first move that ties with the best: additions, then deletions, then reversals."""
+    best = _greatest_gain(d, m, reversal)
+    if best <= TIE:
+        return STOP, 0, 0
+    enough = best - TIE
+    for child in range(len(d.order)):
+        if m.legal_bound[child] >= enough:
+            for parent in range(len(d.order)):
+                gain = m.toggled[child, parent] - m.score[child]
+                if gain >= enough and can_add(d, parent, child):
+                    return TOGGLE, parent, child
+    for child in range(len(d.order)):
+        if m.best_deletion[child] >= enough:
+            for parent in d.parents[child, : d.n_parents[child]]:
+                if m.toggled[child, parent] - m.score[child] >= enough:
+                    return TOGGLE, parent, child
+    for child in range(len(d.order)):
+        for parent in d.parents[child, : d.n_parents[child]]:
+            if reversal_gain(m, parent, child) >= enough and can_reverse(d, parent, child):
+                return REVERSE, parent, child
+    raise AssertionError("no move has the greatest gain")

@@ -1,0 +1,98 @@
+"""K2 (Cooper and Herskovits, 1992): greedy parents for each variable, from its predecessors."""
+
+from collections.abc import Hashable, Set
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainValidator
+
+from bnlab.core.arrays import Ints, Matrix
+from bnlab.core.compiling import kernel
+from bnlab.core.names import require_same_names, require_unique
+from bnlab.core.options import Natural, Positive
+from bnlab.graph import Graph, from_matrix
+from bnlab.graph.orders import random_order
+from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, score_family
+
+
+def _check_order(order: Any) -> list[Hashable] | None:
+    if order is None:
+        return None
+    if isinstance(order, Set) or not pd.api.types.is_list_like(order):
+        raise ValueError(
+            f"must be a list of all the columns, not {order!r} "
+            "(in a study file it takes two pairs of brackets)"
+        )
+    names = list(order)
+    require_unique(names, "column")
+    return names
+
+
+def k2(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    score: Score = "bdeu",
+    equivalent_sample_size: Positive = 1.0,
+    max_parents: Natural | None = 3,
+    order: Annotated[Any, PlainValidator(_check_order)] = None,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
+) -> Graph:
+    """Give each variable its best predecessor in `order` (default: random) while the score rises.
+
+    A random order respects the knowledge. Of predecessors that tie, the earliest in the order wins.
+    """
+    data = encode(data)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    if order is None:
+        places = random_order(knowledge.before, np.random.default_rng(seed))
+    else:
+        require_same_names(data.names, order, ("the data", "the order"))
+        places = np.array([data.names.index(name) for name in order], dtype=np.int64)
+        for a, b in places[np.argwhere(np.tril(knowledge.required[np.ix_(places, places)]))]:
+            arc = f"{data.names[a]!r} -> {data.names[b]!r}"
+            raise ValueError(f"the required arc {arc} goes against the order")
+    arcs = knowledge.required.copy()
+    scorer = make_scorer(data, score, equivalent_sample_size)
+    parents, extras = np.empty((2, len(places)), dtype=np.int64)
+    _search(scorer, places, knowledge.max_parents, knowledge.allowed, arcs, parents, extras)
+    return from_matrix(data.names, arcs)
+
+
+@kernel
+def _search(
+    s: Scorer,
+    order: Ints,
+    max_parents: int,
+    allowed: Matrix,
+    arcs: Matrix,
+    parents: Ints,
+    extras: Ints,
+) -> None:
+    for place, child in enumerate(order):
+        n_required = 0
+        for other in order[:place]:
+            parents[n_required] = other
+            n_required += arcs[other, child]
+        score = score_family(s, child, parents[:n_required])
+        for n_parents in range(n_required, min(max_parents, place)):
+            n_extras = 0
+            for other in order[:place]:
+                extras[n_extras] = other
+                n_extras += allowed[other, child] and not arcs[other, child]
+            score_extras(s, child, parents[:n_parents], extras[:n_extras])
+            best = -np.inf
+            for other in extras[:n_extras]:
+                best = max(best, s.scores[other])
+            if best - score <= TIE:
+                break
+            for other in extras[:n_extras]:
+                if s.scores[other] >= best - TIE:
+                    parents[n_parents], arcs[other, child], score = other, True, s.scores[other]
+                    break

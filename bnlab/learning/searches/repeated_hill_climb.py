@@ -1,0 +1,55 @@
+"""Repeated hill climbing: the best of several climbs from random graphs."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from bnlab.core import limits
+from bnlab.core.options import Count, Natural, Positive
+from bnlab.graph import Graph, from_matrix
+from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.seam import TIE, make_scorer
+from bnlab.learning.searches.dag import make_dag
+from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
+from bnlab.learning.searches.moves import make_moves
+
+
+def repeated_hill_climb(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    score: Score = "bdeu",
+    equivalent_sample_size: Positive = 1.0,
+    max_parents: Natural | None = 3,
+    start: Start = "empty",
+    reversal: bool = True,
+    restarts: Annotated[Count, Field(le=limits.RESTARTS)] = 10,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
+) -> Graph:
+    """The first best of `restarts` climbs; the plain climb from `start` is not one of them.
+
+    As in WEKA, each begins at `start` plus A attempts to add a uniformly random arc, with A
+    uniform on 0 to n^2 - 1 and illegal attempts skipped.
+    """
+    data = encode(data)
+    n = len(data.names)
+    scorer = make_scorer(data, score, equivalent_sample_size)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    dag = make_dag(knowledge)
+    moves, fixed = make_moves(dag), start_arcs(data, start, knowledge)
+    rng = np.random.default_rng(seed)
+    best_score = -np.inf
+    for _ in range(restarts):
+        attempts = rng.integers(n * n, size=rng.integers(n * n))
+        climb(scorer, dag, moves, np.concatenate([fixed, attempts]), reversal)
+        reached = math.fsum(moves.score.tolist())
+        if reached > best_score + TIE:
+            best_score, best = reached, from_matrix(data.names, dag.arcs.T)
+    return best

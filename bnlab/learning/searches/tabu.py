@@ -1,0 +1,144 @@
+"""Tabu search: climb, then keep taking the best move to a graph not lately visited."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import Field
+
+from bnlab.core import limits
+from bnlab.core.arrays import Matrix
+from bnlab.core.compiling import inlined, inner, kernel
+from bnlab.core.options import Count, Natural, Positive
+from bnlab.graph import Graph, from_matrix
+from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.seam import TIE, Scorer, make_scorer
+from bnlab.learning.searches.dag import Dag, can_add, can_reverse, make_dag
+from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
+from bnlab.learning.searches.moves import (
+    REVERSE,
+    STOP,
+    TOGGLE,
+    Moves,
+    make_moves,
+    move,
+    reversal_gain,
+)
+
+Hashes = NDArray[np.uint64]
+Steps = Annotated[Count, Field(le=limits.RESTARTS)]
+
+
+def tabu(
+    data: pd.DataFrame | Encoded,
+    *,
+    seed: int,
+    score: Score = "bdeu",
+    equivalent_sample_size: Positive = 1.0,
+    max_parents: Natural | None = 3,
+    start: Start = "empty",
+    tabu_length: Steps = 50,
+    patience: Steps = 50,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
+) -> Graph:
+    """The best graph met, stopping after `patience` moves that do not better it.
+
+    The last `tabu_length` graphs are barred. It makes no random choice.
+    """
+    data = encode(data)
+    scorer = make_scorer(data, score, equivalent_sample_size)
+    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    dag = make_dag(knowledge)
+    moves = make_moves(dag)
+    climb(scorer, dag, moves, start_arcs(data, start, knowledge), True)
+    best = dag.arcs.copy()
+    _wander(
+        scorer,
+        dag,
+        moves,
+        np.zeros(tabu_length, dtype=np.uint64),
+        patience,
+        best,
+        moves.score.copy(),
+    )
+    return from_matrix(data.names, best.T)
+
+
+@kernel
+def _wander(
+    s: Scorer,
+    d: Dag,
+    m: Moves,
+    recent: Hashes,
+    patience: int,
+    best: Matrix,
+    best_scores: NDArray[np.float64],
+) -> None:
+    n = len(d.order)
+    # A graph is known by the XOR of the hashes of the arcs in which it differs from the first.
+    here, steps, idle = np.uint64(0), 0, 0
+    while idle < patience:
+        kind, parent, child = _best_move(d, m, here, recent)
+        if kind == STOP:
+            return
+        move(s, d, m, parent, child)
+        here ^= _hash(parent, child)
+        if kind == REVERSE:
+            move(s, d, m, child, parent)
+            here ^= _hash(child, parent)
+        steps, idle = steps + 1, idle + 1
+        recent[steps % len(recent)] = here
+        lead, size = 0.0, 0.0
+        for node in range(n):
+            change = m.score[node] - best_scores[node]
+            lead, size = lead + change, size + abs(change)
+        if lead > TIE + 1e-14 * size:  # more than rounding, even on vast scores
+            idle = 0
+            for node in range(n):
+                best_scores[node] = m.score[node]
+                for other in range(n):
+                    best[node, other] = d.arcs[node, other]
+
+
+@inner
+def _best_move(d: Dag, m: Moves, here: np.uint64, recent: Hashes) -> tuple[int, int, int]:
+    top, chosen = -np.inf, (STOP, 0, 0)
+    for child in range(len(d.order)):
+        for parent in range(len(d.order)):
+            present = d.arcs[child, parent]
+            gain = m.toggled[child, parent] - m.score[child]
+            better = gain > top + TIE and (present or can_add(d, parent, child))
+            if better and not _is_recent(here ^ _hash(parent, child), recent):
+                top, chosen = gain, (TOGGLE, parent, child)
+            if present:
+                gain = reversal_gain(m, parent, child)
+                there = here ^ _hash(parent, child) ^ _hash(child, parent)
+                if (
+                    gain > top + TIE
+                    and can_reverse(d, parent, child)
+                    and not _is_recent(there, recent)
+                ):
+                    top, chosen = gain, (REVERSE, parent, child)
+    return chosen
+
+
+@inlined
+def _is_recent(graph: np.uint64, recent: Hashes) -> bool:
+    found = False
+    for other in recent:
+        found |= other == graph
+    return found
+
+
+@inlined
+def _hash(parent: int, child: int) -> np.uint64:
+    """SplitMix64's mixing of the arc's number."""
+    bits = np.uint64((parent << 32) | child) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,1 @@
+"""From notebooks to self-contained HTML pages."""

@@ -1,0 +1,31 @@
+"""The page that links the reports in a folder, so that the folder can be shared as it is."""
+
+import html
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+import nbformat
+
+from bnlab.core.files import write_atomically
+from bnlab.reporting.pages.render import is_ours, to_html
+
+_GENERATOR = "bnlab index"
+
+
+def write_index(folder: Path) -> None:
+    """Write `index.html`, unless that is a report or somebody else's page."""
+    index, entries = folder / "index.html", []
+    if index.exists() and not is_ours(index, _GENERATOR):
+        return
+    for page in sorted(filter(is_ours, folder.glob("*/index.html"))):
+        text, name = page.read_text(encoding="utf-8"), page.parent.name
+        # These two are markup of ours already, with all text escaped.
+        title = re.findall(r"<title>(.*?)</title>", text)[0]
+        lead = " ".join(re.findall(r"<li><strong>(.*?)</strong>", text)[:2])
+        link = f'<a href="{quote(name)}/index.html">{title}</a>'
+        entries.append(f"<li>{link} <code>{html.escape(name)}</code><br>{lead}</li>")
+    listing = f'<ul class="reports">{"".join(entries)}</ul>'
+    cells = [nbformat.v4.new_markdown_cell("# bnlab reports")]
+    page_text = to_html(nbformat.v4.new_notebook(cells=cells), _GENERATOR, listing)
+    write_atomically(index, page_text.encode())

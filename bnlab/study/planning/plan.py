@@ -1,0 +1,219 @@
+"""From a study's document to its checked groups and learners, with their seeds and keys."""
+
+import importlib.metadata
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from bnlab.comparison.measure import EXTRAS
+from bnlab.core import limits
+from bnlab.core.compiling import source_digest
+from bnlab.core.files import PathLike
+from bnlab.core.names import unknown
+from bnlab.core.options import Count, Natural, Positive, check
+from bnlab.core.plugins import Plugin, digest, plain
+from bnlab.generation.fixed_networks import Named
+from bnlab.generation.network import network_digest
+from bnlab.generation.recording import Recording, check_recording
+from bnlab.generation.sources import bind_source, check_cases
+from bnlab.learning.methods import bind_learner
+from bnlab.study.planning.document import read_document, to_yaml
+from bnlab.study.planning.hints import Hint, check_hint
+from bnlab.study.planning.keys import code_version, seeds
+from bnlab.study.planning.sweep import as_cell, expand, values_of
+from bnlab.study.planning.user_code import Packed, importing_from, pack
+
+_DEFAULTS = {
+    "name": "study",
+    "notebook": "study",
+    "seed": 0,
+    "replicates": 100,
+    "timeout": None,
+    "n_test": None,
+    "extra_metrics": None,
+}
+_REQUIRED = ("n_cases", "sources", "learners")
+_SHARED_CODE = (
+    "graph.py",
+    "tables.py",
+    "plugins.py",
+    "equivalence.py",
+    "study/work.py",
+    "study/hints.py",
+    "generation/recording.py",
+    "comparison/truth.py",
+)
+_CALLERS = {"generation": "generation/sources.py", "learning": "learning/methods.py"}
+_NUMPY = ".".join(np.__version__.split(".")[:2])
+
+
+@dataclass(frozen=True)
+class Group:
+    """One source with one number of cases."""
+
+    source: Plugin
+    n_cases: int
+    n_test: int
+    recording: Recording
+    stream: str  # fixes the seeds, and never changes between releases
+    key: str  # names the stored rows, and changes with the code that makes the data
+    columns: dict[str, Any]  # what `Results.runs` says of it
+
+    def seeds(self, replicate: int) -> tuple[int, int]:
+        """The seeds of one data set and of every learner on it."""
+        return seeds(self.stream, replicate)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """One method with one setting of its options."""
+
+    method: Plugin
+    knowledge: Hint
+    key: str
+    columns: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked study: every learner on `replicates` data sets of every group."""
+
+    name: str
+    notebook: str
+    folder: Path  # where the document's paths start from
+    seed: int
+    replicates: int
+    timeout: float | None
+    extra_metrics: list[str]
+    groups: list[Group]
+    learners: list[Learner]
+    text: str
+    code: str  # the `code_version` that made the keys
+
+
+def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
+    """Read and check a study, with some of its keys replaced. Nothing is run."""
+    document, folder = read_document(study)
+    document |= overrides
+    for key in document:
+        if key not in _DEFAULTS and key not in _REQUIRED:
+            raise unknown("study key", key, [*_DEFAULTS, *_REQUIRED])
+    for key in _REQUIRED:
+        if document.get(key) is None:
+            raise ValueError(f"the study needs the key {key!r}")
+    settings = _DEFAULTS | document
+    name = "" if settings["name"] is None else str(settings["name"])
+    if re.search(r'[\\/:*?"|\x00-\x1f]', name) or not name.strip(". "):
+        raise ValueError(f"name: {name!r} cannot be the name of a folder")
+    seed = check("seed", settings["seed"], Natural)
+    replicates = check("replicates", settings["replicates"], Count)
+    timeout = check("timeout", settings["timeout"], Positive | None)
+    n_test = check("n_test", settings["n_test"], Natural | None) or 0
+    with importing_from(folder):
+        sources = expand("sources", "kind", settings["sources"], partial(_bind_source, folder))
+        methods = expand("learners", "method", settings["learners"], partial(_bind_learner, folder))
+    sizes = [check("n_cases", size, Count) for size in values_of("n_cases", settings["n_cases"])]
+    if len(set(sizes)) < len(sizes):
+        raise ValueError(f"n_cases lists {max(sizes, key=sizes.count)} twice")
+    limits.require_within(len(sources) * len(sizes), limits.COMBINATIONS, "groups")
+    limits.require_within(
+        len(sources) * len(sizes) * len(methods) * replicates, limits.RUNS, "runs"
+    )
+    return Plan(
+        name=name,
+        notebook=str(settings["notebook"]),
+        folder=folder,
+        seed=seed,
+        replicates=replicates,
+        timeout=timeout,
+        extra_metrics=_extras(settings["extra_metrics"]),
+        groups=[
+            _group(name, *one, size, n_test, seed)
+            for name, one in sources.items()
+            for size in sizes
+        ],
+        learners=[_learner(name, *one) for name, one in methods.items()],
+        text=to_yaml(document),
+        code=code_version(),
+    )
+
+
+def _extras(asked: Any) -> list[str]:
+    names = values_of("extra_metrics", asked) if asked else []
+    for name in names:
+        if not isinstance(name, str) or name not in EXTRAS:
+            raise unknown("extra metric", name, EXTRAS)
+    return [name for name in EXTRAS if name in names]
+
+
+def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plugin, Recording]:
+    recording = check_recording(options.pop("hidden", 0), options.pop("noise", 0))
+    if kind == "network" and "name" in options:
+        options["name"] = Named.load(options["name"], folder)
+    return _portable(bind_source(kind, options), folder), recording
+
+
+def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
+    knowledge = options.pop("knowledge", None)
+    plugin = bind_learner(method, options)
+    return _portable(plugin, folder), check_hint(knowledge, plugin)
+
+
+def _group(
+    name: str, source: Plugin, recording: Recording, n_cases: int, n_test: int, seed: int
+) -> Group:
+    check_cases(source, n_cases + n_test)
+    stream = digest(seed, source.name, source.canonical(), n_cases)
+    columns = {"source": name, "n_cases": n_cases}
+    columns |= _option_columns("source", source, "n_variables")
+    columns |= {f"source_{option}": share for option, share in recording._asdict().items()}
+    content = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
+    testing = [n_test, ""] if n_test else []
+    key = digest(stream, recording, content, testing, _version(source, "generation"))
+    return Group(source, n_cases, n_test, recording, stream, key, columns)
+
+
+def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
+    columns = {
+        "learner": name,
+        "method": method.name,
+        "score": as_cell(method.settings.get("score")),
+    }
+    columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
+    key = digest(method.name, method.canonical(), knowledge, _version(method, "learning"))
+    return Learner(method, knowledge, key, columns)
+
+
+def _version(plugin: Plugin, subpackage: str) -> list[str]:
+    """What must stay the same for stored rows to be served. numpy may change its streams."""
+    if not plugin.builtin:
+        own = cast(Packed, plugin.function).version
+        return ["", _NUMPY, own]
+    library = importlib.metadata.version(plugin.builtin.library) if plugin.builtin.library else ""
+    return [source_digest(subpackage), _NUMPY, library]
+
+
+def _portable(plugin: Plugin, folder: Path) -> Plugin:
+    """A plugin that plain pickle can send to a worker."""
+    if plugin.builtin:
+        return plugin
+    defaults = {name: _plain_default(value) for name, value in plugin.defaults.items()}
+    return replace(plugin, function=pack(plugin.function, plugin.name, folder), defaults=defaults)
+
+
+def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, Any]:
+    settings = plugin.settings.items()
+    return {f"{prefix}_{key}": as_cell(value) for key, value in settings if key != own_column}
+
+
+def _plain_default(value: Any) -> Any:
+    """The default of a user's function can be any object, which is then known by its type."""
+    try:
+        return plain(value, "")
+    except ValueError:
+        return f"<{type(value).__name__}>"

@@ -1,0 +1,169 @@
+"""The results of a study, as read from its store. Users' pickles know them by this module."""
+
+import copy
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.comparison.intervals import Index
+from bnlab.comparison.measure import COUNTS, extra_counts, measure
+from bnlab.comparison.prediction import PREDICTION
+from bnlab.comparison.truth import Truth
+from bnlab.core.files import PathLike
+from bnlab.graph import Graph, from_matrix
+from bnlab.study.results.contrast import contrast
+from bnlab.study.results.row_format import counter_version, unpack_graph
+from bnlab.study.results.store import Store
+from bnlab.study.results.summary import By, summarise
+
+_FIRST = ["source", "n_variables", "n_cases", "replicate", "learner", "method", "score"]
+_OUTCOME = ["status", "message", "seconds", "cyclic", *COUNTS]
+
+
+class Results:
+    """A study's runs. Get one from `bnlab.run_study` or `bnlab.load_results`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._manifest = store.read_manifest()
+        groups, learners = self._manifest["groups"], self._manifest["learners"]
+        rows = _wanted_rows(store, self._manifest)
+        extras = self._manifest.get("extra_metrics", [])
+        _recount(store, rows, extras)
+        outcome = [*_OUTCOME, *extra_counts(extras)]
+        outcome += PREDICTION if self._manifest.get("n_test") else []
+        # Failed rows make these floats, even where none of them is wanted any more.
+        numbers = ["n_variables", *COUNTS, *extra_counts(extras)]
+        rows = rows.astype({name: "int64" for name in numbers if not rows[name].hasnans})
+        group, learner = rows["group_at"].to_numpy(), rows["learner_at"].to_numpy()
+        described = [
+            pd.DataFrame([entry["columns"] for entry in entries]).take(at).reset_index(drop=True)
+            for entries, at in ((groups, group), (learners, learner))
+        ]
+        runs = pd.concat([rows[["n_variables", "replicate", *outcome]], *described], axis=1)
+        self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]
+        streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
+        self._where = rows[["part", "offset"]].assign(stream=streams[group])
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """One row per data set and learner, by group, replicate and learner. It is a copy."""
+        return self._runs.copy(deep=False)
+
+    def summary(self, by: By = None) -> pd.DataFrame:
+        """Summed counts, and metrics with 95% intervals, for each value of the columns `by`.
+
+        The default is one row per group and learner; `by=[]` pools everything. Failed runs are
+        counted in `n_runs` and `n_failed`, and in nothing else.
+        """
+        return summarise(self._runs, streams_of(self), by)
+
+    def contrast(self, a: str, b: str, *, metric: str, by: By = None) -> pd.DataFrame:
+        """Learner `a` minus learner `b`, on the `n_pairs` data sets where both succeeded.
+
+        `difference` has the paired 95% interval `difference_low` to `difference_high`. The default
+        is one row per group; `by=[]` pools everything.
+        """
+        return contrast(self._runs, streams_of(self), a, b, metric, by)
+
+    def graphs(self, row: int) -> tuple[Graph, Graph]:
+        """The truth as it was scored, and the estimate, for a row label of `runs`.
+
+        The truth is that among the visible variables. Both graphs include any given arcs.
+        """
+        if not isinstance(row, int | np.integer) or row not in self._runs.index:
+            raise ValueError(f"row must be a label in the index of runs, not {row!r}")
+        if (status := self._runs.at[row, "status"]) != "ok":
+            raise ValueError(f"row {row} has no graph ({status}: {self._runs.at[row, 'message']})")
+        part, offset = self._where.loc[row, ["part", "offset"]]
+        (stored,) = self._store.read_graphs(part, [offset])
+        nodes = json.loads(stored["nodes"])
+        truth, estimate = (unpack_graph(stored[key], len(nodes)) for key in ("truth", "estimate"))
+        return from_matrix(nodes, truth), from_matrix(nodes, estimate)
+
+    def query(self, condition: str) -> "Results":
+        """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
+        chosen = copy.copy(self)
+        try:
+            meets = self._runs.eval(condition, level=1)
+        except (NameError, SyntaxError, KeyError, TypeError) as error:
+            raise ValueError(f"cannot select runs by {condition!r}: {error}") from None
+        if not (isinstance(meets, pd.Series) and pd.api.types.is_bool_dtype(meets)):
+            raise ValueError(f"{condition!r} is not a condition that each run meets or fails")
+        chosen._runs = self._runs[meets]
+        return chosen
+
+    def _repr_html_(self) -> str:
+        from bnlab.study.results.display import results_html
+
+        return results_html(self._manifest["name"], self._runs, self.summary("learner"))
+
+    def __repr__(self) -> str:
+        failed = (self._runs["status"] != "ok").sum()
+        return (
+            f"<Results of {self._manifest['name']!r}: {len(self._runs):,} runs, {failed:,} failed>"
+        )
+
+
+def load_results(out: PathLike) -> Results:
+    """The results of the study that was last run in the folder `out`."""
+    return Results(Store(Path(out).expanduser()))
+
+
+def manifest_of(results: Results) -> dict[str, Any]:
+    """The study, seed and versions behind `results`, for a report."""
+    return results._manifest
+
+
+def folder_of(results: Results) -> Path:
+    """The `out` of their study."""
+    return results._store.folder.parent
+
+
+def streams_of(results: Results) -> Index:
+    """A number for each run, shared by the groups that draw the same data sets."""
+    return results._where["stream"].to_numpy()[results._runs.index]
+
+
+def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
+    """The stored rows that the manifest asks for, in its order."""
+    rows = store.read()
+    rows = rows[rows["replicate"] < manifest["replicates"]]
+    for name in ("group", "learner"):
+        keys = pd.Series([entry["key"] for entry in manifest[f"{name}s"]], name=name)
+        rows = rows.merge(keys.rename_axis(f"{name}_at").reset_index(), on=name)
+    wanted = len(manifest["groups"]) * manifest["replicates"] * len(manifest["learners"])
+    if len(rows) < wanted:
+        warnings.warn(
+            f"only {len(rows):,} of the study's {wanted:,} runs are stored: run it again to finish",
+            stacklevel=4,
+        )
+    checksums = rows.dropna(subset="data_checksum").groupby(["group_at", "replicate"])
+    for group, _ in checksums["data_checksum"].nunique().loc[lambda n: n > 1].index[:1]:
+        warnings.warn(
+            f"the source {manifest['groups'][group]['columns']['source']} gave different data for "
+            "one seed, so its learners are not paired: draw all its randomness from `seed`",
+            stacklevel=4,
+        )
+    rows = rows.sort_values(["group_at", "replicate", "learner_at"], ignore_index=True)
+    rows["cyclic"] = rows["cyclic"].eq(True)
+    return rows.drop(columns=["group", "learner"])
+
+
+def _recount(store: Store, rows: pd.DataFrame, extras: list[str]) -> None:
+    """Count from the stored graphs where a row has other metrics, or another release's."""
+    stale = rows[(rows["status"] == "ok") & (rows["counted_by"] != counter_version(extras))]
+    for part, these in stale.groupby("part", observed=True):
+        found = []
+        for stored in store.read_graphs(part, these["offset"]):
+            n, given = len(json.loads(stored["nodes"])), stored.get("given_arcs")
+            n_hidden = stored.get("n_hidden") or 0
+            full = unpack_graph(stored["full_truth" if n_hidden else "truth"], n + n_hidden)
+            arcs = None if given is None else unpack_graph(given, n)
+            found.append(measure(Truth(full, n), unpack_graph(stored["estimate"], n), arcs, extras))
+        for name, column in pd.DataFrame(found, these.index).items():
+            rows.loc[these.index, name] = column

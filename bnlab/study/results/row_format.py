@@ -1,0 +1,64 @@
+"""A stored row: its columns, and how it holds its two graphs. This is format 1."""
+
+import json
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from bnlab.comparison.measure import COUNTING_REVISION, COUNTS, EXTRAS, extra_counts
+from bnlab.comparison.prediction import PREDICTION
+from bnlab.core.arrays import Matrix
+
+_RELEASE_1 = "e3fb6a38d3b2f165"  # what its rows call the first way of counting
+KEY = ["group", "replicate", "learner"]
+GRAPHS = ["nodes", "truth", "estimate", "full_truth", "n_hidden", "given_arcs"]
+SCHEMA = pa.schema(
+    {
+        "group": pa.string(),
+        "replicate": pa.int64(),
+        "learner": pa.string(),
+        "n_variables": pa.int64(),
+        "status": pa.string(),
+        "message": pa.string(),
+        "seconds": pa.float64(),
+        "data_checksum": pa.int64(),  # for a user's source only
+        "nodes": pa.string(),
+        "truth": pa.binary(),
+        "estimate": pa.binary(),
+        "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
+        "n_hidden": pa.int64(),
+        "given_arcs": pa.binary(),
+        "counted_by": pa.string(),
+        "cyclic": pa.bool_(),
+        **dict.fromkeys(COUNTS, pa.int64()),
+        **dict.fromkeys([*extra_counts(EXTRAS), *PREDICTION], pa.float64()),
+    }
+)
+
+
+def counter_version(extras: Sequence[str]) -> str:
+    """Names the way of counting, and what was asked. Other rows are counted again when read."""
+    revision = _RELEASE_1 if COUNTING_REVISION == 1 else str(COUNTING_REVISION)
+    return " ".join([revision, *extras])
+
+
+def pack_nodes(nodes: Sequence[Hashable]) -> str:
+    """The names as a JSON list. Those that are neither text nor whole numbers become text."""
+    return json.dumps([node if isinstance(node, str | int) else str(node) for node in nodes])
+
+
+def pack_graph(matrix: Matrix) -> bytes:
+    """The parents of all arcs and then their children, as little-endian 16-bit positions.
+
+    An undirected edge is two opposite arcs.
+    """
+    return np.concatenate(matrix.nonzero()).astype("<u2").tobytes()
+
+
+def unpack_graph(packed: bytes, n_nodes: int) -> Matrix:
+    """The matrix that `pack_graph` was given."""
+    parents, children = np.frombuffer(packed, dtype="<u2").reshape(2, -1)
+    matrix = np.zeros((n_nodes, n_nodes), dtype=bool)
+    matrix[parents, children] = True
+    return matrix

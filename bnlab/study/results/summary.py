@@ -1,0 +1,92 @@
+"""Pooling the rows of a study into summed counts, metrics and intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
+
+from bnlab.comparison.intervals import Index, make_units, pool
+from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
+from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS, Metric
+from bnlab.comparison.prediction import PREDICTION
+from bnlab.core.names import unknown
+
+GROUP = ["source", "n_cases"]
+_COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION]
+By = str | Sequence[str] | None
+
+
+def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
+    """One row per cell of `by`. Runs with one stream and replicate share a data set."""
+    cell, labels = cells(runs, by, [*GROUP, "learner"])
+    ok = (runs["status"] == "ok").to_numpy()
+    replicates = runs["replicate"].to_numpy()
+    units = make_units(
+        runs.loc[ok, counted(runs)], cell[ok], streams[ok], replicates[ok], len(labels)
+    )
+    columns: dict[str, object] = {
+        "n_runs": np.bincount(cell, minlength=len(labels)),
+        "n_failed": np.bincount(cell[~ok], minlength=len(labels)),
+        **{
+            name: units.total(units.counts[name]).astype(np.int64)
+            for name in counted(runs)
+            if name not in METRICS
+        },
+    }
+    for name in measured(runs):
+        columns[name], columns[f"{name}_low"], columns[f"{name}_high"] = pool(units, METRICS[name])
+    return pd.concat([labels, pd.DataFrame(columns)], axis=1)
+
+
+def counted(runs: pd.DataFrame) -> list[str]:
+    """The columns that a summary adds up."""
+    return [name for name in _COUNTED if name in runs]
+
+
+def measured(runs: pd.DataFrame) -> list[str]:
+    """The metrics that these runs have the counts for."""
+    return [name for name, one in METRICS.items() if one.top.keys() <= {*runs, "chance_hits"}]
+
+
+def described(runs: pd.DataFrame) -> list[str]:
+    """The columns that describe a run's group and learner."""
+    prefixes = ("source", "n_variables", "n_cases", "learner", "method", "score")
+    return [column for column in runs.columns if column.startswith(prefixes)]
+
+
+def require_metric(runs: pd.DataFrame, name: str) -> Metric:
+    """The metric, if these runs have what it takes."""
+    if not isinstance(name, str) or name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    if name not in measured(runs):
+        key = "n_test" if name in PREDICTION else "extra_metrics"
+        raise ValueError(f"{name} was not measured: see {key} in the study file")
+    return METRICS[name]
+
+
+def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.DataFrame]:
+    """Each run's cell, numbered as they first appear, and a row of labels for each cell."""
+    keys = default if by is None else list(dict.fromkeys(by if is_list_like(by) else [by]))
+    for key in keys:
+        if key not in runs.columns:
+            raise unknown("column", key, runs.columns)
+        if key in _COUNTED:
+            raise ValueError(f"a summary adds up {key!r}, so it cannot also group by it")
+    cell = np.zeros(len(runs), dtype=np.intp)
+    if keys:
+        cell = pd.factorize(runs.groupby(keys, dropna=False, sort=False).ngroup())[0]
+    first = np.unique(cell, return_index=True)[1]
+    if by is not None:
+        return cell, runs[keys].take(first).reset_index(drop=True)
+    labels = runs[described(runs)].take(first).reset_index(drop=True)
+    if (runs["n_variables"].to_numpy() != labels["n_variables"].to_numpy()[cell]).any():
+        labels["n_variables"] = runs["n_variables"].groupby(cell).mean().to_numpy()
+    return cell, labels
+
+
+def best_first(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """The rows of a summary, in the order of a metric."""
+    return table.sort_values(
+        metric, ascending=metric in LOWER_IS_BETTER, kind="stable", ignore_index=True
+    )

@@ -1,0 +1,1 @@
+"""Computing a plan's rows: here, in worker processes, or on Dask."""

@@ -1,0 +1,119 @@
+"""Where a study's batches run: in this process, in local worker processes, or on Dask."""
+
+import contextlib
+import functools
+import itertools
+import pickle
+import sys
+import time
+import uuid
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
+
+from bnlab.study.planning.plan import Plan
+from bnlab.study.running.isolation import close_slots, run_isolated
+from bnlab.study.running.schedule import Schedule
+from bnlab.study.running.single_runs import Batch, Row, run_batch, warm_up
+
+_SECONDS_TO_CONNECT = 15
+
+
+class Executor(NamedTuple):
+    """`submit` gives a future of a batch's rows and seconds; `room` is how many to keep going."""
+
+    submit: Callable[[Batch], Future[tuple[list[Row], float]]]
+    room: Callable[[], int]
+
+
+def finished_rows(executor: Executor, schedule: Schedule) -> Generator[list[Row]]:
+    """Rows as they finish, and at least once a second, so that the caller can save them."""
+    batches = iter(schedule)
+    running: dict[Future[tuple[list[Row], float]], Batch] = {}
+    while True:
+        for batch in itertools.islice(batches, max(0, executor.room() - len(running))):
+            running[executor.submit(batch)] = batch
+        if not running:
+            return
+        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            rows, seconds = future.result()
+            schedule.observe(running.pop(future), seconds)
+            yield rows
+        yield []
+
+
+@contextlib.contextmanager
+def local(plan: Plan, workers: int) -> Iterator[Executor]:
+    """Worker processes; or this process, if there is one worker and nothing to guard against."""
+    print(f"{plan.name}: loading the kernels, which their first use compiles", file=sys.stderr)
+    warm_up(plan.learners)  # before the workers, which would otherwise all compile
+    plugins = [group.source for group in plan.groups] + [one.method for one in plan.learners]
+    if workers == 1 and plan.timeout is None and all(plugin.builtin for plugin in plugins):
+        yield Executor(functools.partial(_run_here, plan), lambda: 1)
+        return
+    token = uuid.uuid4().hex
+    with ThreadPoolExecutor(workers) as threads:
+        try:
+            yield Executor(
+                lambda batch: threads.submit(run_isolated, token, plan, batch), lambda: 2 * workers
+            )
+        finally:
+            close_slots(token)
+
+
+@contextlib.contextmanager
+def connect(scheduler: Any) -> Iterator[Any]:
+    """A Dask client for an address, a cluster or a client; None for None."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: install bnlab with the extra [cluster]") from None
+    if isinstance(scheduler, distributed.Client):
+        yield scheduler
+        return
+    if not (isinstance(scheduler, str) and scheduler) and not hasattr(
+        scheduler, "scheduler_address"
+    ):
+        raise ValueError(f"scheduler must be an address, a cluster or a client, not {scheduler!r}")
+    with distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
+        yield client
+
+
+@contextlib.contextmanager
+def cluster(plan: Plan, client: Any) -> Iterator[Executor]:
+    """The threads of a Dask cluster, each with a worker process of ours."""
+    from distributed import KilledWorker
+
+    @functools.lru_cache(maxsize=1)
+    def room(_tick: int) -> int:
+        return max(8, 2 * sum(client.nthreads().values()))  # workers come and go
+
+    if not client.nthreads():
+        print(f"{plan.name}: waiting for the cluster's first worker", file=sys.stderr)
+    token = uuid.uuid4().hex
+    # A task, unlike scattered data, is done again if the workers that hold its result die.
+    shared = client.submit(pickle.loads, pickle.dumps(plan), pure=False)
+    pool = client.get_executor(pure=False)
+    try:
+        yield Executor(
+            lambda batch: pool.submit(run_isolated, token, shared, batch),
+            lambda: room(int(time.monotonic() / 5)),
+        )
+    except (KilledWorker, CancelledError) as error:
+        raise OSError(
+            f"the cluster lost part of the study ({type(error).__name__}): run it again to carry on"
+        ) from error
+    finally:
+        with contextlib.suppress(Exception):  # the cluster may be gone
+            pool.shutdown(wait=False)
+            client.run(close_slots, token, on_error="ignore")
+
+
+def _run_here(plan: Plan, batch: Batch) -> Future[tuple[list[Row], float]]:
+    future: Future[tuple[list[Row], float]] = Future()
+    started = time.perf_counter()
+    future.set_result((run_batch(plan, batch), time.perf_counter() - started))
+    return future

@@ -1,0 +1,117 @@
+"""`run_study`: compute the runs that a store lacks, on all cores."""
+
+import shutil
+import sys
+import tempfile
+import time
+import warnings
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import loky
+from tqdm import tqdm
+
+from bnlab.core import limits
+from bnlab.core.escaping import to_csv
+from bnlab.core.files import PathLike, write_atomically
+from bnlab.core.options import Count, check
+from bnlab.study.planning.plan import Plan, make_plan
+from bnlab.study.results import Results
+from bnlab.study.results.store import Store
+from bnlab.study.running import executors
+from bnlab.study.running.schedule import Schedule
+from bnlab.study.running.single_runs import Row, check_learners_fit
+
+_ROWS_PER_PART = 20_000
+
+
+def run_study(
+    study: PathLike | Mapping[str, Any],
+    *,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+) -> Results:
+    """Run a study: a bundled name, the path of a YAML file, or a dict with the same keys.
+
+    `out` is the folder that keeps the results and `summary.csv`; runs that it already holds are
+    not repeated. `workers` is the number of processes, by default one per core. With
+    `scheduler`, the address of a Dask scheduler or a Dask cluster or client, the runs go there.
+    """
+    return run_plan(make_plan(study), out, workers, scheduler)
+
+
+def run_plan(
+    plan: Plan, out: PathLike | None, workers: int | None, scheduler: Any = None
+) -> Results:
+    """`run_study`, for a study that is already checked."""
+    if workers is not None and scheduler is not None:
+        raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
+    workers = check_workers(workers)
+    folder = Path(tempfile.mkdtemp(prefix="bnlab-") if out is None else out).expanduser()
+    store, summary = Store(folder), folder / "summary.csv"
+    if out is None:
+        weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
+    if summary.exists() and not store.folder.exists():
+        raise ValueError(f"{summary} is not bnlab's, and would be overwritten: use another folder")
+    check_learners_fit(plan)
+    with executors.connect(scheduler) as client, store.writing(plan):
+        schedule = Schedule(plan, store.read(set_aside=True))
+        if schedule.n_missing:
+            place = executors.cluster(plan, client) if client else executors.local(plan, workers)
+            with place as executor:
+                _compute(plan, schedule, store, executor)
+        results = Results(store)
+        if out is not None:
+            write_atomically(summary, to_csv(results.summary()))
+    _warn_of_failures(results)
+    return results
+
+
+def check_workers(workers: int | None) -> int:
+    """The number of processes to use."""
+    checked: int = loky.cpu_count() if workers is None else check("workers", workers, Count)
+    limits.require_within(checked, limits.WORKERS, "workers")
+    return checked
+
+
+def _compute(plan: Plan, schedule: Schedule, store: Store, executor: executors.Executor) -> None:
+    progress = tqdm(
+        desc=plan.name,
+        total=schedule.n_wanted,
+        initial=schedule.n_wanted - schedule.n_missing,
+        unit=" runs",
+        smoothing=0,
+        mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
+        miniters=1,
+    )
+    unsaved: list[Row] = []
+    began = saved_at = time.monotonic()
+    with progress:
+        try:
+            for rows in executors.finished_rows(executor, schedule):
+                unsaved += rows
+                progress.update(len(rows))
+                # Saving less often as time goes on keeps a night's parts to hundreds.
+                now = time.monotonic()
+                due = now - saved_at > min(max(1, (now - began) / 50), 60)
+                if len(unsaved) >= _ROWS_PER_PART or (unsaved and due):
+                    store.append(unsaved)
+                    unsaved, saved_at = [], now
+        finally:
+            if unsaved:
+                store.append(unsaved)
+
+
+def _warn_of_failures(results: Results) -> None:
+    runs = results.runs
+    failed = runs[runs["status"] != "ok"]
+    if len(failed):
+        first = failed.iloc[0]
+        warnings.warn(
+            f"{len(failed):,} of {len(runs):,} runs failed. The first is {first['learner']} on "
+            f"{first['source']}: {first['message']}",
+            stacklevel=4,
+        )

@@ -1,0 +1,197 @@
+import html
+
+import numpy as np
+import pandas as pd
+import pytest
+from pgmpy.readwrite import BIFReader
+
+import bnlab
+from bnlab.advice.bif import to_bif
+from bnlab.advice.edges import one_dag
+from bnlab.advice.forecast import look_alike
+from bnlab.advice.learners import expected_metrics
+from bnlab.advice.prepare import prepare
+from bnlab.advice.prior import choose_score
+from bnlab.cli import main
+from bnlab.graph import to_matrix
+from bnlab.learning.posterior.edges import infer
+from bnlab.learning.posterior.families import draw_graphs
+from bnlab.learning.scores.encoded import encode
+
+ODD = ["=cmd()", r"$\frac{$", "<script>", "table1", "a b", "A B", "Größe"]
+
+
+def noisy_copy(values, rng):
+    return values ^ (rng.random(len(values)) < 0.1)
+
+
+@pytest.fixture(scope="module")
+def advice():
+    """A collider a -> c <- b, and apart from it a pair x - y with unequal margins."""
+    rng = np.random.default_rng(0)
+    a, b, x = rng.random((3, 600)) < [[0.5], [0.5], [0.1]]
+    table = {"a": a, "b": b, "c": noisy_copy(a | b, rng), "x": x, "y": noisy_copy(x, rng)}
+    return bnlab.advise(pd.DataFrame(table), seed=0, workers=1)
+
+
+def test_only_a_collider_gets_directions(advice):
+    assert advice.graph == bnlab.Graph("abcxy", [("a", "c"), ("b", "c")], [("x", "y")])
+    edges = advice.edges.set_index(["parent", "child"])
+    assert edges.at[("a", "c"), "direction_probability"] > 0.8
+    assert edges.loc[~edges["directed"], "direction_probability"].item() == pytest.approx(
+        0.5, abs=0.1
+    )
+    arcs = bnlab.edge_probabilities(advice.data, score="bayes")
+    pd.testing.assert_frame_equal(advice.probabilities, arcs + arcs.T)
+
+
+def test_expected_precision_is_the_mean_probability_of_a_learners_edges(advice):
+    for row in advice.learners.itertuples():
+        graph = advice.graphs[row.learner]
+        chances = [advice.probabilities.at[pair] for pair in graph.arcs + graph.undirected]
+        assert row.undirected_precision == pytest.approx(np.mean(chances), abs=0.02)
+        assert eval(row.call, {"bnlab": bnlab, "data": advice.data}) == graph
+    assert advice.forecast["n_cases"].tolist() == [600, 1200, 3000, 6000] * 2
+
+
+def test_each_aim_gets_its_own_learner():
+    sure, doubtful = [("a", "b")], [("a", "b"), ("b", "c")]
+    estimates = {"few": bnlab.Graph("abc", sure), "many": bnlab.Graph("abc", doubtful)}
+    graphs = np.array([to_matrix(graph) for graph in estimates.values()])
+    tried = [{"label": name, "method": "m"} for name in estimates]
+    table = expected_metrics(tried, estimates, graphs, 0).set_index("learner")
+    assert table["undirected_precision"].to_dict() == {"few": 1, "many": 0.75}
+    assert table["undirected_sensitivity"].to_dict() == {"few": 0.75, "many": 1}
+    assert "few false" in table.at["few", "best_for"]
+    assert "few missed" in table.at["many", "best_for"]
+
+
+def test_noise_in_many_even_states_gets_a_prior_that_finds_no_edge():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(10, size=(200, 6))).astype("category")
+    assert choose_score(data, None, 3, rng)[0] == "bdeu"
+    assert not bnlab.learn(data, "posterior", score="bdeu").arcs
+    assert choose_score(data, "bayes", 3, rng)[1].startswith("Take care")
+
+
+def test_drawn_graphs_have_the_posteriors_arcs():
+    data, rng = bnlab.simulate("random", 30, n_variables=6, seed=0)[0], np.random.default_rng(0)
+    found = infer(encode(data), rng, "bayes", 1, 3, 4000)
+    np.testing.assert_allclose(draw_graphs(found, rng).mean(axis=0), found.arcs, atol=0.03)
+
+
+def test_look_alikes_keep_the_cases_and_draw_their_tables_from_the_posterior():
+    data = pd.DataFrame({"a": pd.Categorical([0, 0, 0, 1])})
+    graphs = np.zeros((1, 1, 1), dtype=bool)
+    drawn = [look_alike(data, graphs, "k2", 2004, seed=seed)[0] for seed in range(400)]
+    assert all(one[:4].equals(data) for one in drawn)
+    shares = [one["a"][4:].eq(1).mean() for one in drawn]  # Beta(2, 4)
+    assert (np.mean(shares), np.std(shares)) == pytest.approx((1 / 3, (8 / 252) ** 0.5), abs=0.025)
+
+
+def test_the_saved_files_read_back(advice, tmp_path, capsys):
+    advice.save(tmp_path)
+    advice.save(tmp_path)
+    model = BIFReader(tmp_path / "network.bif").get_model()
+    assert model.check_model()
+    assert bnlab.as_graph(model).cpdag() == advice.graph
+    both = advice.data.query("a == True and b == True")["c"].eq(True)
+    stated = model.get_cpds("c").get_value(a="True", b="True", c="True")
+    assert stated == pytest.approx((both.sum() + 0.5) / (len(both) + 1))
+    assert main(["compare", str(tmp_path / "network.bif"), str(tmp_path / "edges.csv")]) == 0
+    assert capsys.readouterr().out.split()[2:8] == ["tp", "2", "flip", "0", "unoriented", "1"]
+    (tmp_path / "network.bif").write_text("mine")
+    with pytest.raises(ValueError, match="would be overwritten"):
+        advice.save(tmp_path)
+
+
+def test_any_name_or_state_gives_a_bif_that_pgmpy_reads():
+    states = ["None", "NA", "<5", "Asy/Patch", "a, b", "a_ b", "{x};", "(1)", "//", "table 1", '"']
+    data = pd.DataFrame({name: pd.Categorical(states, states) for name in ODD})
+    text, respelt = to_bif(data, np.eye(len(ODD), k=1, dtype=bool), "bayes")
+    model = BIFReader(string=text).get_model()
+    assert model.check_model()
+    assert (len(model.nodes()), len(model.edges())) == (7, 6)
+    assert model.states["Größe"][:6] == ["None", "NA", "<5", "Asy/Patch", "a_ b_", "a_ b"]
+    assert "table1 as table_1" in respelt
+
+
+def test_a_class_that_no_dag_extends_still_gives_a_file():
+    square = to_matrix(bnlab.Graph("abcd", undirected=list(zip("abcd", "bcda", strict=True))))
+    dag = one_dag(square, square / 2, 3)
+    assert ((dag | dag.T) == square).all()
+    assert not np.linalg.matrix_power(dag, 4).any()
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "number": range(60),
+            "patient_id": rng.integers(1000, 1040, 60),
+            "day": pd.date_range("2024-01-01", periods=3).repeat(20).strftime("%d/%m/%Y"),
+            "remark": [f"seen {i} times" for i in range(60)],
+            "same": "x",
+            "key": pd.Categorical([f"k{i % 40}" for i in range(60)]),
+            "share": [f"{i % 20}%" for i in range(60)],
+            "weight": np.arange(60) / 2,
+            "grade": [None] * 6 + ["None", "mild"] * 27,
+            "dose": [0.5, 1, 2] * 20,
+        }
+    )
+
+
+def test_columns_are_set_aside_or_binned_and_lost_rows_are_counted(table):
+    data, columns, notes = prepare(table)
+    assert list(data) == ["weight", "grade", "dose"]
+    reasons = ["an identifier", "an identifier", "dates", "free text", "one value", "free", "0%"]
+    assert all(reason in use for reason, use in zip(reasons, columns["use"], strict=False))
+    sizes = data["weight"].value_counts(sort=False).to_dict()
+    assert sizes == {"up to 11.5": 18, "over 11.5 to 20.5": 18, "over 20.5": 18}
+    assert notes[0].startswith("6 of 60 rows were lost to missing values, in grade (6)")
+
+
+def test_every_choice_has_an_option(table):
+    options = {"categorical": "day", "continuous": ["number"], "drop": ["dose"], "bins": 2}
+    data = prepare(table, **options, incomplete="state").data
+    assert data.nunique().to_dict() == {"number": 2, "day": 3, "weight": 2, "grade": 3}
+    assert data["grade"].eq("missing").sum() == 6
+
+
+@pytest.mark.parametrize("tied", [0, 99])
+def test_a_mostly_tied_measurement_keeps_two_bins(table, tied):
+    table["weight"] = table["weight"].where(table.index > 47, tied)
+    assert prepare(table).data["weight"].nunique() == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (12, {}, r"needs 10 complete rows, not 6.*grade \(6\)"),
+        (60, {"drop": ["grade", "dose"]}, "two variables, not 1.*day is set aside"),
+        (60, {"drop": "wieght"}, "did you mean 'weight'"),
+        (60, {"continuous": "grade"}, "'grade' is not all numbers"),
+        (60, {"categorical": "remark"}, "states of 'remark' is past the limit"),
+        (60, {"score": "mdl"}, "needs a Bayesian"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(table, rows, options, message):
+    with pytest.raises(ValueError, match=message):
+        bnlab.advise(table[:rows], **options)
+
+
+@pytest.mark.slow
+def test_the_command_writes_a_report_in_which_text_stays_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    first = rng.random(80) < 0.5
+    table = pd.DataFrame({name: np.where(noisy_copy(first, rng), "=1", "<b>") for name in ODD[:3]})
+    table.assign(site=range(80)).to_csv("my table.csv", sep=";", index=False)
+    assert main(["advise", "my table.csv", "--drop", "site", "--workers", "1"]) == 0
+    out = tmp_path / "reports" / "my table"
+    page = (out / "index.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert all(html.escape(name) in page for name in ODD[:3])
+    assert "set aside: as asked" in page
+    assert "'=cmd()" in (out / "edges.csv").read_text()

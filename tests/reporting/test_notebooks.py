@@ -1,0 +1,59 @@
+import json
+import re
+
+import nbformat
+import pytest
+from helpers import check_page
+
+import bnlab
+from bnlab.cli import main
+from bnlab.core.files import BUNDLED
+
+pytestmark = pytest.mark.usefixtures("_elsewhere")
+
+
+@pytest.mark.slow
+def test_the_paper_notebook_renders_with_one_replicate(tmp_path):
+    assert main(["render", "paper", "-p", "replicates", "1"]) == 0
+    page = check_page(tmp_path / "reports" / "paper")
+    assert len(re.findall(r'<strong class="(good|bad|mixed)"', page)) == 16
+    assert "This is a quick look" in page
+
+
+@pytest.mark.slow
+def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
+    assert main(["render", "classifier"]) == 0
+    page = check_page(tmp_path / "reports" / "classifier")
+
+    def row(model):  # accuracy on train and test, then AUC on both
+        cells = re.search(rf"<tr><td>{model}</td>(.*?)</tr>", page)[1]
+        return [float(number) for number in re.findall(r"\d\.\d+", cells)]
+
+    for model in ("PyMC Bayes", "PyMC Bayes, vote shares"):
+        assert row(model) == pytest.approx([0.975, 1, 0.9996, 1], abs=5e-4)
+    assert row("GaussianNB")[:2] == pytest.approx([0.958, 0.967], abs=5e-4)
+    assert float(re.search(r"highest r-hat is (\d\.\d+)", page)[1]) <= 1.01
+
+
+@pytest.mark.parametrize("name", ["modern", "hidden", "knowledge", "domains", "prediction"])
+@pytest.mark.slow
+def test_a_bundled_study_gets_its_report(tmp_path, name):
+    assert main(["render", name, "-p", "replicates", "1", "-p", "workers", "1"]) == 0
+    assert "This is a rough look" in check_page(tmp_path / "reports" / name)
+    assert bnlab.load_results(tmp_path / "reports" / name).runs["status"].eq("ok").all()
+
+
+@pytest.mark.slow
+def test_the_limits_notebook_places_the_learners(tmp_path, study):
+    (tmp_path / "small.yaml").write_text(json.dumps(study | {"replicates": 1}))
+    given = ["-p", "study", "small.yaml", "-p", "networks", "[asia]", "-p", "workers", "1"]
+    assert main(["render", "limits", *given]) == 0
+    assert "of the way from floor to ceiling" in check_page(tmp_path / "reports" / "limits")
+
+
+@pytest.mark.parametrize("path", sorted(BUNDLED.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks_have_no_outputs_and_use_only_public_names(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert not any(cell.outputs for cell in cells)
+    code = "\n".join(cell.source for cell in cells)
+    assert set(re.findall(r"\bbnlab\.(\w+)", code)) <= set(bnlab.__all__)
