@@ -11,6 +11,7 @@ dependencies:
   - pip:
       - --editable .
       - distributed
+      - gadjid
       - hypothesis
       - pyagrum
       - pytest

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from hypothesis import strategies as st
 
 import bnlab
@@ -90,3 +91,10 @@ def check_page(folder):
     assert figures["png"] == figures["pdf"]
     assert len(figures["png"]) == page.count("<img")
     return page
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -15,7 +15,7 @@ from bnlab.advice.prepare import prepare
 from bnlab.advice.prior import choose_score
 from bnlab.core import limits
 from bnlab.core.escaping import to_csv
-from bnlab.core.files import PathLike, write_atomically
+from bnlab.core.files import PathLike, require_ours, write_atomically
 from bnlab.core.options import Count, Seed, check, generator
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import Graph, to_matrix
@@ -26,7 +26,11 @@ from bnlab.learning.scores.encoded import encode
 from bnlab.study.running.run_study import check_workers
 
 _DRAWS = 500
-_TABLES = ("edges", "learners", "forecast")
+_TABLES = {  # each with the start of its file
+    "edges": b"parent,child,probability,direction_probability,",
+    "learners": b"learner,method,score,n_edges,",
+    "forecast": b"learner,times,n_cases,",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,9 +160,7 @@ def advise(
 def check_own_files(out: Path) -> None:
     """Refuse a folder in which saving would take the place of something else."""
     network = out / "network.bif"
-    if not (network.is_file() and bif.SIGNATURE.encode() in network.read_bytes()[:100]):
-        for path in (network, *(out / f"{name}.csv" for name in _TABLES)):
-            if path.exists():
-                raise ValueError(
-                    f"{path} is not bnlab's, and would be overwritten: use another folder"
-                )
+    require_ours(network, bif.SIGNATURE.encode())
+    if not network.exists():
+        for name, header in _TABLES.items():
+            require_ours(out / f"{name}.csv", header)

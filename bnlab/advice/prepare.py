@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.names import require_unique, unknown
+from bnlab.core.names import name_list, require_unique, unknown
 from bnlab.core.options import Count, check
 
 _FEW_NUMBERS, _FEW_TEXTS, _FEWEST_ROWS = 10, 20, 10
@@ -100,7 +100,7 @@ def _chosen(table: pd.DataFrame, asked: dict[str, Any]) -> dict[Hashable, str]:
     """The uses that the options ask for."""
     uses: dict[Hashable, str] = {}
     for use, names in asked.items():
-        for name in names if pd.api.types.is_list_like(names) else [names]:
+        for name in name_list(names, "column"):
             if name not in table.columns:
                 raise unknown("column", name, map(str, table.columns))
             if uses.setdefault(name, use) != use:

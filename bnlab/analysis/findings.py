@@ -4,7 +4,7 @@ import pandas as pd
 
 from bnlab.analysis.ranking import judge
 from bnlab.drawing.words import estimate
-from bnlab.study.results import Results
+from bnlab.study.results import Results, checked
 from bnlab.study.results.caveats import caveats_of
 from bnlab.study.results.summary import best_first
 
@@ -18,9 +18,8 @@ _QUESTIONS = {
 
 def findings(results: Results) -> list[str]:
     """Who leads on each main metric, with counts summed over the sources that have edges."""
-    sources = results.summary("source")
+    said, sources = caveats(results), results.summary("source")
     edged = sources.loc[sources["true_paths"] > 0, "source"].tolist()
-    said = []
     if edged:
         chosen = results.query("source in @edged")
         table = chosen.summary("learner")
@@ -29,12 +28,12 @@ def findings(results: Results) -> list[str]:
         chosen = results.query("source not in @edged")
         lead = "The fewest false edges where the truth has none"
         said.append(_leader(chosen, chosen.summary("learner"), "false_positive_rate", lead))
-    return caveats(results) + [sentence for sentence in said if sentence]
+    return [sentence for sentence in said if sentence]
 
 
 def caveats(results: Results) -> list[str]:
     """What a reader must know before trusting any figure: failures, and few replicates."""
-    return caveats_of(results.runs)
+    return caveats_of(checked(results).runs)
 
 
 def _leader(results: Results, table: pd.DataFrame, metric: str, lead: str) -> str:
@@ -51,7 +50,7 @@ def _leader(results: Results, table: pd.DataFrame, metric: str, lead: str) -> st
             f"{lead}: a tie of {len(tied)} learners. {names} have {name} {estimate(best, metric)}."
         )
     beats = judge(results, metric, len(ranked))
-    close = sum(beats(best["learner"], other) <= 0 for other in others["learner"])
+    close = (beats(best["learner"], others["learner"]) <= 0).sum()
     overlap = f" Paired tests cannot tell the leader from {close} of the other {len(others)}."
     return (
         f"{lead}: {best['learner']}. Its {name} is {estimate(best, metric)}; next is "

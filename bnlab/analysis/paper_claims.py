@@ -9,7 +9,7 @@ import pandas as pd
 from bnlab.comparison.measure import COUNTS
 from bnlab.comparison.metrics import METRICS, Metric, weigh
 from bnlab.drawing.words import estimate
-from bnlab.study.results import Results
+from bnlab.study.results import Results, checked
 
 _SEARCHES = ("k2", "hill_climb", "repeated_hill_climb")
 _SENSITIVITY, _PRECISION = METRICS["undirected_sensitivity"], METRICS["undirected_precision"]
@@ -36,7 +36,7 @@ def paper_claims(results: Results, *, bdeu: str = "bdeu_2005") -> pd.DataFrame:
     `Fails`, or `Depends on pooling` when summing counts and averaging groups disagree) and
     `evidence`, the figures behind it.
     """
-    points = results.summary()
+    points = checked(results).summary()
     points = points[points["score"].isin([bdeu, "bayes", "mdl"]) & points["method"].isin(_SEARCHES)]
     points = points[points["true_paths"] > 0].replace({"score": {bdeu: "bdeu"}})
     if len(points[["method", "score"]].drop_duplicates()) < 9:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from bnlab.study.results import Results
+from bnlab.study.results import Results, checked
 from bnlab.study.results.summary import require_metric
 
 _FACTORS = {"score": "Score", "method": "Search", "n_cases": "Cases", "n_variables": "Variables"}
@@ -19,7 +19,7 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
     factor's main effect; where gaps unbalance the design, it is averaged over all orders of the
     factors (Lindeman, Merenda and Gold, 1980). The rest is interactions, other options and noise.
     """
-    require_metric(results.runs, metric)
+    require_metric(checked(results).runs, metric)
     points = results.summary().dropna(subset=[metric, "score"])
     values = (points[metric] - points[metric].mean()).to_numpy()
     columns = {name: pd.get_dummies(points[name], dtype=float) for name in _FACTORS}

@@ -9,7 +9,7 @@ from bnlab.comparison.chance import chance_hits, p_value
 from bnlab.comparison.measure import EXTRAS, measure
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.comparison.truth import Truth
-from bnlab.core.names import require_same_names
+from bnlab.core.names import name_list, require_same_names
 from bnlab.graph import Graph, dag_matrix, from_matrix, to_matrix
 from bnlab.graph.conversions import as_graph
 
@@ -73,7 +73,7 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
     wherever a directed path runs through hidden nodes only.
     """
     truth, estimate = as_graph(truth), as_graph(estimate)
-    hidden = list(dict.fromkeys([hidden] if isinstance(hidden, str | int) else hidden))
+    hidden = name_list(hidden, "hidden node")
     for name in hidden:
         if name not in truth.nodes:
             raise ValueError(f"hidden: {name!r} is not a node of the truth")

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from bnlab.comparison.counts import Counts, count
+from bnlab.comparison.interventions import sid
 from bnlab.comparison.truth import Truth
 from bnlab.core.arrays import Matrix
-from bnlab.graph.equivalence import cpdag
+from bnlab.graph.equivalence import cpdag, extend
 
 COUNTING_REVISION = 1  # raise it when a count changes, and stored rows are counted again
 COUNTS = [*Counts._fields, "confounded"]
@@ -45,15 +46,8 @@ def _cpdag_shd(truth: Truth, estimate: Matrix, open_pairs: Matrix) -> Measured:
 
 
 def _sid(truth: Truth, estimate: Matrix, open_pairs: Matrix) -> Measured:
-    import gadjid
-
-    is_dag = not (estimate & estimate.T).any() and not count(truth.matrix, estimate, open_pairs)[1]
-    if not (is_dag and open_pairs.all()):
-        return {"sid": math.nan}
-    if len(estimate) < 2:
-        return {"sid": 0}
-    graphs = (np.ascontiguousarray(graph, dtype=np.int8) for graph in (truth.matrix, estimate))
-    return {"sid": gadjid.sid(*graphs, edge_direction="from row to column")[1]}
+    is_dag = not (estimate & estimate.T).any() and extend(estimate) is not None
+    return {"sid": sid(truth.matrix, estimate) if is_dag and open_pairs.all() else math.nan}
 
 
 def _near_misses(truth: Truth, estimate: Matrix, _: Matrix) -> Measured:

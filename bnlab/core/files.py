@@ -1,4 +1,4 @@
-"""Finding the bundled notebooks and study files, and writing a file in one step."""
+"""Finding the bundled notebooks and study files, and writing files without losing any."""
 
 import os
 import uuid
@@ -35,6 +35,20 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_ours(path: Path, signature: bytes) -> bool:
+    """Whether a file starts as the one that we write there does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return signature in file.read(500)
+
+
+def require_ours(path: Path, signature: bytes) -> None:
+    """Refuse to replace a file that is not ours."""
+    if path.exists() and not is_ours(path, signature):
+        raise ValueError(f"{path} is not bnlab's, and would be overwritten: use another folder")
 
 
 def _find(name: PathLike, what: str, folder: str, suffix: str, base: Path) -> Path:

@@ -1,8 +1,10 @@
 """Checking the names that users give, with errors that say which name is wrong."""
 
 import difflib
+import reprlib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
@@ -15,10 +17,30 @@ def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
     return ValueError(f"unknown {what} {name!r}; {hint}: {', '.join(by_case.values())}")
 
 
+def require_names(names: Iterable[Any], what: str) -> None:
+    """Refuse what cannot be a name, such as the list that a stray pair of brackets makes."""
+    for name in names:
+        try:
+            hash(name)
+        except TypeError:
+            raise ValueError(
+                f"{reprlib.repr(name)} cannot be the name of a {what}: "
+                "is there a pair of brackets too many?"
+            ) from None
+
+
 def require_unique(names: Sequence[Hashable], what: str) -> None:
     """Refuse a name that occurs twice."""
+    require_names(names, what)
     if len(set(names)) < len(names):
         raise ValueError(f"duplicate {what} name {Counter(names).most_common(1)[0][0]!r}")
+
+
+def name_list(names: Any, what: str) -> list[Hashable]:
+    """One name or several, as a list without repeats."""
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    require_names(listed, what)
+    return list(dict.fromkeys(listed))
 
 
 def require_same_names(

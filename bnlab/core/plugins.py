@@ -7,7 +7,7 @@ import inspect
 import json
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -22,12 +22,16 @@ RESERVED = ("label", "hidden", "noise", "knowledge")
 class Builtin(NamedTuple):
     """One of our own sources or learners.
 
-    `check` takes all the options by name, and refuses combinations that cannot work. A study
-    also passes a learner's `check` each source's `n_variables`. `library` is one whose version
-    can change the results. `warm_up` takes a tiny data set, and compiles what `function` would not.
+    Raise its `revision` whenever some seed and options give another result, so that its stored
+    runs are computed again. `library` is one whose version can change the results too.
+
+    `check` takes all the options by name, and refuses combinations that cannot work. A study also
+    passes a learner's `check` each source's `n_variables`. `warm_up` takes a tiny data set, and
+    compiles what `function` would not.
     """
 
     function: Callable[..., Any]
+    revision: int
     check: Callable[..., None] | None = None
     library: str | None = None
     warm_up: Callable[[Any], None] | None = None
@@ -35,13 +39,17 @@ class Builtin(NamedTuple):
 
 @dataclass(frozen=True)
 class Plugin:
-    """A source or learner with checked options. `defaults` are those of its signature."""
+    """A source or learner with checked options. `defaults` are those of its signature.
+
+    In a study, a user's function has `versions`: a hash of each thing that its results rest on.
+    """
 
     name: str
     function: Callable[..., Any]
     options: dict[str, Any]
     defaults: dict[str, Any]
     builtin: Builtin | None
+    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -67,11 +75,12 @@ def bind(
 ) -> Plugin:
     """Resolve a built-in name, a callable or `"package.module:function"`, and check its options."""
     if isinstance(target, str) and target in builtins:
-        function, check_together, *_ = builtin = builtins[target]
+        builtin = builtins[target]
+        function = builtin.function
         defaults = _check_names(function, target, options)
         plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
-        if check_together:
-            check_together(**plugin.settings)
+        if builtin.check:
+            builtin.check(**plugin.settings)
         return plugin
     if isinstance(target, str) and ":" in target:
         try:

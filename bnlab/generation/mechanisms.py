@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlab.core import limits
 from bnlab.core.arrays import Floats
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph
 
 Values = Mapping[str, Floats]
@@ -14,6 +16,7 @@ Equation = Callable[[Values, Floats], Floats]  # the other variables, and standa
 
 _STATES = pd.CategoricalDtype(["low", "normal", "high"], ordered=True)
 PILOT_CASES = 3_000
+_BLOCK_CELLS = 2_000_000  # drawn at a time, since a value takes far more memory than its state
 
 
 class Mechanism(NamedTuple):
@@ -31,13 +34,16 @@ def observe(
 
     The cut points come from a pilot run, so no case has any effect on another's states.
     """
+    limits.require_table_size(n_cases, len(mechanism.equations))
     columns = rng.permutation(list(mechanism.equations)).tolist()
     pilot = _measure(mechanism, PILOT_CASES, rng)
-    values = _measure(mechanism, n_cases, rng)
-    data = {}
-    for name in columns:
-        cuts = np.quantile(pilot[name], [1 / 3, 2 / 3])
-        data[name] = pd.Categorical.from_codes(np.searchsorted(cuts, values[name]), dtype=_STATES)
+    cuts = {name: np.quantile(pilot[name], [1 / 3, 2 / 3]) for name in columns}
+    codes = {name: np.empty(n_cases, dtype=np.int8) for name in columns}
+    block = _BLOCK_CELLS // len(columns)
+    for first in tracked(range(0, n_cases, block), "simulating", "blocks"):
+        for name, values in _measure(mechanism, min(block, n_cases - first), rng).items():
+            codes[name][first : first + block] = np.searchsorted(cuts[name], values)
+    data = {name: pd.Categorical.from_codes(codes[name], dtype=_STATES) for name in columns}
     return pd.DataFrame(data), mechanism.truth
 
 

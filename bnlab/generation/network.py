@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bnlab.core import limits
 from bnlab.core.options import Count, Seed, check, generator
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, to_matrix
 
 
@@ -43,7 +44,8 @@ class Network:
         limits.require_table_size(n_cases, len(self._states))
         rng = generator(seed)
         codes = np.empty((len(self._states), n_cases), dtype=np.int16)
-        for node in graphlib.TopologicalSorter(dict(enumerate(self._parents))).static_order():
+        order = graphlib.TopologicalSorter(dict(enumerate(self._parents))).static_order()
+        for node in tracked(list(order), "sampling", "variables"):
             row = np.zeros(n_cases, dtype=np.intp)
             for parent in self._parents[node]:
                 row = row * len(self._states[parent]) + codes[parent]

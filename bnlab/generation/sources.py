@@ -19,10 +19,10 @@ from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
 
 SOURCES = {
-    "random": Builtin(random_networks.random_source, random_networks.check_size),
-    "network": Builtin(network_source),
-    "genes": Builtin(genes_source),
-    "traffic": Builtin(traffic_source),
+    "random": Builtin(random_networks.random_source, revision=1, check=random_networks.check_size),
+    "network": Builtin(network_source, revision=1),
+    "genes": Builtin(genes_source, revision=1),
+    "traffic": Builtin(traffic_source, revision=1),
 }
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.core.names import require_unique
+from bnlab.core.names import require_names, require_unique
 from bnlab.core.plugins import plain
 from bnlab.graph import equivalence
 
@@ -145,7 +145,9 @@ def mark_pairs(nodes: Sequence[Hashable], pairs: Iterable[Pair]) -> Matrix:
     position = {node: i for i, node in enumerate(nodes)}
     matrix = np.zeros((len(nodes), len(nodes)), dtype=bool)
     for pair in pairs:
-        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        is_sequence = isinstance(pair, tuple | list | np.ndarray)
+        require_names(pair if is_sequence else (), "node")
+        if not is_sequence or len(pair) != 2:
             raise ValueError(f"an edge is a pair of nodes, not {pair!r}")
         for node in pair:
             if node not in position:

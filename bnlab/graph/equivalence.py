@@ -1,45 +1,37 @@
 """Equivalence classes (CPDAGs), on `matrix[parent, child]` with both cells set for undirected."""
 
-import itertools
-
 import numpy as np
 
 from bnlab.core.arrays import Matrix
+from bnlab.graph.node_sets import as_bits, members
 from bnlab.graph.orders import add_arcs
 
 
 def cpdag(matrix: Matrix) -> Matrix | None:
-    """The class of the DAGs that extend a graph, or None if no DAG does."""
-    dag = extend(matrix)
-    if dag is None:
+    """The class of the DAGs that extend a graph, or None if no DAG does (Chickering, 1995)."""
+    order = causal_order(matrix)
+    if order is None:
         return None
-    pattern = dag | dag.T
-    for child, column in enumerate(dag.T):
-        for a, b in itertools.combinations(np.flatnonzero(column), 2):
-            if not (dag[a, b] or dag[b, a]):
-                pattern[child, [a, b]] = False
-    return propagate(pattern)
+    place = np.argsort(order)
+    parents = matrix.T & (place < place[:, None])  # [child, parent], as is `compelled`
+    compelled = np.zeros_like(parents)
+    for child in order:
+        own = np.flatnonzero(parents[child])
+        if len(own):
+            last = own[place[own].argmax()]
+            passes_on = (compelled[last] & ~parents[child]).any()  # w -> last -> child
+            collides = (~parents[last, own]).sum() > 1  # last -> child <- z, besides last itself
+            compelled[child] = parents[child] if passes_on or collides else compelled[last]
+    return parents.T | (parents & ~compelled)
 
 
 def extend(matrix: Matrix) -> Matrix | None:
-    """Direct the undirected edges with no new collider and no cycle (Dor and Tarsi, 1992)."""
-    dag, rest = matrix.copy(), matrix.copy()
-    left = list(range(len(matrix)))
-    while left:
-        stuck = []
-        for node in left:
-            near = np.flatnonzero(rest[:, node])
-            loose = near[rest[node, near]]
-            joined = rest[np.ix_(loose, near)] | rest[np.ix_(near, loose)].T
-            # It can come last if it has no child, and each loose neighbour joins all the others.
-            if rest[node].sum() == len(loose) and joined.sum() == len(loose) * (len(near) - 1):
-                dag[node, loose] = rest[node] = rest[:, node] = False
-            else:
-                stuck.append(node)
-        if len(stuck) == len(left):
-            return None
-        left = stuck
-    return dag
+    """Direct the undirected edges with no new collider and no cycle."""
+    order = causal_order(matrix)
+    if order is None:
+        return None
+    place = np.argsort(order)
+    return matrix & (place[:, None] < place)
 
 
 def to_dag(matrix: Matrix) -> Matrix:
@@ -79,3 +71,28 @@ def propagate(pattern: Matrix) -> Matrix:
             ):
                 graph[b, a], changed = False, True
     return graph
+
+
+def causal_order(matrix: Matrix) -> list[int] | None:
+    """The order of the DAG that `extend` gives, found from its end (Dor and Tarsi, 1992)."""
+    arcs = matrix & ~matrix.T
+    children, loose, near = map(as_bits, (arcs, matrix & matrix.T, matrix | matrix.T))
+    waiting, last_first = list(range(len(matrix))), list[int]()
+    left = changed = (1 << len(matrix)) - 1  # a node can come free only when a neighbour goes
+    while changed:
+        stuck = []
+        for node in waiting:
+            bit = 1 << node
+            if changed & bit:
+                changed ^= bit
+                around = near[node] & left
+                # It can be last if it has no child, and each loose neighbour joins the others.
+                if not children[node] & left and all(
+                    (around & ~near[other]) == (1 << other) for other in members(loose[node] & left)
+                ):
+                    last_first.append(node)
+                    left, changed = left ^ bit, changed | around
+                    continue
+            stuck.append(node)
+        waiting = stuck
+    return None if left else last_first[::-1]

@@ -28,17 +28,17 @@ from bnlab.learning.searches.repeated_hill_climb import repeated_hill_climb
 from bnlab.learning.searches.tabu import tabu
 
 METHODS = {
-    "hill_climb": Builtin(hill_climb, check_score),
-    "repeated_hill_climb": Builtin(repeated_hill_climb, check_score),
-    "k2": Builtin(k2, check_score),
-    "tabu": Builtin(tabu, check_score),
-    "boss": Builtin(boss, check_score),
-    "exact": Builtin(exact, check_exact),
-    "pc": Builtin(pc, library="pgmpy"),
-    "ges": Builtin(ges, check_score, library="pgmpy"),
-    "chow_liu": Builtin(chow_liu, library="pgmpy"),
-    "naive_bayes": Builtin(naive_bayes),
-    "posterior": Builtin(posterior, check_posterior, warm_up=warm_up),
+    "hill_climb": Builtin(hill_climb, revision=1, check=check_score),
+    "repeated_hill_climb": Builtin(repeated_hill_climb, revision=1, check=check_score),
+    "k2": Builtin(k2, revision=1, check=check_score),
+    "tabu": Builtin(tabu, revision=1, check=check_score),
+    "boss": Builtin(boss, revision=1, check=check_score),
+    "exact": Builtin(exact, revision=1, check=check_exact),
+    "pc": Builtin(pc, revision=1, library="pgmpy"),
+    "ges": Builtin(ges, revision=1, check=check_score, library="pgmpy"),
+    "chow_liu": Builtin(chow_liu, revision=1, library="pgmpy"),
+    "naive_bayes": Builtin(naive_bayes, revision=1),
+    "posterior": Builtin(posterior, revision=1, check=check_posterior, warm_up=warm_up),
 }
 
 

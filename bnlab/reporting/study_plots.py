@@ -14,7 +14,7 @@ from bnlab.comparison.prediction import PREDICTION
 from bnlab.drawing import theme
 from bnlab.drawing.theme import Look, literal
 from bnlab.drawing.words import title, word
-from bnlab.study.results import Results
+from bnlab.study.results import Results, checked
 from bnlab.study.results.summary import GROUP, cells, require_metric
 
 
@@ -31,7 +31,7 @@ def tradeoff(
     `x` can also be `"seconds"`, the mean time of a successful run.
     """
     for metric in [y] if x == "seconds" else [x, y]:
-        require_metric(results.runs, metric)
+        require_metric(checked(results).runs, metric)
     by = [*GROUP, "learner", hue]
     points = results.summary(by)
     if x == "seconds":
@@ -65,7 +65,7 @@ def curve(
 
     Where `x` is not a number, such as `"learner"`, each of its values gets a row of dots.
     """
-    require_metric(results.runs, metric)
+    require_metric(checked(results).runs, metric)
     table = results.summary([x, hue])
     if pd.api.types.is_numeric_dtype(table[x]):
         ax = theme.axes_for(ax, (8, 4.5))

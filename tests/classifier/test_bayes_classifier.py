@@ -51,6 +51,7 @@ def draws(model, name):
     return values.reshape(-1, *values.shape[2:])
 
 
+@pytest.mark.slow
 def test_planted_parameters_are_recovered_at_any_scale_and_sign(model):
     error = SDS / np.sqrt(SIZES)[:, None]
     assert (abs(draws(model, "mean").mean(axis=0) - MEANS) < 4 * error).all()
@@ -58,6 +59,7 @@ def test_planted_parameters_are_recovered_at_any_scale_and_sign(model):
     np.testing.assert_allclose(draws(model, "mean").std(axis=0), error, rtol=0.35)
 
 
+@pytest.mark.slow
 def test_predictions_match_a_loop_over_draws(model, planted):
     X = planted[0].iloc[::9]
     densities = []
@@ -80,11 +82,13 @@ def test_predictions_match_a_loop_over_draws(model, planted):
     np.testing.assert_allclose(model.vote_shares(X)[:, 1], (joint[1] > joint[0]).mean(axis=0))
 
 
+@pytest.mark.slow
 def test_a_far_outlier_gets_probabilities(model):
     far = pd.DataFrame({"big": [1e9, -1e308], "small": [0, 1e308]})
     np.testing.assert_allclose(model.predict_proba(far).sum(axis=1), 1)
 
 
+@pytest.mark.slow
 def test_samples_resemble_the_data(full, planted):
     made, labels = full.sample(20_000, random_state=0)
     assert (labels == "a").mean() == pytest.approx(2 / 3, abs=0.02)
@@ -95,12 +99,14 @@ def test_samples_resemble_the_data(full, planted):
     assert made.equals(full.sample(20_000, random_state=0)[0])
 
 
+@pytest.mark.slow
 def test_a_fitted_classifier_survives_pickle(full, planted):
     copy = pickle.loads(pickle.dumps(full))
     np.testing.assert_array_equal(copy.predict_proba(planted[0]), full.predict_proba(planted[0]))
     assert set(copy.model_.named_vars) == set(full.model_.named_vars)
 
 
+@pytest.mark.slow
 def test_chains_that_disagree_or_diverge_are_named(full):
     from bnlab.classifier.model import diagnose
 
@@ -131,6 +137,7 @@ def test_bad_input_is_refused_before_sampling(planted, options, change, message)
         BayesClassifier(**options).fit(*(change(*planted) if change else planted))
 
 
+@pytest.mark.slow
 def test_prediction_needs_a_fit_and_its_columns(full, planted):
     with pytest.raises(NotFittedError):
         BayesClassifier().predict(planted[0])

@@ -1,12 +1,15 @@
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
 import pytest
-from helpers import assert_same_rows, check_page
+from helpers import assert_same_rows, check_page, is_gone, wait_until
 
 import bnlab
 from bnlab.cli import main
@@ -112,6 +115,7 @@ def test_parameters_are_typed_and_the_kernel_is_this_python(tmp_path, monkeypatc
         ("render group -p n_case 5", "parameter 'n_case'; did you mean 'n_cases'"),
         ("render group -p n_cases many", "n_cases: should be a number"),
         ("render group -p n_cases 0", "n_cases: should be greater than or equal to 1"),
+        ("run domains --group-pages", "--group-pages covers random sources"),
         ("", "required"),
     ],
 )
@@ -132,3 +136,35 @@ def test_the_readmes_example_runs(capsys):
     readme = (BUNDLED / "README.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", readme, re.S)[1], {})
     assert "undirected_f1" in capsys.readouterr().out
+
+
+def test_group_pages_refuse_another_source_that_has_n_variables(tmp_path, study, capsys):
+    study["sources"] = {"kind": "genes", "n_variables": 5}
+    (tmp_path / "genes.yaml").write_text(json.dumps(study))
+    assert main(["run", "genes.yaml", "--group-pages"]) == 2
+    assert "covers random sources" in capsys.readouterr().err
+
+
+def test_a_long_temporary_folder_does_not_stop_a_render(tmp_path, monkeypatch):
+    (long := tmp_path / ("x" * 94)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    write_notebook("own.ipynb", "n = 1", "print(n + 41)")
+    assert main(["render", "own.ipynb"]) == 0
+    assert "42" in (tmp_path / "reports" / "own" / "index.html").read_text("utf-8")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+def test_an_interrupted_render_leaves_no_process_that_a_cell_started(tmp_path):
+    code = """
+import os, pathlib, subprocess, time
+child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+pathlib.Path("pids").write_text(f"{os.getpid()} {child.pid}")
+time.sleep(600)
+"""
+    write_notebook("own.ipynb", "n = 1", code)
+    pids = tmp_path / "pids"
+    with subprocess.Popen([sys.executable, "-m", "bnlab", "render", "own.ipynb"]) as process:
+        wait_until(lambda: pids.exists() and pids.read_text())
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 130
+    assert all(map(is_gone, pids.read_text().split()))

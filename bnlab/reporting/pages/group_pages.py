@@ -12,7 +12,8 @@ def group_parameters(plan: Plan, study: str) -> dict[Path, dict[str, Any]]:
     pages = {}
     for number, group in enumerate(plan.groups, 1):
         source = group.source
-        is_plain = source.builtin and source.canonical().keys() <= {"n_variables", "max_parents"}
+        is_random = source.builtin and source.name == "random"
+        is_plain = is_random and source.canonical().keys() <= {"n_variables", "max_parents"}
         if not is_plain or any(group.recording):
             raise ValueError(
                 f"--group-pages covers random sources that set only n_variables and max_parents, "

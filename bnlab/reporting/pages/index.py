@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import nbformat
 
-from bnlab.core.files import write_atomically
-from bnlab.reporting.pages.render import is_ours, to_html
+from bnlab.core.files import is_ours, write_atomically
+from bnlab.reporting.pages.render import signature, to_html
 
 _GENERATOR = "bnlab index"
 
@@ -16,9 +16,9 @@ _GENERATOR = "bnlab index"
 def write_index(folder: Path) -> None:
     """Write `index.html`, unless that is a report or somebody else's page."""
     index, entries = folder / "index.html", []
-    if index.exists() and not is_ours(index, _GENERATOR):
+    if index.exists() and not is_ours(index, signature(_GENERATOR)):
         return
-    for page in sorted(filter(is_ours, folder.glob("*/index.html"))):
+    for page in sorted(one for one in folder.glob("*/index.html") if is_ours(one, signature())):
         text, name = page.read_text(encoding="utf-8"), page.parent.name
         # These two are markup of ours already, with all text escaped.
         title = re.findall(r"<title>(.*?)</title>", text)[0]

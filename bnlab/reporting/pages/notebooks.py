@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from bnlab.core.names import unknown
+from bnlab.study.planning.document import load_yaml
 
 
 def read_notebook(path: Path) -> nbformat.NotebookNode:
@@ -45,7 +45,7 @@ def parse_parameters(path: Path, given: Mapping[str, str]) -> dict[str, Any]:
         if name not in known:
             raise unknown(f"{path.stem} notebook parameter", name, known)
         default = known[name]
-        value = None if text == "None" else text if isinstance(default, str) else _typed(text)
+        value = None if text == "None" else text if isinstance(default, str) else _typed(name, text)
         for kind, words in ((bool, "true or false"), (int | float, "a number")):
             if isinstance(default, kind) and not isinstance(value, kind):
                 raise ValueError(f"{name}: should be {words}, not {reprlib.repr(text)}")
@@ -53,9 +53,9 @@ def parse_parameters(path: Path, given: Mapping[str, str]) -> dict[str, Any]:
     return parsed
 
 
-def _typed(text: str) -> Any:
+def _typed(name: str, text: str) -> Any:
     try:
-        value = YAML(typ="safe", pure=True).load(text)
+        value = load_yaml(text, name)
     except YAMLError:
         return text
     is_container = isinstance(value, list | dict) and text[0] in "[{"

@@ -20,11 +20,13 @@ from pygments.formatters import HtmlFormatter
 from tqdm import tqdm
 from traitlets.config import Config
 
-from bnlab.core.files import write_atomically
+from bnlab.core.files import require_ours, write_atomically
 from bnlab.core.limits import CELL_SECONDS
+from bnlab.core.processes import Family
 from bnlab.reporting.pages.notebooks import read_notebook
 
 _HERE = Path(__file__).parent
+_SOCKET_BYTES = 100  # the system allows 103 or more in a socket's path, and Jupyter adds two
 _PRIORITY = ["text/html", "text/markdown", "image/svg+xml", "image/png", "image/jpeg", "text/plain"]
 
 
@@ -44,33 +46,30 @@ def check_folder(out: Path) -> None:
     """Refuse a folder in which a page would take the place of something else."""
     if out.exists() and not out.is_dir():
         raise ValueError(f"{out} is a file, not a folder")
-    page = out / "index.html"
-    if page.exists() and not is_ours(page):
-        raise ValueError(
-            f"{page} is not bnlab's report, and would be overwritten: use another folder"
-        )
+    require_ours(out / "index.html", signature())
 
 
-def is_ours(page: Path, generator: str = "bnlab") -> bool:
-    """Whether a page has our generator tag."""
-    with page.open("rb") as file:
-        return f'content="{generator}"'.encode() in file.read(500)
+def signature(generator: str = "bnlab") -> bytes:
+    """The tag by which a page is known as ours."""
+    return f'content="{generator}"'.encode()
 
 
 def render(jobs: Sequence[Job], workers: int = 1) -> None:
-    """Run the jobs. On a failure or an interrupt, every kernel is stopped."""
+    """Run the jobs. On a failure or an interrupt, every kernel is stopped, with all it started."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    kernels: list[AsyncKernelManager] = []
+    family = Family()
     with ThreadPoolExecutor(workers) as pool:
-        futures = [pool.submit(_render, job, kernels) for job in jobs]
+        futures = [pool.submit(_render, job, family) for job in jobs]
         try:
             done = as_completed(futures)
             for future in tqdm(done, "pages", len(jobs), unit=" pages", disable=len(jobs) == 1):
                 future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            while not all(future.done() for future in futures):
-                _kill(kernels)
+            family.kill()
+            while not all(future.done() for future in futures):  # one may have been starting
+                time.sleep(0.1)
+                family.kill()
 
 
 def to_html(notebook: nbformat.NotebookNode, generator: str = "bnlab", ending: str = "") -> str:
@@ -93,24 +92,21 @@ def to_html(notebook: nbformat.NotebookNode, generator: str = "bnlab", ending: s
     return exporter.from_notebook_node(notebook, resources)[0]
 
 
-def _kill(kernels: list[AsyncKernelManager]) -> None:
-    for kernel in kernels:
-        if process := getattr(kernel.provisioner, "process", None):
-            process.kill()
-    time.sleep(0.1)
-
-
-def _render(job: Job, kernels: list[AsyncKernelManager]) -> None:
+def _render(job: Job, family: Family) -> None:
     with tempfile.TemporaryDirectory(prefix="bnlab-") as scratch:
 
         class OwnKernel(AsyncKernelManager):
             """This very Python, whatever kernelspecs the user has installed."""
 
             def __init__(self, **options: Any) -> None:
-                if os.name == "posix":  # kernels that start together can pick the same TCP port
-                    options |= {"transport": "ipc", "ip": str(Path(scratch, "kernel"))}
+                # Kernels that start together can pick the same TCP port, so files are better.
+                socket = Path(scratch, "kernel")
+                if os.name == "posix" and len(bytes(socket)) <= _SOCKET_BYTES:
+                    options |= {"transport": "ipc", "ip": str(socket)}
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-                kernels.append(self)
+
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                await super().start_kernel(**options, env=os.environ | family.env)
 
         executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
     job.out.mkdir(parents=True, exist_ok=True)

@@ -5,15 +5,39 @@ code counts by revision numbers and not by its text, so that an upgrade keeps wh
 `tests/released` holds each revision to its output.
 """
 
+import importlib.metadata
 import platform
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnlab.comparison.measure import COUNTING_REVISION
 from bnlab.core.compiling import source_digest
-from bnlab.core.plugins import digest
+from bnlab.core.plugins import Builtin, Plugin, digest
+from bnlab.generation.fixed_networks import Named
+from bnlab.generation.network import network_digest
+from bnlab.generation.recording import Recording
+from bnlab.generation.sources import SOURCES
+from bnlab.learning.methods import METHODS
+from bnlab.study.planning.hints import Hint
 
 RUNNING_REVISION = 1  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 _NUMPY = ".".join(np.__version__.split(".")[:2])
+# What release 1 called its code. Keys at revision 1 still do, so its stored runs are served.
+_FIRST_SOURCES, _FIRST_LEARNERS = "422a4c37c9abab96", "e790638ff38325a1"
+_FIRST_PREDICTION = "1311b24fa6fab688"
+
+
+class Key(NamedTuple):
+    """The `name` of a group's or learner's rows, and its `parts` in words, to say what changed."""
+
+    name: str
+    parts: dict[str, str]
+
+
+def stream_of(seed: int, source: Plugin, n_cases: int) -> str:
+    """What fixes a group's seeds. It never changes between releases."""
+    return digest(seed, source.name, source.canonical(), n_cases)
 
 
 def seeds(stream: str, replicate: int) -> tuple[int, int]:
@@ -26,3 +50,53 @@ def code_version() -> str:
     """What a worker must share with the process that plans the study."""
     python = ".".join(platform.python_version_tuple()[:2])
     return f"Python {python}, numpy {_NUMPY} and bnlab's code {source_digest('.')}"
+
+
+def group_key(seed: int, source: Plugin, n_cases: int, n_test: int, recording: Recording) -> Key:
+    """The key of a group."""
+    networks = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
+    testing = [n_test, _FIRST_PREDICTION] if n_test else []
+    stream = stream_of(seed, source, n_cases)
+    name = digest(stream, recording, networks, testing, _code(source, _FIRST_SOURCES))
+    parts = {"the seed": str(seed), "n_test": str(n_test), "its network": digest(networks)}
+    return Key(name, parts | _parts(source, recording))
+
+
+def learner_key(method: Plugin, knowledge: Hint) -> Key:
+    """The key of a learner."""
+    name = digest(method.name, method.canonical(), knowledge, _code(method, _FIRST_LEARNERS))
+    return Key(name, _parts(method, knowledge))
+
+
+def revisions() -> dict[str, str]:
+    """What any built-in's results rest on. A new built-in adds nothing until it is revised."""
+    found = {"counting": str(COUNTING_REVISION)}
+    for name, builtin in [*SOURCES.items(), *METHODS.items()]:
+        found |= _builtin_versions(name, builtin)
+    return {name: version for name, version in found.items() if version != "1"}
+
+
+def _builtin_versions(name: str, builtin: Builtin) -> dict[str, str]:
+    found = {f"bnlab's {name}": str(builtin.revision)}
+    if builtin.library:
+        found[builtin.library] = importlib.metadata.version(builtin.library)
+    return found
+
+
+def _versions(plugin: Plugin) -> dict[str, str]:
+    own = _builtin_versions(plugin.name, plugin.builtin) if plugin.builtin else plugin.versions
+    # NumPy may change its random streams.
+    return own | {"bnlab's way of running": str(RUNNING_REVISION), "NumPy": _NUMPY}
+
+
+def _code(plugin: Plugin, first: str) -> Any:
+    versions = _versions(plugin)
+    if plugin.builtin and plugin.builtin.revision == RUNNING_REVISION == 1:
+        return [first, _NUMPY, versions.get(plugin.builtin.library or "", "")]
+    return versions
+
+
+def _parts(plugin: Plugin, reserved: Any) -> dict[str, str]:
+    versions = _versions(plugin)
+    options = digest(plugin.name, plugin.canonical(), reserved, versions.get("its options"))
+    return versions | {"its options": options}

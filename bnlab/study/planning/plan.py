@@ -1,32 +1,27 @@
 """From a study's document to its checked groups and learners, with their seeds and keys."""
 
-import importlib.metadata
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
-
-import numpy as np
+from typing import Any
 
 from bnlab.comparison.measure import EXTRAS
 from bnlab.core import limits
-from bnlab.core.compiling import source_digest
 from bnlab.core.files import PathLike
 from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, check
-from bnlab.core.plugins import Plugin, digest, plain
+from bnlab.core.plugins import Plugin
 from bnlab.generation.fixed_networks import Named
-from bnlab.generation.network import network_digest
 from bnlab.generation.recording import Recording, check_recording
 from bnlab.generation.sources import bind_source, check_cases
 from bnlab.learning.methods import bind_learner
 from bnlab.study.planning.document import read_document, to_yaml
 from bnlab.study.planning.hints import Hint, check_hint
-from bnlab.study.planning.keys import code_version, seeds
+from bnlab.study.planning.keys import Key, code_version, group_key, learner_key, seeds, stream_of
 from bnlab.study.planning.sweep import as_cell, expand, values_of
-from bnlab.study.planning.user_code import Packed, importing_from, pack
+from bnlab.study.planning.user_code import importing_from, portable
 
 _DEFAULTS = {
     "name": "study",
@@ -38,18 +33,6 @@ _DEFAULTS = {
     "extra_metrics": None,
 }
 _REQUIRED = ("n_cases", "sources", "learners")
-_SHARED_CODE = (
-    "graph.py",
-    "tables.py",
-    "plugins.py",
-    "equivalence.py",
-    "study/work.py",
-    "study/hints.py",
-    "generation/recording.py",
-    "comparison/truth.py",
-)
-_CALLERS = {"generation": "generation/sources.py", "learning": "learning/methods.py"}
-_NUMPY = ".".join(np.__version__.split(".")[:2])
 
 
 @dataclass(frozen=True)
@@ -60,8 +43,8 @@ class Group:
     n_cases: int
     n_test: int
     recording: Recording
-    stream: str  # fixes the seeds, and never changes between releases
-    key: str  # names the stored rows, and changes with the code that makes the data
+    stream: str  # fixes the seeds
+    key: Key
     columns: dict[str, Any]  # what `Results.runs` says of it
 
     def seeds(self, replicate: int) -> tuple[int, int]:
@@ -75,7 +58,7 @@ class Learner:
 
     method: Plugin
     knowledge: Hint
-    key: str
+    key: Key
     columns: dict[str, Any]
 
 
@@ -155,26 +138,24 @@ def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plug
     recording = check_recording(options.pop("hidden", 0), options.pop("noise", 0))
     if kind == "network" and "name" in options:
         options["name"] = Named.load(options["name"], folder)
-    return _portable(bind_source(kind, options), folder), recording
+    return portable(bind_source(kind, options), folder), recording
 
 
 def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
     knowledge = options.pop("knowledge", None)
     plugin = bind_learner(method, options)
-    return _portable(plugin, folder), check_hint(knowledge, plugin)
+    return portable(plugin, folder), check_hint(knowledge, plugin)
 
 
 def _group(
     name: str, source: Plugin, recording: Recording, n_cases: int, n_test: int, seed: int
 ) -> Group:
     check_cases(source, n_cases + n_test)
-    stream = digest(seed, source.name, source.canonical(), n_cases)
+    stream = stream_of(seed, source, n_cases)
     columns = {"source": name, "n_cases": n_cases}
     columns |= _option_columns("source", source, "n_variables")
     columns |= {f"source_{option}": share for option, share in recording._asdict().items()}
-    content = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
-    testing = [n_test, ""] if n_test else []
-    key = digest(stream, recording, content, testing, _version(source, "generation"))
+    key = group_key(seed, source, n_cases, n_test, recording)
     return Group(source, n_cases, n_test, recording, stream, key, columns)
 
 
@@ -185,35 +166,9 @@ def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
         "score": as_cell(method.settings.get("score")),
     }
     columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
-    key = digest(method.name, method.canonical(), knowledge, _version(method, "learning"))
-    return Learner(method, knowledge, key, columns)
-
-
-def _version(plugin: Plugin, subpackage: str) -> list[str]:
-    """What must stay the same for stored rows to be served. numpy may change its streams."""
-    if not plugin.builtin:
-        own = cast(Packed, plugin.function).version
-        return ["", _NUMPY, own]
-    library = importlib.metadata.version(plugin.builtin.library) if plugin.builtin.library else ""
-    return [source_digest(subpackage), _NUMPY, library]
-
-
-def _portable(plugin: Plugin, folder: Path) -> Plugin:
-    """A plugin that plain pickle can send to a worker."""
-    if plugin.builtin:
-        return plugin
-    defaults = {name: _plain_default(value) for name, value in plugin.defaults.items()}
-    return replace(plugin, function=pack(plugin.function, plugin.name, folder), defaults=defaults)
+    return Learner(method, knowledge, learner_key(method, knowledge), columns)
 
 
 def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, Any]:
     settings = plugin.settings.items()
     return {f"{prefix}_{key}": as_cell(value) for key, value in settings if key != own_column}
-
-
-def _plain_default(value: Any) -> Any:
-    """The default of a user's function can be any object, which is then known by its type."""
-    try:
-        return plain(value, "")
-    except ValueError:
-        return f"<{type(value).__name__}>"

@@ -3,22 +3,17 @@
 import contextlib
 import functools
 import importlib
-import io
-import pickle
 import sys
+import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
-from bnlab.study.planning.fingerprint import (
-    CACHED,
-    Fingerprint,
-    global_generator,
-    is_global_generator,
-)
+from bnlab.core.plugins import Plugin, digest, plain
+from bnlab.study.planning.fingerprint import fingerprint
+from bnlab.study.planning.modules import sha, top
+from bnlab.study.planning.pickling import Packer, unpack
 
 
 @dataclass
@@ -29,65 +24,71 @@ class Packed:
     """
 
     payload: bytes
-    version: str
     paths: list[str]  # where its modules were found
-    sources: dict[Path, bytes]  # of those that could not be packed, and that workers must import
+    files: dict[Path, str]  # the hashes of the user's files that workers may have to import
 
     @functools.cached_property
     def function(self) -> Callable[..., Any]:
         """The function itself. Unpacking it imports the libraries that it uses."""
         sys.path += [path for path in self.paths if path not in sys.path]
-        for path, source in self.sources.items():
-            if path.exists() and path.read_bytes() != source:
+        for path, hashed in self.files.items():
+            if path.exists() and sha([path.read_bytes()]) != hashed:
                 raise ValueError(f"{path.name} was edited while the study ran")
-        function, modules = pickle.loads(self.payload)
-        sys.modules.update(modules)
-        return function
+        return unpack(self.payload)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self.function(*arguments, **options)
 
 
-def pack(function: Callable[..., Any], name: str, folder: Path) -> Packed:
-    """Hash a function, and pickle it with the user's own modules that it needs."""
-    fingerprint = Fingerprint(function, folder)
-    own = {name: m for name, m in sys.modules.items() if name.partition(".")[0] in fingerprint.own}
-    own.pop("__main__", None)
-    late = {name.partition(".")[0] for name in fingerprint.imported}
-    modules = {name: module for name, module in own.items() if name.partition(".")[0] in late}
-    sources = {}
+def portable(plugin: Plugin, folder: Path) -> Plugin:
+    """A plugin that plain pickle can send to a worker. A user's gets its `versions`."""
+    if plugin.builtin:
+        return plugin
+    packer = Packer(folder)
     try:
-        with _by_value(fingerprint.own):
-            payload = _dumps((function, modules), fingerprint.own)
-    except Exception:  # it uses something like a lock or a C library, so workers must import it
-        files = [Path(file) for module in own.values() if (file := vars(module).get("__file__"))]
-        sources = {file: file.read_bytes() for file in files}
-        try:
-            payload = _dumps((function, {}), {"__main__"})
-        except Exception as error:
-            raise ValueError(
-                f"{name} cannot be sent to a worker process ({error}): make that object inside "
-                "the function, or move the function to a module"
-            ) from None
-    return Packed(payload, fingerprint.digest, [str(Path(p).absolute()) for p in sys.path], sources)
+        payload = packer.pack(plugin.function)
+        versions, files = fingerprint(plugin.function, plugin.options, folder)
+    except Exception:  # it holds something like a lock or a C library, so workers must import it
+        payload, files = _by_name(plugin), _files_of(packer.own)
+        versions = {"an object that cannot be pickled may have": uuid.uuid4().hex}
+    else:
+        inside = _files_of(packer.own)
+        files = {file: hashed for file, hashed in files.items() if file not in inside}
+    # The options as JSON would not tell a tuple from a list, or the key 1 from "1".
+    given = {name: repr(value) for name, value in plugin.options.items()}
+    usual = {name: repr(plugin.defaults[name]) for name in given if name in plugin.defaults}
+    versions["its options"] = digest(sorted(given.items() - usual.items()))
+    return replace(
+        plugin,
+        function=Packed(payload, [str(Path(path).absolute()) for path in sys.path], files),
+        defaults={name: _plain_default(value) for name, value in plugin.defaults.items()},
+        versions=versions,
+    )
 
 
-def _dumps(obj: Any, own: set[str]) -> bytes:
-    class Pickler(cloudpickle.Pickler):
-        def reducer_override(self, obj: Any) -> Any:
-            if is_global_generator(obj):  # a copy would be out of reach of the user's seeding
-                return global_generator, (type(obj).__module__.partition(".")[0],)
-            if isinstance(obj, CACHED) and str(obj.__module__).partition(".")[0] in own:
-                return _cached, (obj.__wrapped__, obj.cache_parameters())
-            return super().reducer_override(obj)
-
-    buffer = io.BytesIO()
-    Pickler(buffer).dump(obj)
-    return buffer.getvalue()
+def _by_name(plugin: Plugin) -> bytes:
+    try:
+        return Packer(None).pack(plugin.function)
+    except Exception as error:
+        raise ValueError(
+            f"{plugin.name} cannot be sent to a worker process ({error}): make that object inside "
+            "the function, or move the function to a module"
+        ) from None
 
 
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
+def _files_of(packages: set[str]) -> dict[Path, str]:
+    """The hashes of the files of those modules in some packages that have been imported."""
+    loaded = [module for name, module in list(sys.modules.items()) if top(name) in packages]
+    files = [Path(file).resolve() for one in loaded if (file := vars(one).get("__file__"))]
+    return {file: sha([file.read_bytes()]) for file in files if file.is_file()}
+
+
+def _plain_default(value: Any) -> Any:
+    """The default of a user's function can be any object, which is then known by its type."""
+    try:
+        return plain(value, "")
+    except ValueError:
+        return f"<{type(value).__name__}>"
 
 
 @contextlib.contextmanager
@@ -112,20 +113,9 @@ def importing_from(folder: Path) -> Iterator[None]:
 def _take_modules(folder: Path) -> dict[str, Any]:
     taken = {}
     for name, module in list(sys.modules.items()):
-        top = name.partition(".")[0]
+        package = top(name)
         file = str(getattr(module, "__dict__", {}).get("__file__"))
-        in_folder = file.startswith((f"{folder / top}.py", str(folder / top / "_")[:-1]))
-        if in_folder and file.endswith(".py") and top not in ("bnlab", "__main__"):
+        in_folder = file.startswith((f"{folder / package}.py", str(folder / package / "_")[:-1]))
+        if in_folder and file.endswith(".py") and package not in ("bnlab", "__main__"):
             taken[name] = sys.modules.pop(name)
     return taken
-
-
-@contextlib.contextmanager
-def _by_value(names: set[str]) -> Iterator[None]:
-    wanted = names - cloudpickle.list_registry_pickle_by_value()
-    modules = [sys.modules[name] for name in wanted if name in sys.modules]
-    with contextlib.ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        yield

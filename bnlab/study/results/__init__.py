@@ -114,9 +114,18 @@ def load_results(out: PathLike) -> Results:
     return Results(Store(Path(out).expanduser()))
 
 
+def checked(results: Any) -> Results:
+    """What a user gave as results, if it is that."""
+    if not isinstance(results, Results):
+        raise ValueError(
+            f"this takes the results of run_study or load_results, not {type(results).__name__}"
+        )
+    return results
+
+
 def manifest_of(results: Results) -> dict[str, Any]:
     """The study, seed and versions behind `results`, for a report."""
-    return results._manifest
+    return checked(results)._manifest
 
 
 def folder_of(results: Results) -> Path:

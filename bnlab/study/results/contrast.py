@@ -1,13 +1,12 @@
 """The paired difference between two learners of a study."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.intervals import Index, Units, difference, make_units
+from bnlab.comparison.intervals import Index, difference, make_units
 from bnlab.comparison.metrics import Metric
 from bnlab.core.names import unknown
 from bnlab.study.results.summary import GROUP, By, cells, counted, require_metric
@@ -26,7 +25,7 @@ def contrast(
     for column in labels:
         if column.startswith(("learner", "method", "score", "status", "message", "seconds")):
             raise ValueError(f"a contrast goes by columns of the data sets, not by {column!r}")
-    value, low, high, n_pairs = pairing(runs, streams, ratio, cell, len(labels))(a, b, 0.95)
+    value, low, high, n_pairs = pairing(runs, streams, ratio, cell, len(labels))(a, [b], 0.95)
     return labels.assign(
         n_pairs=n_pairs, difference=value, difference_low=low, difference_high=high
     )
@@ -34,22 +33,26 @@ def contrast(
 
 def pairing(
     runs: pd.DataFrame, streams: Index, metric: Metric, cell: Index, n_cells: int
-) -> Callable[[str, str, float], tuple[Any, ...]]:
-    """A function of two learners and a level: their difference, its ends, and the pairs' number."""
+) -> Callable[[str, Sequence[str], float], tuple[Any, ...]]:
+    """A function of a learner, its rivals and a level: the differences, their ends, and the numbers
+    of pairs. Each has an entry for every cell of the first rival, then of the second, and so on.
+    """
     usable = (runs["status"] == "ok") & runs[[*metric.top.keys() & {*runs}]].notna().all(axis=1)
     data_set = runs.groupby([*GROUP, "replicate", cell], sort=False).ngroup().to_numpy()
-    places = runs.groupby(runs["learner"].where(usable)).indices
+    learner, names = pd.factorize(runs["learner"])
+    rows = np.full((len(names), data_set.max(initial=-1) + 1), -1)  # [learner, data set]
+    rows[learner[usable], data_set[usable]] = np.flatnonzero(usable)
     counts, replicates = runs[counted(runs)], runs["replicate"].to_numpy()
 
-    @functools.lru_cache(maxsize=128)  # without failures, a learner has the same runs in every pair
-    def units(rows: bytes) -> Units:
-        at = np.frombuffer(rows, dtype=np.intp)
-        return make_units(counts.take(at), cell[at], streams[at], replicates[at], n_cells)
-
-    def compare(a: str, b: str, level: float) -> tuple[Any, ...]:
-        first, second = (places.get(name, np.arange(0)) for name in (a, b))
-        _, i, j = np.intersect1d(data_set[first], data_set[second], return_indices=True)
-        found = difference(units(first[i].tobytes()), units(second[j].tobytes()), metric, level)
-        return *found, np.bincount(cell[first[i]], minlength=n_cells)
+    def compare(name: str, rivals: Sequence[str], level: float) -> tuple[Any, ...]:
+        own, others = rows[names.get_loc(name)], rows[names.get_indexer(rivals)]
+        rival, shared = np.nonzero((own >= 0) & (others >= 0))
+        first, second = own[shared], others[rival, shared]
+        cells, n = rival * n_cells + cell[first], len(rivals) * n_cells
+        a, b = (
+            make_units(counts.take(at), cells, streams[at], replicates[at], n)
+            for at in (first, second)
+        )
+        return *difference(a, b, metric, level), np.bincount(cells, minlength=n)
 
     return compare

@@ -55,10 +55,12 @@ class Store:
         return manifest
 
     @contextlib.contextmanager
-    def writing(self, plan: Plan) -> Iterator[None]:
-        """Hold the store for a run of `plan`. The lock ends with the process, however that ends."""
-        if self.manifest_path.exists():
-            self.read_manifest()
+    def writing(self, plan: Plan) -> Iterator[dict[str, Any] | None]:
+        """Hold the store for a run of `plan`, and give the manifest of the run before, if any.
+
+        The lock ends with the process, however that ends.
+        """
+        earlier = self.read_manifest() if self.manifest_path.exists() else None
         self._parts.mkdir(parents=True, exist_ok=True)
         try:
             held = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
@@ -66,7 +68,7 @@ class Store:
             raise ValueError(f"another run is using {str(self.folder.parent)!r}") from None
         with held:
             self._write_manifest(plan)
-            yield
+            yield earlier
 
     def append(self, rows: Sequence[dict[str, Any]]) -> None:
         """Write a part. Its name is the time, then a hash by which damage is noticed."""
@@ -114,14 +116,18 @@ class Store:
             "n_test": plan.groups[0].n_test,
             "groups": [
                 {
-                    "key": group.key,
+                    "key": group.key.name,
+                    "key_parts": group.key.parts,
                     "stream": group.stream,
                     "kind": group.source.name if group.source.builtin else None,
                     "columns": group.columns,
                 }
                 for group in plan.groups
             ],
-            "learners": [{"key": one.key, "columns": one.columns} for one in plan.learners],
+            "learners": [
+                {"key": one.key.name, "key_parts": one.key.parts, "columns": one.columns}
+                for one in plan.learners
+            ],
             "study": plan.text,
             "versions": {"python": platform.python_version(), **versions},
         }

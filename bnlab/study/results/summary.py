@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 
 from bnlab.comparison.intervals import Index, make_units, pool
 from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
 from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS, Metric
 from bnlab.comparison.prediction import PREDICTION
-from bnlab.core.names import unknown
+from bnlab.core.names import name_list, unknown
 
 GROUP = ["source", "n_cases"]
 _COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION]
@@ -67,7 +66,7 @@ def require_metric(runs: pd.DataFrame, name: str) -> Metric:
 
 def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.DataFrame]:
     """Each run's cell, numbered as they first appear, and a row of labels for each cell."""
-    keys = default if by is None else list(dict.fromkeys(by if is_list_like(by) else [by]))
+    keys = default if by is None else name_list(by, "column")
     for key in keys:
         if key not in runs.columns:
             raise unknown("column", key, runs.columns)

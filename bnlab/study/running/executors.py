@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 from bnlab.study.planning.plan import Plan
 from bnlab.study.running.isolation import close_slots, run_isolated
+from bnlab.study.running.readiness import warm_up
 from bnlab.study.running.schedule import Schedule
-from bnlab.study.running.single_runs import Batch, Row, run_batch, warm_up
+from bnlab.study.running.single_runs import Batch, Row, Runs
 
 _SECONDS_TO_CONNECT = 15
 
@@ -45,11 +46,10 @@ def finished_rows(executor: Executor, schedule: Schedule) -> Generator[list[Row]
 @contextlib.contextmanager
 def local(plan: Plan, workers: int) -> Iterator[Executor]:
     """Worker processes; or this process, if there is one worker and nothing to guard against."""
-    print(f"{plan.name}: loading the kernels, which their first use compiles", file=sys.stderr)
     warm_up(plan.learners)  # before the workers, which would otherwise all compile
     plugins = [group.source for group in plan.groups] + [one.method for one in plan.learners]
     if workers == 1 and plan.timeout is None and all(plugin.builtin for plugin in plugins):
-        yield Executor(functools.partial(_run_here, plan), lambda: 1)
+        yield Executor(functools.partial(_run_here, Runs(plan)), lambda: 1)
         return
     token = uuid.uuid4().hex
     with ThreadPoolExecutor(workers) as threads:
@@ -112,8 +112,8 @@ def cluster(plan: Plan, client: Any) -> Iterator[Executor]:
             client.run(close_slots, token, on_error="ignore")
 
 
-def _run_here(plan: Plan, batch: Batch) -> Future[tuple[list[Row], float]]:
+def _run_here(runs: Runs, batch: Batch) -> Future[tuple[list[Row], float]]:
     future: Future[tuple[list[Row], float]] = Future()
     started = time.perf_counter()
-    future.set_result((run_batch(plan, batch), time.perf_counter() - started))
+    future.set_result((list(runs.rows(batch)), time.perf_counter() - started))
     return future

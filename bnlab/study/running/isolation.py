@@ -1,28 +1,30 @@
 """Runs in a process that can be lost, so that a crash or a hang costs one row.
 
-Each thread, here or on a Dask worker, drives a loky pool of one process. A shared pool could
-neither tell which run killed it nor stop one run without the others.
+Each thread, here or on a Dask worker, drives one process. A shared pool could neither tell which
+run killed it nor stop one run without the others.
 """
 
 import contextlib
-import itertools
+import math
 import multiprocessing
 import os
-import re
+import signal
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import CancelledError
 from typing import Any
 
-import loky
+import loky.backend
+import psutil
 
+from bnlab.core.processes import Family
 from bnlab.study.planning.plan import Plan
-from bnlab.study.running import worker_process as worker
-from bnlab.study.running.single_runs import Batch, Row, failed_row, too_slow
+from bnlab.study.running.single_runs import SOURCE, Batch, Row, blank_row, failure, too_slow
+from bnlab.study.running.worker_process import Step, serve
 
-_GRACE = 0.5  # seconds for a call to travel; the worker times each run exactly
-_BATCH_GRACE = 10.0
+_GRACE = 0.5  # seconds for a message to travel; the worker times each run exactly
+_POLL = 0.1  # seconds between looks at the process, whose children could hold its pipe open
+_LEAK = 1e9  # bytes by which a process may grow after its first batch, before it is replaced
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 _lock = threading.Lock()
@@ -31,7 +33,7 @@ _closed: set[str] = set()
 
 
 class _LostError(Exception):
-    """The process was lost. The arguments are a row's status and message."""
+    """The process was lost. The arguments are what it was running, if known; a status; a cause."""
 
 
 def run_isolated(token: str, plan: Plan, batch: Batch) -> tuple[list[Row], float]:
@@ -53,98 +55,118 @@ def close_slots(token: str) -> None:
 
 
 class Slot:
-    """One worker process, replaced whenever it is lost."""
+    """One worker process, replaced whenever it is lost. No run is charged for starting it."""
 
     def __init__(self, token: str, plan: Plan) -> None:
-        self._token, self._plan = token, plan
-        self._pool: Any = None
-        self._unpacked: set[tuple[int, int]] = set()
-        self._drawn: tuple[int, int] | None = None
+        self._token, self._plan, self._family = token, plan, Family()
+        self._process: Any = None
+        self._pipe: Any = None
+        self._first_size = math.inf
 
     def start(self) -> None:
         """Have a process ready."""
-        if self._pool is not None:
-            return
-        # One hash seed makes a user's learner repeatable even if it walks through a set.
-        env = {name: os.environ.get(name, "1") for name in _ONE_THREAD} | {"PYTHONHASHSEED": "0"}
         with _lock:
             if self._token in _closed:
                 raise CancelledError
-            self._pool = loky.ProcessPoolExecutor(
-                1, initializer=worker.start, initargs=(self._plan, os.getpid()), env=env
-            )
-            # Dask's workers are daemons, which Python forbids to have children lest those be
-            # orphaned. Ours follow their parent.
-            process = multiprocessing.current_process()
-            daemon, process.daemon = process.daemon, False
-            try:
-                ready = self._pool.submit(worker.warm_up)
-            finally:
-                process.daemon = daemon
+            if self._process is not None and self._process.is_alive():
+                return
+            self._spawn()
         try:
-            ready.result()
-        except BrokenExecutor as error:
-            raise OSError(f"a worker process could not start ({_cause(error)})") from error
+            for message in (self._plan.code, self._plan):
+                self._send(message)
+                self._receive()
+        except _LostError:
+            raise OSError(
+                f"a worker process could not start ({_cause(self._process.exitcode)})"
+            ) from None
 
     def stop(self) -> None:
         """Kill the process, and any that it started."""
-        pool, self._pool, self._unpacked, self._drawn = self._pool, None, set(), None
-        if pool is not None:
-            pool.shutdown(kill_workers=True)
+        self._family.kill()
+        if self._process is not None:
+            self._process.terminate()  # in case it was too new to be known as one of the family
+            self._process.join()
 
     def run(self, batch: Batch) -> list[Row]:
-        """Built-in runs go in one call; a user's, and those of a lost call, go one at a time."""
-        plan, rows = self._plan, []
-        ours = [run for run in batch.runs if plan.learners[run[1]].method.builtin]
-        singles = batch.runs
-        if len(ours) > 1 and plan.groups[batch.group].source.builtin:
-            with contextlib.suppress(_LostError):
-                rows = self._call(_BATCH_GRACE, worker.run_batch, Batch(batch.group, ours))
-                singles = sorted(set(batch.runs) - set(ours))
-        for replicate, runs in itertools.groupby(singles, key=lambda run: run[0]):
-            rows += self._run_singly(batch.group, replicate, [learner for _, learner in runs])
-        return rows
-
-    def _run_singly(self, group: int, replicate: int, learners: list[int]) -> list[Row]:
-        plan, rows = self._plan, []
-        for done, learner in enumerate(learners):
-            blame = "the learner"
+        """The rows of a batch. Watching takes time, so built-ins are watched only after a loss."""
+        plan, rows = self._plan, list[Row]()
+        plugins = [plan.groups[batch.group].source]
+        plugins += [plan.learners[learner].method for _, learner in batch.runs]
+        is_watched = plan.timeout is not None or not all(plugin.builtin for plugin in plugins)
+        while left := batch.runs[len(rows) :]:
+            self.start()
             try:
-                if (group, learner) not in self._unpacked:
-                    self._call(None, worker.unpack, group, learner)
-                    self._unpacked.add((group, learner))
-                if self._drawn != (group, replicate):
-                    blame, grace = (
-                        "the source",
-                        None if plan.groups[group].source.builtin else _GRACE,
-                    )
-                    self._call(grace, worker.draw, group, replicate)
-                    blame, self._drawn = "the learner", (group, replicate)
-                rows.append(self._call(_GRACE, worker.run, group, replicate, learner))
+                self._send((Batch(batch.group, left), is_watched))
+                while len(rows) < len(batch.runs):
+                    rows += self._receive()
             except _LostError as lost:
-                status, message = lost.args[0], f"{blame} {lost.args[1]}"
-                hit = learners[done:] if blame == "the source" else [learner]
-                rows += [failed_row(plan, group, replicate, one, status, message) for one in hit]
-                if blame == "the source":
-                    break
+                rows += self._blame(Batch(batch.group, batch.runs[len(rows) :]), *lost.args)
+                is_watched = True
+        self._stop_if_leaking()
         return rows
 
-    def _call(self, grace: float | None, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call `function` in the process. Without `grace` the study's time limit does not apply."""
-        self.start()
-        timeout = self._plan.timeout
+    def _blame(self, left: Batch, what: str | None, status: str, cause: str) -> list[Row]:
+        """The rows that a loss costs: the first, all of its data set, or none if nothing ran."""
+        if what is None:
+            return []
+        first = left.runs[0]
+        lost = [run for run in left.runs if run[0] == first[0]] if what == SOURCE else [first]
+        outcome = failure(status, f"{what} {cause}")
+        return [blank_row(self._plan, left.group, *run) | outcome for run in lost]
+
+    def _spawn(self) -> None:
+        # One hash seed makes a user's learner repeatable even if it walks through a set.
+        env = {name: os.environ.get(name, "1") for name in _ONE_THREAD} | self._family.env
+        env |= {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
+        context = loky.backend.get_context("loky")
+        self._pipe, far_end = context.Pipe()
+        process = context.Process(target=serve, args=(far_end, os.getpid()), env=env, daemon=False)
+        # Dask's workers are daemons, which Python forbids to have children lest those be orphaned.
+        # Ours follow their parent.
+        parent = multiprocessing.current_process()
+        is_daemon, parent.daemon = parent.daemon, False
         try:
-            future = self._pool.submit(function, *arguments)
-            return future.result(None if timeout is None or grace is None else timeout + grace)
-        except TimeoutError:
-            self.stop()
-            raise _LostError("timeout", too_slow(timeout)) from None
-        except BrokenExecutor as error:
-            self.stop()
-            raise _LostError("error", f"killed its process ({_cause(error)})") from None
+            process.start()
+        finally:
+            parent.daemon = is_daemon
+            far_end.close()
+        self._process, self._first_size = process, math.inf
+
+    def _send(self, message: Any) -> None:
+        with contextlib.suppress(OSError):  # it has died, which `_receive` will find
+            self._pipe.send(message)
+
+    def _receive(self) -> list[Row]:
+        what, deadline = None, math.inf
+        while True:
+            if self._pipe.poll(_POLL):
+                try:
+                    message = self._pipe.recv()
+                except (EOFError, OSError):
+                    self._process.join(1)  # its exit status follows in a moment
+                    break
+                if isinstance(message, Exception):
+                    raise message
+                if not isinstance(message, Step):
+                    return message
+                what, deadline = message.what, time.monotonic() + message.seconds + _GRACE
+            elif not self._process.is_alive() and not self._pipe.poll():
+                break
+            elif time.monotonic() > deadline:
+                self.stop()
+                raise _LostError(what, "timeout", too_slow(self._plan.timeout))
+        self.stop()
+        raise _LostError(what, "error", f"killed its process ({_cause(self._process.exitcode)})")
+
+    def _stop_if_leaking(self) -> None:
+        """Left to grow, it would be killed for want of memory during some other learner's run."""
+        with contextlib.suppress(psutil.Error):
+            size = psutil.Process(self._process.pid).memory_info().rss
+            self._first_size = min(self._first_size, size)
+            if size > self._first_size + _LEAK:
+                self.stop()
 
 
-def _cause(error: BrokenExecutor) -> str:
-    """The signal or exit code in loky's long message."""
-    found = re.search(r"\{(.+?)\}", str(error))
-    return found[1] if found else "cause unknown"
+def _cause(exit_code: int) -> str:
+    signals = {-number.value: number.name for number in signal.Signals}
+    return signals.get(exit_code, f"exit status {exit_code}")

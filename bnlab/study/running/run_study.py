@@ -11,18 +11,21 @@ from pathlib import Path
 from typing import Any
 
 import loky
-from tqdm import tqdm
+import pandas as pd
 
 from bnlab.core import limits
 from bnlab.core.escaping import to_csv
-from bnlab.core.files import PathLike, write_atomically
+from bnlab.core.files import PathLike, require_ours, write_atomically
 from bnlab.core.options import Count, check
+from bnlab.core.progress import bar
 from bnlab.study.planning.plan import Plan, make_plan
 from bnlab.study.results import Results
 from bnlab.study.results.store import Store
 from bnlab.study.running import executors
+from bnlab.study.running.readiness import check_fit
 from bnlab.study.running.schedule import Schedule
-from bnlab.study.running.single_runs import Row, check_learners_fit
+from bnlab.study.running.single_runs import Row
+from bnlab.study.running.stale_runs import why_again
 
 _ROWS_PER_PART = 20_000
 
@@ -54,11 +57,11 @@ def run_plan(
     store, summary = Store(folder), folder / "summary.csv"
     if out is None:
         weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
-    if summary.exists() and not store.folder.exists():
-        raise ValueError(f"{summary} is not bnlab's, and would be overwritten: use another folder")
-    check_learners_fit(plan)
-    with executors.connect(scheduler) as client, store.writing(plan):
-        schedule = Schedule(plan, store.read(set_aside=True))
+    if not store.manifest_path.exists():
+        require_ours(summary, b"source,n_variables,n_cases,learner,method,score,")
+    check_fit(plan)
+    with executors.connect(scheduler) as client, store.writing(plan) as earlier:
+        schedule = _schedule(plan, earlier, store.read(set_aside=True))
         if schedule.n_missing:
             place = executors.cluster(plan, client) if client else executors.local(plan, workers)
             with place as executor:
@@ -77,16 +80,16 @@ def check_workers(workers: int | None) -> int:
     return checked
 
 
+def _schedule(plan: Plan, earlier: dict[str, Any] | None, stored: pd.DataFrame) -> Schedule:
+    schedule = Schedule(plan, stored)
+    if earlier and schedule.n_missing and (reason := why_again(plan, earlier, stored)):
+        print(f"{plan.name}: {reason}", file=sys.stderr)
+    return schedule
+
+
 def _compute(plan: Plan, schedule: Schedule, store: Store, executor: executors.Executor) -> None:
-    progress = tqdm(
-        desc=plan.name,
-        total=schedule.n_wanted,
-        initial=schedule.n_wanted - schedule.n_missing,
-        unit=" runs",
-        smoothing=0,
-        mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
-        miniters=1,
-    )
+    n_stored = schedule.n_wanted - schedule.n_missing
+    progress = bar(plan.name, "runs", total=schedule.n_wanted, initial=n_stored)
     unsaved: list[Row] = []
     began = saved_at = time.monotonic()
     with progress:

@@ -18,8 +18,8 @@ class Schedule:
         done = stored[(stored["status"] == "ok") & (stored["replicate"] < plan.replicates)]
         self._missing = np.zeros((len(plan.groups), plan.replicates, len(plan.learners)), bool)
         # Entries that differ only in name share a key, and the first is run for them all.
-        groups = {group.key: i for i, group in reversed(list(enumerate(plan.groups)))}
-        learners = {learner.key: i for i, learner in reversed(list(enumerate(plan.learners)))}
+        groups = {group.key.name: i for i, group in reversed(list(enumerate(plan.groups)))}
+        learners = {learner.key.name: i for i, learner in reversed(list(enumerate(plan.learners)))}
         self._missing[
             np.ix_(list(groups.values()), range(plan.replicates), list(learners.values()))
         ] = True

@@ -1,12 +1,12 @@
 """One data set and its runs: simulate, learn and compare, into rows for the store."""
 
-import itertools
+import functools
+import math
 import signal
-import time
 import traceback
 import warnings
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,17 +16,23 @@ from bnlab.comparison.measure import measure
 from bnlab.comparison.prediction import predict
 from bnlab.comparison.truth import Truth
 from bnlab.core.frames import Table, to_table
-from bnlab.generation.sources import draw, simulate
+from bnlab.core.plugins import Plugin
+from bnlab.core.progress import silenced
+from bnlab.generation.sources import draw
 from bnlab.graph import to_matrix
 from bnlab.learning.methods import apply
 from bnlab.learning.posterior.edges import ChainWarning
 from bnlab.learning.scores.encoded import Encoded, encode
 from bnlab.study.planning.hints import inform
 from bnlab.study.planning.plan import Group, Learner, Plan
+from bnlab.study.planning.user_code import Packed
 from bnlab.study.results.row_format import counter_version, pack_graph, pack_nodes
+from bnlab.study.running.stopwatch import Stopwatch
 
 Row = dict[str, Any]
 T = TypeVar("T")
+Watch = Callable[[str, float], None]  # is told what runs now, and how many seconds that may take
+SOURCE, LEARNER, SCORING = "the source", "the learner", "scoring the graph"
 
 
 class Batch(NamedTuple):
@@ -47,76 +53,50 @@ class DataSet(NamedTuple):
     row: Row  # what all its rows share
 
 
-def warm_up(learners: Iterable[Learner]) -> None:
-    """Compile or load the kernels, so that no run's `seconds` includes that."""
-    data, truth = simulate("random", 4, seed=0, n_variables=3)
-    encoded = encode(data)
-    for builtin in {learner.method.builtin for learner in learners if learner.method.builtin}:
-        builtin.function(encoded, seed=0)
-        if builtin.warm_up:
-            builtin.warm_up(encoded)
-    measure(Truth(to_matrix(truth), 3), to_matrix(truth), None, ())
+class Runs:
+    """Makes the rows of a plan. It keeps its last data set, which the next batch may share."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._drawn: dict[tuple[int, int], DataSet | str] = {}
+
+    def rows(self, batch: Batch, watch: Watch = lambda *_: None) -> Iterator[Row]:
+        """The rows of a batch, in its order. Any fault becomes a row's status."""
+        group = self._plan.groups[batch.group]
+        for replicate, learner in batch.runs:
+            if (batch.group, replicate) not in self._drawn:
+                self._drawn.clear()
+                limit = None if group.source.builtin else self._plan.timeout
+                action = functools.partial(_data_set, group, replicate)
+                self._drawn[batch.group, replicate], _ = _step(
+                    SOURCE, group.source, action, limit, watch
+                )
+            data = self._drawn[batch.group, replicate]
+            if isinstance(data, str):
+                outcome = failure("error", f"the source failed: {data}")
+            else:
+                outcome = data.row | _run(self._plan, self._plan.learners[learner], data, watch)
+            yield blank_row(self._plan, batch.group, replicate, learner) | outcome
 
 
-def check_learners_fit(plan: Plan) -> None:
-    """Refuse our learners where a built-in source is too wide for them, or lacks a named column."""
-    groups = {group.columns["source"]: group for group in plan.groups if group.source.builtin}
-    for name, group in groups.items():
-        data, _ = draw(group.source, 1, 0, group.recording)
-        for learner in plan.learners:
-            method = learner.method
-            try:
-                if method.builtin and method.builtin.check:
-                    method.builtin.check(n_variables=data.shape[1], **method.settings)
-                if method.builtin and any(
-                    isinstance(v, list | dict) for v in method.canonical().values()
-                ):
-                    method(data, 0)
-            except ValueError as error:
-                raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
-
-
-def run_batch(plan: Plan, batch: Batch) -> list[Row]:
-    """The rows of a batch, in its order."""
-    rows = []
-    for replicate, runs in itertools.groupby(batch.runs, key=lambda run: run[0]):
-        data = make_data_set(plan.groups[batch.group], replicate)
-        rows += [make_row(plan, batch.group, replicate, learner, data) for _, learner in runs]
-    return rows
-
-
-def make_data_set(group: Group, replicate: int) -> DataSet | str:
-    """One replicate of a group, or the cause of its failure."""
-    return attempt(lambda: _data_set(group, replicate))
-
-
-def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet | str) -> Row:
-    """Run one learner, and compare its graph with the truth. Any fault becomes the row's status."""
-    if isinstance(data, str):
-        return failed_row(plan, group, replicate, learner, "error", f"the source failed: {data}")
-    names, entry = data.encoded.names, plan.learners[learner]
-    method, given, barred = inform(
-        entry.method, entry.knowledge, data.truth.matrix, names, data.learner_seed
-    )
-    started = time.perf_counter()
+def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
+    """Run one learner, and compare its graph with the truth."""
+    names, seed = data.encoded.names, data.learner_seed
+    method, given, barred = inform(entry.method, entry.knowledge, data.truth.matrix, names, seed)
+    action = functools.partial(apply, method, data.frame, data.encoded, seed)
     with warnings.catch_warnings(record=True) if method.builtin else nullcontext([]) as warned:
-        graph = attempt(lambda: apply(method, data.frame, data.encoded, data.learner_seed))
-    seconds = time.perf_counter() - started
+        graph, seconds = _step(LEARNER, method, action, plan.timeout, watch)
     if isinstance(graph, str):
-        return failed_row(plan, group, replicate, learner, "error", graph) | data.row
+        return failure("error", graph)
     if plan.timeout is not None and seconds > plan.timeout:
-        message = f"the learner {too_slow(plan.timeout)}"
-        return failed_row(plan, group, replicate, learner, "timeout", message) | data.row
+        return failure("timeout", f"{LEARNER} {too_slow(plan.timeout)}")
+    watch(SCORING, math.inf)
     estimate = to_matrix(graph, names)
     arcs = estimate & ~estimate.T
-    if (given is not None and (given & ~arcs).any()) or (
-        barred is not None and (barred & arcs).any()
-    ):
-        message = "the learned graph goes against the knowledge that was given"
-        return failed_row(plan, group, replicate, learner, "error", message) | data.row
+    lacks_given = given is not None and (given & ~arcs).any()
+    if lacks_given or (barred is not None and (barred & arcs).any()):
+        return failure("error", "the learned graph goes against the knowledge that was given")
     return {
-        **_row(plan, group, replicate, learner),
-        **data.row,
         "status": "ok",
         "message": " ".join(str(one.message) for one in warned if one.category is ChainWarning),
         "seconds": seconds,
@@ -128,11 +108,21 @@ def make_row(plan: Plan, group: int, replicate: int, learner: int, data: DataSet
     }
 
 
-def failed_row(
-    plan: Plan, group: int, replicate: int, learner: int, status: str, message: str
-) -> Row:
-    """A row with no graph and no counts."""
-    return _row(plan, group, replicate, learner) | {"status": status, "message": message}
+def _step(
+    what: str, plugin: Plugin, action: Callable[[], T], limit: float | None, watch: Watch
+) -> tuple[T | str, float]:
+    """The result of an action that calls `plugin`, or the cause of its failure; and its seconds."""
+    if isinstance(plugin.function, Packed):  # no limit counts the import of its libraries
+        watch(what, math.inf)
+        _attempt(functools.partial(getattr, plugin.function, "function"))
+    with silenced(), Stopwatch(limit or math.inf, functools.partial(watch, what)) as clock:
+        result = _attempt(action)
+    return result, clock.seconds
+
+
+def failure(status: str, message: str) -> Row:
+    """The outcome of a run that has no graph and no counts."""
+    return {"status": status, "message": message}
 
 
 def too_slow(timeout: float | None) -> str:
@@ -140,7 +130,7 @@ def too_slow(timeout: float | None) -> str:
     return f"ran past the timeout of {timeout:g} seconds"
 
 
-def attempt(action: Callable[[], T]) -> T | str:
+def _attempt(action: Callable[[], T]) -> T | str:
     """The result of `action`, or one line on what it raised."""
     try:
         return action()
@@ -158,12 +148,13 @@ def attempt(action: Callable[[], T]) -> T | str:
         return text[:500].encode(errors="replace").decode() + place
 
 
-def _row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
+def blank_row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
+    """What is known of a run before it starts."""
     source, hidden = plan.groups[group].source, plan.groups[group].recording.hidden
     return {
-        "group": plan.groups[group].key,
+        "group": plan.groups[group].key.name,
         "replicate": replicate,
-        "learner": plan.learners[learner].key,
+        "learner": plan.learners[learner].key.name,
         "n_variables": source.options.get("n_variables") if source.builtin and not hidden else None,
     }
 

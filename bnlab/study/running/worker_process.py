@@ -1,70 +1,73 @@
-"""What runs inside a worker process. `isolation.Slot` is the other end."""
+"""What runs inside a worker process. `isolation.Slot` is the other end of its pipe.
+
+It is sent the code's version, then the plan, and then batches. Each answer is a list of rows, or
+an exception to raise. A batch that is watched also gets a `Step` before each thing that could kill
+or hold the process.
+"""
 
 import ctypes
-import functools
+import faulthandler
 import os
 import signal
 import sys
 import threading
 import time
+from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 import psutil
 
 from bnlab.study.planning.keys import code_version
-from bnlab.study.planning.plan import Plan
-from bnlab.study.planning.user_code import Packed
-from bnlab.study.running import single_runs as work
-from bnlab.study.running.single_runs import Batch, DataSet, Row
-
-_plan: Plan
+from bnlab.study.running.readiness import warm_up
+from bnlab.study.running.single_runs import Runs
 
 
-def start(plan: Plan, parent: int) -> None:
-    """Take the plan, and see to it that this process never outlives its parent."""
-    global _plan
-    _plan = plan
+class Step(NamedTuple):
+    """What is to blame if the process is lost now, and how many seconds that may go on for."""
+
+    what: str
+    seconds: float
+
+
+def serve(pipe: Connection, parent: int) -> None:
+    """Compute batches until the process is killed."""
+    _depend_on(parent)
+    faulthandler.enable()
+    if hasattr(os, "register_at_fork"):  # a learner's forked child must not answer in our place
+        os.register_at_fork(after_in_child=pipe.close)
+    try:
+        _serve(pipe)
+    except Exception as error:
+        if not pipe.closed:
+            pipe.send(error)
+
+
+def _serve(pipe: Connection) -> None:
+    if (code := pipe.recv()) != code_version():
+        raise ValueError(
+            f"a worker has {code_version()}, but the study was planned with {code}: install "
+            "the same versions everywhere, and restart whatever was running before an upgrade"
+        )
+    pipe.send([])
+    plan = pipe.recv()
+    warm_up(plan.learners)
+    runs = Runs(plan)
+    pipe.send([])
+    while True:
+        batch, is_watched = pipe.recv()
+        if is_watched:
+            for row in runs.rows(batch, lambda *step: pipe.send(Step(*step))):
+                pipe.send([row])
+        else:
+            pipe.send(list(runs.rows(batch)))
+
+
+def _depend_on(parent: int) -> None:
+    """See to it that this process never outlives its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops us
     if sys.platform == "linux":  # this works even while compiled code holds the interpreter
         ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
     threading.Thread(target=_follow, args=(psutil.Process(parent),), daemon=True).start()
-
-
-def warm_up() -> None:
-    """Get ready, unless this process would compute other rows than its study's key promises."""
-    if _plan.code != code_version():
-        raise ValueError(
-            f"a worker has {code_version()}, but the study was planned with {_plan.code}: install "
-            "the same versions everywhere, and restart whatever was running before an upgrade"
-        )
-    work.warm_up(_plan.learners)
-
-
-def run_batch(batch: Batch) -> list[Row]:
-    """Several runs of built-in code, in one call."""
-    return work.run_batch(_plan, batch)
-
-
-def unpack(group: int, learner: int) -> None:
-    """Import what a user's functions need, so that no time limit counts that."""
-    for plugin in (_plan.groups[group].source, _plan.learners[learner].method):
-        if isinstance(plugin.function, Packed):
-            work.attempt(functools.partial(getattr, plugin.function, "function"))
-
-
-def draw(group: int, replicate: int) -> None:
-    """Make the data set for the calls of `run` that follow."""
-    _data_set(group, replicate)
-
-
-def run(group: int, replicate: int, learner: int) -> Row:
-    """One run."""
-    data = _data_set(group, replicate)
-    return work.make_row(_plan, group, replicate, learner, data)
-
-
-@functools.lru_cache(maxsize=1)
-def _data_set(group: int, replicate: int) -> DataSet | str:
-    return work.make_data_set(_plan.groups[group], replicate)
 
 
 def _follow(parent: psutil.Process) -> None:

@@ -90,10 +90,10 @@ def test_an_edit_to_anything_a_learner_uses_makes_its_rows_stale(folder, file, o
 def test_comments_other_functions_and_other_processes_leave_its_rows_fresh(folder):
     before = key(folder)
     (folder / "mine.py").write_text(f"# A comment\nimport json\ndef other(): pass\n{MODULE}")
-    code = "from bnlab.study.plan import make_plan; print(make_plan('study.yaml').learners[0].key)"
+    code = "import bnlab.study.planning.plan as p; print(p.make_plan('study.yaml').learners[0].key)"
     env = os.environ | {"PYTHONHASHSEED": "5"}
     after = subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=env, text=True)
-    assert after.strip() == before
+    assert after.strip() == str(before)
 
 
 def test_closures_and_callable_objects_count_by_their_values():
@@ -122,7 +122,7 @@ def test_a_wrappers_own_state_and_an_options_type_tell_learners_apart():
     ]
     entries = [{"method": method, "label": i} for i, method in enumerate(wrapped)]
     plan = make_plan(TINY | {"learners": [*entries, {"method": learner, "keep": [1, 1.0]}]})
-    assert len({entry.key for entry in plan.learners}) == 4
+    assert len({entry.key.name for entry in plan.learners}) == 4
 
 
 def test_seeding_reaches_imported_generators_and_their_state_is_no_edit():

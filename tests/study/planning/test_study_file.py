@@ -1,5 +1,6 @@
 import pytest
 
+import bnlab
 from bnlab.study.planning.plan import make_plan
 
 TEXT = """\
@@ -97,3 +98,53 @@ def test_a_bad_file_is_refused_by_cause(tmp_path, content, message):
 def test_a_bad_study_is_refused_by_cause(study, change, message):
     with pytest.raises(ValueError, match=message):
         make_plan(study | change)
+
+
+def laughs(form):
+    """Nine levels, each of which names the one before it nine times."""
+    lines = ["a0: &a0 {x: 1}"]
+    lines += [f"a{i}: &a{i} " + form.format(", ".join([f"*a{i - 1}"] * 9)) for i in range(1, 10)]
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (laughs("[{}]"), "past the limit of 1,000,000 characters, with its aliases"),
+        (laughs("{{<<: [{}]}}"), "past the limit of 1,000,000 characters"),
+        (f"a: &a {'x' * 5000}\nb: [{'*a, ' * 500}]", "past the limit of 1,000,000 characters"),
+        ("a: " + "[" * 600 + "]" * 600, "nested past the limit of 32 levels"),
+        ("a: " + "[" * 40 + "]" * 40, "nested past the limit of 32 levels"),
+        ("a: &a [*a]", "nested past the limit of 32 levels"),
+    ],
+    ids=range(6),
+)
+def test_a_small_file_that_stands_for_a_vast_one_is_refused(tmp_path, text, message):
+    (tmp_path / "vast.yaml").write_text(f"{TEXT}{text}")
+    with pytest.raises(ValueError, match=f"vast.yaml is {message}"):
+        make_plan(tmp_path / "vast.yaml")
+
+
+def test_ordinary_aliases_work(tmp_path):
+    learners = "[&one {method: k2, score: mdl}, {<<: *one, method: tabu}]"
+    (tmp_path / "mine.yaml").write_text(TEXT.replace("[k2]", learners))
+    assert names(make_plan(tmp_path / "mine.yaml").learners, "score") == ["mdl", "mdl"]
+
+
+def test_a_dict_that_holds_itself_is_refused(study):
+    study["learners"].append(study)
+    with pytest.raises(ValueError, match="past the limit"):
+        make_plan(study)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("network", {"name": "hepar2"}), ("traffic", {"n_routers": 30, "n_flows": 30})],
+)
+def test_too_many_cells_are_refused_whatever_sets_the_width(study, tmp_path, kind, options):
+    study |= {"n_cases": [10**7, 5], "sources": {"kind": kind, **options}}
+    with pytest.raises(ValueError, match=f"{kind}: .* cells .* past the limit"):
+        bnlab.run_study(study, out=tmp_path)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(ValueError, match=r"cells .* past the limit"):
+        bnlab.simulate(kind, 10**7, **options)

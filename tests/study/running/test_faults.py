@@ -1,12 +1,16 @@
 import ctypes
+import multiprocessing
 import os
 import re
+import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+from helpers import is_gone
 
 import bnlab
 from bnlab.cli import main
@@ -108,3 +112,67 @@ def test_our_own_kernels_are_stopped_too():
     with pytest.warns(UserWarning, match="1 of 2 runs failed"):
         results = bnlab.run_study(study | {"sources": SOURCE | {"n_variables": 60}}, workers=1)
     assert results.runs["status"].tolist() == ["timeout", "ok"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+def test_a_learners_children_neither_hold_the_study_nor_outlive_it(tmp_path):
+    def parent(data, *, seed, ending, notes):
+        session = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        if not (forked := ctypes.CDLL(None).fork() if ending == "dies" else os.fork()):
+            ctypes.CDLL(None).sleep(0 if ending == "twins" else 600)
+            return bnlab.Graph(data, [("X0", "X1")])
+        Path(notes, ending).write_text(f"{session.pid} {forked}")
+        if ending == "dies":
+            os._exit(1)
+        time.sleep(600 if ending == "hangs" else 0.1)
+        return bnlab.Graph(data)
+
+    endings = ["dies", "hangs", "twins", "returns"]
+    learners = [{"method": parent, "ending": endings, "notes": str(tmp_path)}]
+    study = {"replicates": 1, "n_cases": 9, "timeout": 1, "sources": SOURCE, "learners": learners}
+    with pytest.warns(UserWarning, match="2 of 4 runs failed"):
+        results = bnlab.run_study(study, workers=1)
+    assert results.runs["status"].tolist() == ["error", "timeout", "ok", "ok"]
+    assert not results.graphs(2)[1].arcs
+    assert all(is_gone(pid) for name in endings for pid in (tmp_path / name).read_text().split())
+
+
+def test_no_learner_is_charged_for_replacing_a_worker_that_leaks(tmp_path):
+    def leaking(data, *, seed, notes):
+        vars(sys).setdefault("hoard", []).append(np.ones(50_000_000))  # 400 MB
+        Path(notes, str(os.getpid())).touch()
+        time.sleep(0.3)
+        return bnlab.Graph(data)
+
+    learners = [{"method": leaking, "notes": str(tmp_path)}, "k2"]
+    study = {"replicates": 6, "n_cases": 9, "timeout": 30, "sources": SOURCE, "learners": learners}
+    runs = bnlab.run_study(study, workers=1).runs
+    assert runs["status"].eq("ok").all()
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_no_learner_is_charged_for_compiling():
+    def compiling(data, *, seed):
+        from numba.core.compiler_lock import global_compiler_lock as lock
+
+        with lock:  # which numba holds while it compiles
+            time.sleep(2)
+        return bnlab.Graph(data)
+
+    study = {"replicates": 1, "n_cases": 9, "timeout": 1, "sources": SOURCE, "learners": compiling}
+    assert bnlab.run_study(study, workers=1).runs["status"].tolist() == ["ok"]
+
+
+def everything(_):
+    data, truth = bnlab.simulate("random", 50, n_variables=6, seed=0)
+    study = {"replicates": 2, "n_cases": 20, "extra_metrics": "sid", "timeout": 60}
+    runs = bnlab.run_study(study | {"sources": SOURCE, "learners": "k2"}, workers=1).runs
+    return bnlab.compare(truth, bnlab.learn(data)).sid, runs["sid"].tolist()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_what_has_run_in_a_parent_runs_in_its_forked_child():
+    expected = everything(None)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(everything, [None]).get(120) == expected

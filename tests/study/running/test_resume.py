@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,8 +15,8 @@ from helpers import GATED, assert_same_rows, wait_until
 
 import bnlab
 from bnlab.comparison.measure import COUNTS
-from bnlab.study.planning import plan
-from bnlab.study.running import single_runs as work
+from bnlab.learning.methods import METHODS
+from bnlab.study.running import single_runs
 
 
 def parts(out):
@@ -49,16 +51,45 @@ def test_only_what_is_new_is_computed_and_nothing_is_lost(study, tmp_path, chang
     assert n_stored(tmp_path) == 48 + n_new
 
 
-def test_a_correction_to_our_code_makes_rows_stale(study, tmp_path, monkeypatch):
+def test_a_revision_makes_only_that_built_ins_rows_stale(study, tmp_path, monkeypatch, capsys):
     run(study, tmp_path)
-    monkeypatch.setattr(plan, "source_digest", lambda *patterns: "corrected")
+    monkeypatch.setitem(METHODS, "k2", METHODS["k2"]._replace(revision=2))
     assert len(run(study, tmp_path).runs) == 48
-    assert n_stored(tmp_path) == 96
+    assert n_stored(tmp_path) == 48 + 24
+    line = "24 stored runs again: for k2(score=bayes), k2(score=mdl), bnlab's k2 changed\n"
+    assert line in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"seed": 8}, "48 stored runs again: for random(n_variables=4), .*, the seed changed"),
+        ({"n_test": 5, "replicates": 1}, "16 stored runs again: .* n_test changed"),
+        (
+            {"learners": {"method": "k2", "score": ["mdl"], "max_parents": 1}},
+            "12 stored runs again: for k2(score=mdl), its options changed",
+        ),
+        ({"replicates": 4, "learners": "hill_climb"}, None),
+        ({}, None),
+    ],
+)
+def test_one_line_says_why_stored_runs_are_computed_again(study, tmp_path, capsys, change, said):
+    run(study, tmp_path)
+    run(study | change, tmp_path)
+    lines = [line for line in capsys.readouterr().err.splitlines() if "again" in line]
+    assert len(lines) == bool(said)
+    assert not said or re.search(said.replace("(", r"\(").replace(")", r"\)"), lines[0])
+
+
+def test_deleting_the_results_starts_afresh(study, tmp_path):
+    first = run(study, tmp_path)
+    shutil.rmtree(tmp_path / "results")
+    assert_same_rows(run(study, tmp_path), first)
 
 
 def test_failed_runs_are_tried_again(study, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(work, "apply", lambda *_: 1 / 0)
+        patch.setattr(single_runs, "apply", lambda *_: 1 / 0)
         with pytest.warns(UserWarning, match="48 of 48 runs failed"):
             assert run(study, tmp_path).summary()["undirected_f1"].isna().all()
     assert_same_rows(run(study, tmp_path), run(study))

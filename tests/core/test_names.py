@@ -1,0 +1,38 @@
+import pytest
+
+import bnlab
+from bnlab import plot, report
+
+DATA, TRUTH = bnlab.simulate("random", 20, n_variables=3, seed=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: bnlab.learn(DATA, "k2", order=[["X0", "X1", "X2"]]),
+        lambda: bnlab.learn(DATA, required=[[["X0", "X1"]]]),
+        lambda: bnlab.learn(DATA, required=[[["X0", "X1"], ["X1", "X2"]]]),
+        lambda: bnlab.learn(DATA, forbidden=[[["X0", "X1"], ["X1", "X2"]]]),
+        lambda: bnlab.learn(DATA, tiers=[[["X0"], ["X1"]]]),
+        lambda: bnlab.local_score(DATA, "X0", [["X1"]]),
+        lambda: bnlab.compare(TRUTH, TRUTH, hidden=[["X0"]]),
+        lambda: bnlab.Graph([["a", "b"]]),
+        lambda: bnlab.advise(DATA, drop=[["X0"]]),
+    ],
+)
+def test_a_pair_of_brackets_too_many_is_named(call):
+    with pytest.raises(ValueError, match="a pair of brackets too many"):
+        call()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(getattr(report, name) for name in report.__all__ if name != "Page"),
+        plot.curve,
+        plot.tradeoff,
+    ],
+)
+def test_what_takes_results_refuses_anything_else(function):
+    with pytest.raises(ValueError, match="results of run_study or load_results, not DataFrame"):
+        function(DATA)

@@ -1,0 +1,30 @@
+"""Stored runs are keyed on revision numbers, so an output must not change without its number."""
+
+import functools
+import json
+from pathlib import Path
+
+import pytest
+from released import surface
+
+from bnlab.comparison.measure import COUNTING_REVISION
+from bnlab.generation.sources import SOURCES
+from bnlab.learning.methods import METHODS
+from bnlab.study.planning.keys import RUNNING_REVISION
+
+PINNED = json.loads((Path(__file__).parent / "pinned.json").read_text())
+PARTS = {
+    "running": (RUNNING_REVISION, surface.running_output),
+    "counting": (COUNTING_REVISION, surface.counting_output),
+    **{
+        name: (builtin.revision, functools.partial(output, name))
+        for table, output in ((SOURCES, surface.source_output), (METHODS, surface.learner_output))
+        for name, builtin in table.items()
+    },
+}
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_an_output_is_that_of_its_revision(name):
+    revision, output = PARTS[name]
+    assert PINNED[name][revision - 1 :] == [output()], "raise the revision, and add to pinned.json"
