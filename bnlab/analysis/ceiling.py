@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from bnlab.core.progress import silenced, tracked
 from bnlab.generation.sources import simulate
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.posterior.edges import ChainWarning, edge_probabilities
@@ -36,7 +37,9 @@ def ceiling(results: Results, *, workers: int | None = None) -> pd.DataFrame:
         jobs.append(delayed(_pairs)(group, run["replicate"], manifest.get("n_test", 0), truth))
     if not jobs:
         raise ValueError("a ceiling needs at least one successful run")
-    pairs = pd.concat(Parallel(check_workers(workers))(jobs), ignore_index=True)
+    done = Parallel(check_workers(workers), return_as="generator")(jobs)
+    steps = zip(tracked(jobs, "ceiling", "data sets"), done, strict=True)
+    pairs = pd.concat([frame for _, frame in steps], ignore_index=True)
     pairs["group"] = pairs.groupby(GROUP, sort=False).ngroup()
     pairs = pairs.sort_values(["group", "probability"], ascending=[True, False], ignore_index=True)
     true = pairs.groupby("group")["true"]
@@ -69,7 +72,10 @@ def _pairs(group: dict[str, Any], replicate: int, n_test: int, truth: Graph) -> 
         raise ValueError(
             "this NumPy draws other data than the stored runs had: run the study again"
         )
-    with warnings.catch_warnings(record=True, action="always", category=ChainWarning) as warned:
+    with (
+        silenced(),
+        warnings.catch_warnings(record=True, action="always", category=ChainWarning) as warned,
+    ):
         arcs = edge_probabilities(
             data.iloc[:n_cases],
             score=_SCORES[options["concentration"]],

@@ -3,12 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import Bits, Matrix
 from bnlab.core.compiling import inner, kernel, popcount
-
-Bits = NDArray[np.uint64]
 
 
 class Counts(NamedTuple):

@@ -2,15 +2,22 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
+# Compiled code here never allocates: its caller hands it every array. So numba can skip reference
+# counting, which otherwise costs more than scoring a small family does. That option, `_nrt`, is
+# private to numba, so pyproject.toml bounds its version, and a test checks that the option works.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @functools.cache
@@ -32,9 +39,16 @@ def kernel(function: F) -> F:
     """Compile a function that Python calls, together with all that it calls, and cache it."""
     # numba watches only the file that defines a function, so an edit to a callee in another
     # file would leave old machine code in use. The cache is filed under this name.
-    subpackage = function.__module__.split(".")[1]
-    function.__qualname__ += "_" + source_digest("core", subpackage)
-    return _compile(function, cache=True)
+    function.__qualname__ += "_" + source_digest("core", function.__module__.split(".")[1])
+    try:
+        return _compile(function, cache=True)
+    except RuntimeError:  # numba has found no folder that it can write to
+        warnings.warn(
+            "bnlab cannot save its compiled code, so every process will compile it again: "
+            "set NUMBA_CACHE_DIR to a folder that you can write to",
+            stacklevel=1,
+        )
+        return _compile(function)
 
 
 def inner(function: F) -> F:
@@ -47,11 +61,28 @@ def inlined(function: F) -> F:
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
 
 
+def pasted(function: F) -> F:
+    """As `inner`, for a thin layer over much code, all of which numba would optimise again."""
+    return _compile(function, no_cpython_wrapper=True, inline="always")
+
+
+def by_class(ways: Mapping[Any, Callable[..., Any]]) -> Callable[[F], F]:
+    """In compiled code, make a function stand for one of `ways`, which alone is then compiled.
+
+    The class of its first argument, a named tuple, says which.
+    """
+
+    def declare(function: F) -> F:
+        choose = functools.wraps(function)(lambda first, *_: ways[first.instance_class])
+        options: Any = _OPTIONS | {"forceinline": True}
+        overload(function, jit_options=options, strict=False)(choose)
+        return function
+
+    return declare
+
+
 def _compile(function: F, **options: Any) -> F:
-    # Compiled code here never allocates: its caller hands it every array. So numba can skip
-    # reference counting, which otherwise costs more than scoring a small family does.
-    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(function, **options))
+    return cast(F, numba.njit(function, **options, **_OPTIONS))
 
 
 @intrinsic
@@ -62,4 +93,18 @@ def _popcount(_context: Any, _word: Any) -> Any:
     return numba.int64(numba.uint64), emit
 
 
+@intrinsic
+def _allow_interrupt(_context: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.call(check, []))):
+            context.call_conv.return_exc(builder)  # with the handler's KeyboardInterrupt
+        return context.get_dummy_value()
+
+    return numba.none(), emit
+
+
+allow_interrupt = cast(Callable[[], None], _allow_interrupt)
+"""Let Ctrl-C end a kernel here. Every loop that can run for a second must pass through a call."""
 popcount = cast(Callable[[Any], int], _popcount)

@@ -1,7 +1,7 @@
 """Users' frames in, checked state codes out."""
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,14 +35,19 @@ def to_table(data: pd.DataFrame) -> Table:
     require_unique(names, "column")
     codes = np.empty((n_variables, n_cases), dtype=np.uint16)
     n_states = np.empty(n_variables, dtype=np.int64)
-    # On a short table, looking up text labels is a good part of the whole time.
-    for i, column in data.set_axis(pd.RangeIndex(n_variables), axis=1).items():
-        codes[i], n_states[i] = _code(names[i], column)
+    for i, values in enumerate(_arrays(data)):
+        codes[i], n_states[i] = _code(names[i], values)
     return Table(names, codes, n_states)
 
 
-def _code(name: Hashable, column: pd.Series) -> tuple[NDArray[np.integer], int]:
-    values = column.array
+def _arrays(data: pd.DataFrame) -> Iterable[Any]:
+    """The columns' values. On a short table, making a Series of each takes longer than a search."""
+    if hasattr(data, "_iter_column_arrays"):  # private to pandas, so it may go
+        return data._iter_column_arrays()
+    return (column.array for _, column in data.items())
+
+
+def _code(name: Hashable, values: Any) -> tuple[NDArray[np.integer], int]:
     if isinstance(values, pd.Categorical):
         codes, states = values.codes, values.categories
     else:

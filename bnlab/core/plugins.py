@@ -77,7 +77,7 @@ def bind(
     if isinstance(target, str) and target in builtins:
         builtin = builtins[target]
         function = builtin.function
-        defaults = _check_names(function, target, options)
+        defaults = _check_names(signature_of(builtin), target, options)
         plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
         if builtin.check:
             builtin.check(**plugin.settings)
@@ -98,7 +98,19 @@ def bind(
     if not callable(function):
         raise ValueError(f"the {what} {target!r} is not a function")
     name = function_name(function)
-    return Plugin(name, function, dict(options), _check_names(function, name, options), None)
+    return Plugin(
+        name,
+        function,
+        dict(options),
+        _check_names(inspect.signature(function), name, options),
+        None,
+    )
+
+
+@functools.cache
+def signature_of(builtin: Builtin) -> inspect.Signature:
+    """That of its function. Finding it anew would take as long as a small search."""
+    return inspect.signature(builtin.function)
 
 
 def whole_seed(seed: Seed) -> int:
@@ -138,10 +150,9 @@ def digest(*parts: Any) -> str:
 
 
 def _check_names(
-    function: Callable[..., Any], name: str, options: Mapping[str, Any]
+    signature: inspect.Signature, name: str, options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Refuse options that `function` lacks, and missing ones. Return its defaults."""
-    signature = inspect.signature(function)
+    """Refuse options that a function lacks, and missing ones. Return its defaults."""
     rest = list(signature.parameters.values())[1:]
     named = {p.name: p for p in rest if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in rest)

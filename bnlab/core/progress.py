@@ -26,7 +26,7 @@ class Progress:
 
     def __init__(self, what: str, unit: str, total: int | None = None) -> None:
         self._what, self._unit, self._total = what, unit, total
-        self._done, self._began = 0, time.monotonic()
+        self._done, self._due = 0, time.monotonic() + _PATIENCE
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -41,7 +41,7 @@ class Progress:
         self._done += steps
         if self._bar is not None:
             self._bar.update(steps)
-        elif time.monotonic() - self._began > _PATIENCE and _is_shown.get():
+        elif self._done != self._total and time.monotonic() > self._due and _is_shown.get():
             self._bar = bar(
                 self._what, self._unit, total=self._total, initial=self._done, leave=False
             )

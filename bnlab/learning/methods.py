@@ -1,6 +1,5 @@
 """The table of learners, and `learn`, which runs any of them."""
 
-import inspect
 import pickle
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,7 +8,7 @@ import pandas as pd
 
 from bnlab.core.names import require_same_names
 from bnlab.core.options import Seed
-from bnlab.core.plugins import Builtin, Plugin, bind
+from bnlab.core.plugins import Builtin, Plugin, bind, signature_of
 from bnlab.graph import Graph
 from bnlab.graph.conversions import as_graph
 from bnlab.learning import knowledge
@@ -61,7 +60,7 @@ def learn(
 def bind_learner(method: Any, options: Mapping[str, Any]) -> Plugin:
     """The learner that `method` names, with checked options."""
     if isinstance(method, str) and method in METHODS:
-        takes = inspect.signature(METHODS[method].function).parameters
+        takes = signature_of(METHODS[method]).parameters
         for option in knowledge.OPTIONS:
             if option in options and option not in takes:
                 raise ValueError(f"{method} cannot honour prior knowledge such as {option!r}")

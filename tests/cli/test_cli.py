@@ -145,6 +145,7 @@ def test_group_pages_refuse_another_source_that_has_n_variables(tmp_path, study,
     assert "covers random sources" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_long_temporary_folder_does_not_stop_a_render(tmp_path, monkeypatch):
     (long := tmp_path / ("x" * 94)).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(long))
@@ -154,6 +155,7 @@ def test_a_long_temporary_folder_does_not_stop_a_render(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.slow
 def test_an_interrupted_render_leaves_no_process_that_a_cell_started(tmp_path):
     code = """
 import os, pathlib, subprocess, time

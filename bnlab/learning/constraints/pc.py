@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from bnlab.core.options import Natural
+from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.equivalence import propagate
 from bnlab.learning.independence.chi_squared import chi_squared
@@ -26,9 +27,10 @@ def pc(
 
     data = encode(data)
     n = len(data.names)
-    p_value = chi_squared(data)
+    p_value, progress = chi_squared(data), Progress("pc", "tests")
 
     def independent(a: int, b: int, given: Any, significance_level: float) -> bool:
+        progress.advance()
         return p_value(a, b, given) >= significance_level
 
     # Columns named by position keep pgmpy's sets in one order, whatever the hash seed.
@@ -39,7 +41,9 @@ def pc(
         max_cond_vars=max_conditioning,
         n_jobs=1,
         show_progress=False,
-    ).fit(pd.DataFrame(np.zeros((2, n))))  # it sees the data through the test alone
+    )
+    with progress:
+        search.fit(pd.DataFrame(np.zeros((2, n))))  # it sees the data through the test alone
     skeleton = np.zeros((n, n), dtype=bool)
     for a, b in search.skeleton_.edges():
         skeleton[a, b] = skeleton[b, a] = True

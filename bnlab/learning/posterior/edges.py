@@ -114,7 +114,7 @@ def infer(
     n = len(variables)
     check_posterior(max_parents, n)
     cap = n - 1 if max_parents is None else min(max_parents, n - 1)
-    families = score_families(make_scorer(data, score, equivalent_sample_size), variables, cap)
+    families = score_families(make_scorer(data, score, equivalent_sample_size, cap), variables, cap)
     if n <= MOST_EXACT:
         return sum_orders(list(families), cap, n_orders, rng)
     found = sample_orders([thin(own, _KEPT, rng) for own in families], cap, n_orders, rng)
@@ -130,7 +130,7 @@ def infer(
 
 def warm_up(data: Encoded) -> None:
     """Compile the sampler, which few variables would never reach."""
-    scorer = make_scorer(data, "bdeu", 1.0)
+    scorer = make_scorer(data, "bdeu", 1.0, 1)
     Chain(list(score_families(scorer, np.arange(2), 1)), 1, np.ones(1), generator(0)).run(1)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import kernel
+from bnlab.core.progress import tracked
 from bnlab.learning.scores.seam import Scorer, score_extras, score_family
 
 
@@ -51,7 +52,7 @@ def score_families(scorer: Scorer, variables: Ints, max_parents: int) -> Iterato
     # families are likeliest in early places, so a place a quarter of the way along errs towards
     # keeping them. Thinning has no bias whatever the place: a poor one only adds variance.
     prior = np.log(prior_weights(n, max_parents)[max(n // 4, max_parents)])
-    for child in range(n):
+    for child in tracked(range(n), "posterior: scoring", "variables"):
         others = np.delete(variables, child)
         scores = [np.array([score_family(scorer, variables[child], others[:0])])]
         best, leads = scores[0] + prior[0], [np.array([np.inf])]

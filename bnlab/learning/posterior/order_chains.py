@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.compiling import kernel
+from bnlab.core.compiling import allow_interrupt, kernel
+from bnlab.core.progress import tracked
 from bnlab.learning.posterior import order_moves
 from bnlab.learning.posterior.families import Families, Posterior, thin
 from bnlab.learning.posterior.order_moves import Lists, Scratch
@@ -58,14 +59,15 @@ def sample_orders(
     least = 4 if len(powers) <= 2 else 16
     enough = AGREED * min(n / 40, 1)  # small problems can afford to be more precise
     blocks = []
-    while True:
+    for _ in tracked(range(_MOST_BLOCKS), "posterior: sampling until the chains agree", "blocks"):
         blocks.append([chain.run(sweeps) for chain in chains])
         kept = blocks[len(blocks) // 4 :]
         arcs = np.mean([[tallied for tallied, _ in block] for block in kept], axis=0)
         error = arcs.std(axis=0, ddof=1).max() / math.sqrt(CHAINS)
-        if (len(blocks) >= least and error <= enough) or len(blocks) == _MOST_BLOCKS:
-            orders = np.concatenate([passed for block in kept for _, passed in block])
-            return Posterior(arcs.mean(axis=0), families, rng.choice(orders, n_orders), error)
+        if len(blocks) >= least and error <= enough:
+            break
+    orders = np.concatenate([passed for block in kept for _, passed in block])
+    return Posterior(arcs.mean(axis=0), families, rng.choice(orders, n_orders), error)
 
 
 @kernel
@@ -85,6 +87,7 @@ def _run(
         order_moves.start(f, w, orders[rung], sums[rung])
     for sweep, drawn in enumerate(uniforms):
         for mover in range(n):  # outermost, so that its lists stay in the cache for all rungs
+            allow_interrupt()
             for rung in range(rungs):
                 order, own = orders[rung], sums[rung]
                 order_moves.move(f, w, order, own, mover, powers[rung], drawn[rung, mover])

@@ -9,13 +9,14 @@ import pandas as pd
 from pydantic import BeforeValidator
 
 from bnlab.core.arrays import Ints
+from bnlab.core.limits import CONFIGURATIONS
 from bnlab.core.names import require_same_names, require_unique, unknown
 from bnlab.core.options import Positive, check
 from bnlab.graph import dag_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.learning.scores.count_formulas import SCORES
 from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import CONFIGURATIONS, Scorer, make_scorer, score_family
+from bnlab.learning.scores.seam import Scorer, make_scorer, score_family
 
 _ALIASES = {"bic": "mdl"}
 
@@ -52,7 +53,7 @@ def local_score(
                 raise unknown("column", name, map(str, data.columns))
         data = data[family]
     encoded = encode(data)
-    scorer = _checked_scorer(encoded, score, equivalent_sample_size)
+    scorer = _checked_scorer(encoded, score, equivalent_sample_size, len(family) - 1)
     return _family(encoded, scorer, 0, np.arange(1, len(family)))
 
 
@@ -61,20 +62,20 @@ def graph_score(
 ) -> float:
     """The sum of the local scores of a DAG whose nodes are the columns of `data`."""
     encoded, graph = encode(data), as_graph(graph)
-    scorer = _checked_scorer(encoded, score, equivalent_sample_size)
     require_same_names(encoded.names, graph.nodes, ("the data", "the graph"))
     matrix = dag_matrix(graph, "a graph to be scored", encoded.names)
+    scorer = _checked_scorer(encoded, score, equivalent_sample_size, int(matrix.sum(axis=0).max()))
     return math.fsum(
         _family(encoded, scorer, child, np.flatnonzero(column))
         for child, column in enumerate(matrix.T)
     )
 
 
-def _checked_scorer(data: Encoded, score: Any, sample_size: Any) -> Scorer:
+def _checked_scorer(data: Encoded, score: Any, sample_size: Any, max_parents: int) -> Scorer:
     score = check("score", score, Score)
     sample_size = check("equivalent_sample_size", sample_size, Positive)
     check_score(score, sample_size)
-    return make_scorer(data, score, sample_size)
+    return make_scorer(data, score, sample_size, max_parents)
 
 
 def _family(data: Encoded, scorer: Scorer, child: int, parents: Ints) -> float:

@@ -100,11 +100,17 @@ def _fill(f: Formula, key: int) -> None:
 
 
 @inlined
+def tabled(f: Formula, key: float) -> np.uint64:
+    """The row of `terms` for a key up to `TABLED_KEYS`, filled."""
+    if not f.filled[np.uint64(key)]:
+        _fill(f, int(key))
+    return np.uint64(key)
+
+
+@inlined
 def sum_terms(f: Formula, key: float, counts: NDArray[np.int64], n_counts: int) -> float:
     """The sum of the terms of `counts[:n_counts]`."""
-    row, n_tabled = (np.uint64(key), f.terms.shape[1]) if key <= TABLED_KEYS else (np.uint64(0), 0)
-    if n_tabled and not f.filled[row]:
-        _fill(f, int(key))
+    row, n_tabled = (tabled(f, key), f.terms.shape[1]) if key <= TABLED_KEYS else (np.uint64(0), 0)
     grains, rest = 0, 0.0
     if f.n_cases < n_tabled:
         for i in range(n_counts):

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Ints
-from bnlab.core.compiling import inlined, inner, kernel, popcount
+from bnlab.core.compiling import allow_interrupt, inlined, inner, kernel, popcount
 
 BIT_CELLS = 256  # the largest family, in cells, that is counted on bit sets
 BIT_STATES = 16  # variables with more states get none
+SHORT_WORDS = 2  # no bit set is shorter, and those of this length go to `short_tables`
 BLOCK_WORDS = 256  # longer bit sets outgrow the cache, and are counted a block at a time
 
 
@@ -27,7 +28,7 @@ class Counter(NamedTuple):
 
     codes: NDArray[np.uint16]  # [variable, case]
     n_states: Ints
-    bits: NDArray[np.uint64]  # [first_bits[variable] + state, word]
+    bits: NDArray[np.uint64]  # [first_bits[variable] + state, word]; the blank's has all bits set
     first_bits: Ints
     masks: NDArray[np.uint64]  # [2, cell, word]; side 0 holds the result
     order: NDArray[np.uint32]  # [2, case]; side 0 holds the cases, sorted by cell
@@ -42,14 +43,14 @@ class Counter(NamedTuple):
 def make_counter(codes: NDArray[np.uint16], n_states: Ints) -> Counter:
     """Get `codes[variable, case]` ready for counting."""
     n_cases = codes.shape[1]
-    n_words = -(-n_cases // 64)
+    n_words = max(-(-n_cases // 64), SHORT_WORDS)
     n_bits = np.where(n_states <= BIT_STATES, n_states, 0)
     room = max(n_cases, BIT_CELLS) + 1
     counter = Counter(
         codes=codes,
         n_states=np.append(n_states, 1),
-        bits=np.empty((n_bits.sum(), n_words), dtype=np.uint64),
-        first_bits=np.append(0, n_bits.cumsum()),
+        bits=np.full((n_bits.sum() + 1, n_words), ~np.uint64(0)),
+        first_bits=np.concatenate([[0], n_bits, [1]]).cumsum(),
         masks=np.empty((2, BIT_CELLS + 1, min(n_words, BLOCK_WORDS)), dtype=np.uint64),
         order=np.empty((2, n_cases), dtype=np.uint32),
         cell_size=np.empty(room, dtype=np.int64),
@@ -66,6 +67,7 @@ def make_counter(codes: NDArray[np.uint16], n_states: Ints) -> Counter:
 @kernel
 def _pack(c: Counter) -> None:
     for variable in range(len(c.codes)):
+        allow_interrupt()
         first = c.first_bits[variable]
         for word in range(c.bits.shape[1]):
             block = c.codes[variable, 64 * word : 64 * word + 64]
@@ -108,6 +110,7 @@ def count_blocks(c: Counter, child: int, parents: Ints, extras: Ints, most_state
     """`split_bits` for long bit sets. It also counts all the extras, for `count_bits`."""
     sizes, n_cells = c.blocked[-1], 0
     for first in range(0, c.bits.shape[1], BLOCK_WORDS):
+        allow_interrupt()
         n_cells = split_bits(c, child, parents, first)
         for cell in range(n_cells):
             sizes[cell] = c.cell_size[cell] = c.cell_size[cell] + (sizes[cell] if first else 0)
@@ -126,19 +129,7 @@ def count_blocks(c: Counter, child: int, parents: Ints, extras: Ints, most_state
 @inlined
 def count_bits(c: Counter, n_cells: int, extra: int) -> tuple[int, int]:
     """After `split_bits`: count with `extra` as a parent too. Return the lengths of the counts."""
-    # Literal sizes let the compiler unroll the loops, whose set-up outweighs so little work.
     n_words, n_states = c.bits.shape[1], c.n_states[extra]
-    if n_words == 1 and n_states == 3:
-        return _count_bits(c, n_cells, extra, 1, 3)
-    if n_words == 2 and n_states == 3:
-        return _count_bits(c, n_cells, extra, 2, 3)
-    return _count_bits(c, n_cells, extra, n_words, n_states)
-
-
-@inlined
-def _count_bits(
-    c: Counter, n_cells: int, extra: int, n_words: int, n_states: int
-) -> tuple[int, int]:
     planes = c.bits[c.first_bits[extra] :]
     n_rows = (c.cell_row[n_cells - 1] + 1) * n_states
     for row in range(n_rows):
@@ -169,6 +160,7 @@ def split_sorted(c: Counter, child: int, parents: Ints) -> int:
     place = c.tally[0]
     for step in range(len(parents) + 1):  # a radix sort, the child being the lowest digit
         variable = parents[step - 1] if step else child
+        allow_interrupt()
         codes = c.codes[variable]
         for case in range(n_cases):
             place[codes[case] + 1] += 1
@@ -197,6 +189,7 @@ def split_sorted(c: Counter, child: int, parents: Ints) -> int:
 @inner
 def count_sorted(c: Counter, n_cells: int, extra: int) -> tuple[int, int]:
     """After `split_sorted`: as `count_bits`, but only counts above zero are listed."""
+    allow_interrupt()
     n_states = c.n_states[extra]
     in_cell, in_row, seen = c.tally[0], c.tally[1], c.tally[2]
     n_counts, n_rows, n_seen, start = 0, 0, 0, 0

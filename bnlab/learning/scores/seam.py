@@ -1,40 +1,39 @@
 """Local scores for the searches, which see the data through nothing else."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnlab.core.arrays import Ints, Matrix
-from bnlab.core.compiling import inlined, inner, kernel
-from bnlab.learning.scores import counts
-from bnlab.learning.scores.count_formulas import Formula, constant, formula, keys, sum_terms
-from bnlab.learning.scores.counts import BIT_CELLS, BIT_STATES, BLOCK_WORDS, Counter
+from bnlab.core.compiling import by_class, inlined, kernel
+from bnlab.core.limits import CONFIGURATIONS
+from bnlab.learning.scores.count_formulas import (
+    formula,
+)
+from bnlab.learning.scores.count_scorers import WAYS, Scorer, configurations, scorer_class
 from bnlab.learning.scores.encoded import Encoded
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
-CONFIGURATIONS = 1e250  # the limit for one child's parents, which keeps every score finite
+_STRIDE_WORK = 200_000_000  # values looked at, which take a tenth of a second or so
 
 
-class Scorer(NamedTuple):
-    """One score on one data set. `scores[v]` is where `score_extras` reports on variable v."""
-
-    counter: Counter
-    formula: Formula
-    scores: NDArray[np.float64]
-    blank: Ints
-
-
-def make_scorer(data: Encoded, score: str, equivalent_sample_size: float) -> Scorer:
-    """Put a score, by its canonical name, on a data set."""
+def make_scorer(
+    data: Encoded, score: str, equivalent_sample_size: float, max_parents: int | None
+) -> Scorer:
+    """Put a score, by its canonical name, on a data set. No family may pass `max_parents`."""
     n_variables, n_cases = data.counter.codes.shape
-    return Scorer(
+    return scorer_class(data.counter, max_parents)(
         data.counter,
         formula(score, equivalent_sample_size, n_cases),
         np.empty(n_variables + 1),
-        np.array([n_variables], dtype=np.int64),
+        n_variables,
     )
+
+
+def stride(data: Encoded) -> int:
+    """How many calls of `score_extras` a kernel may make before it returns to report progress."""
+    n_variables, n_cases = data.counter.codes.shape
+    return max(1, _STRIDE_WORK // (n_variables * (n_variables + n_cases + 100)))
 
 
 def unscorable(data: Encoded, arcs: Matrix) -> Ints:
@@ -44,7 +43,7 @@ def unscorable(data: Encoded, arcs: Matrix) -> Ints:
 
 def information(data: Encoded) -> Callable[[int, int], float]:
     """A function of two variables: their mutual information, times the number of cases."""
-    scorer, n_states = make_scorer(data, "aic", 1.0), data.counter.n_states
+    scorer, n_states = make_scorer(data, "aic", 1.0, 1), data.counter.n_states
 
     def between(a: int, b: int) -> float:
         gain = score_family(scorer, a, np.array([b])) - score_family(scorer, a, np.arange(0))
@@ -54,64 +53,27 @@ def information(data: Encoded) -> Callable[[int, int], float]:
 
 
 @inlined
-def _configurations(s: Scorer, parents: Ints) -> float:
-    """The number of configurations of `parents`, as a float since it can be vast."""
-    q = 1.0
-    for parent in parents:
-        q *= s.counter.n_states[parent]
-    return q
-
-
-@inlined
 def can_score(s: Scorer, child: int, parents: Ints, extra: int) -> bool:
     """Whether `child` has a finite score on `parents` and `extra`. It does not read the cases."""
-    return _configurations(s, parents) * s.counter.n_states[extra] <= CONFIGURATIONS
+    return configurations(s, parents) * s.counter.n_states[extra] <= CONFIGURATIONS
 
 
-@inner
+@by_class(WAYS)
 def score_extras(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
-    """Score `child` on `parents` plus each one of `extras`, into `s.scores`.
+    """In a kernel: score `child` on `parents` plus each one of `extras`, into `s.scores`.
 
-    A family past the limit on configurations scores -inf.
+    A family past the limit on configurations scores -inf. Passing a scorer costs more than a small
+    family does, so the code is inlined: call this from one place, or it is compiled twice.
     """
-    c, f = s.counter, s.formula
-    r, base = c.n_states[child], _configurations(s, parents)
-    widest = r
-    for parent in parents:
-        widest = max(widest, c.n_states[parent])
-    bit_states = min(BIT_STATES, BIT_CELLS / (base * r)) if widest <= BIT_STATES else 0.0
-    for on_bits in (True, False):
-        n_cells = 0
-        for extra in extras:
-            if (c.n_states[extra] <= bit_states) != on_bits:
-                continue
-            q = base * c.n_states[extra]
-            if q > CONFIGURATIONS:
-                s.scores[extra] = -np.inf
-                continue
-            if on_bits:
-                if not n_cells and c.bits.shape[1] > BLOCK_WORDS:
-                    n_cells = counts.count_blocks(c, child, parents, extras, bit_states)
-                n_cells = n_cells or counts.split_bits(c, child, parents, 0)
-                n_counts, n_rows = counts.count_bits(c, n_cells, extra)
-            else:
-                n_cells = n_cells or counts.split_sorted(c, child, parents)
-                n_counts, n_rows = counts.count_sorted(c, n_cells, extra)
-            cell_key, row_key = keys(f, q, r)
-            fit = sum_terms(f, cell_key, c.cell_counts, n_counts)
-            fit -= sum_terms(f, row_key, c.row_counts, n_rows)
-            s.scores[extra] = fit + constant(f, q, r)
 
 
 @kernel
+def score_additions(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+    """`score_extras` for Python to call."""
+    score_extras(s, child, parents, extras)
+
+
 def score_family(s: Scorer, child: int, parents: Ints) -> float:
     """The local score of `child` on `parents`."""
-    score_extras(s, child, parents, s.blank)
-    return s.scores[s.blank[0]]
-
-
-@kernel
-def score_additions(s: Scorer, child: int, parents: Ints, extras: Ints) -> float:
-    """`score_extras` for Python to call. It also returns the score with no extra parent."""
-    score_extras(s, child, parents, extras)
-    return score_family(s, child, parents)
+    score_additions(s, child, parents, np.array([s.blank]))
+    return float(s.scores[s.blank])

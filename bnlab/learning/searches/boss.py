@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core.options import Natural, Positive
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.orders import random_order
 from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
@@ -34,14 +35,14 @@ def boss(
     shrinking. The result is the best order's DAG, without the optional last phase of GES.
     """
     data = encode(data)
-    scorer = make_scorer(data, score, equivalent_sample_size)
+    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     n = len(data.names)
     trees = [_Tree(scorer, knowledge, child) for child in range(n)]
     order = random_order(knowledge.before, np.random.default_rng(seed)).tolist()
     best = -math.inf
     while True:
-        for variable in order.copy():
+        for variable in tracked(order.copy(), "boss: one pass", "variables"):
             _move_to_best_place(order, variable, trees, knowledge)
         families = [trees[child].family(set(order[:place])) for place, child in enumerate(order)]
         total = math.fsum(value for value, _ in families)
@@ -84,9 +85,9 @@ class _Tree:
             return []
         present, free = np.array(sorted(parents), dtype=np.int64), self._allowed.copy()
         free[present] = False
-        extras = np.flatnonzero(free)
-        base = score_additions(self._scorer, self._child, present, extras)
-        gains = self._scorer.scores[extras] - base
+        extras, scorer = np.flatnonzero(free), self._scorer
+        score_additions(scorer, self._child, present, np.append(extras, scorer.blank))
+        gains = scorer.scores[extras] - scorer.scores[scorer.blank]
         return extras[np.argsort(-gains, kind="stable")[: (gains > TIE).sum()]].tolist()
 
     def _shrink(self, parents: Parents) -> tuple[float, Parents]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Ints, Matrix
-from bnlab.core.compiling import inlined, inner, kernel
+from bnlab.core.compiling import inlined, inner
 from bnlab.learning.knowledge import Knowledge
 
 
@@ -25,9 +25,9 @@ class Dag(NamedTuple):
 
 
 def make_dag(knowledge: Knowledge) -> Dag:
-    """An empty DAG, with the rules for editing it."""
+    """Room for a DAG, with the rules for editing it. `clear` makes it ready."""
     n, max_parents = len(knowledge.allowed), knowledge.max_parents
-    dag = Dag(
+    return Dag(
         max_parents,
         knowledge.allowed.T.copy(),
         knowledge.required.T.copy(),
@@ -38,11 +38,9 @@ def make_dag(knowledge: Knowledge) -> Dag:
         np.empty(n, dtype=np.int64),
         np.empty(n, dtype=np.int64),
     )
-    clear(dag)
-    return dag
 
 
-@kernel
+@inner
 def clear(d: Dag) -> None:
     """Remove every arc."""
     for node in range(len(d.order)):
@@ -55,7 +53,9 @@ def clear(d: Dag) -> None:
 @inlined
 def reaches(d: Dag, start: int, end: int) -> bool:
     """Whether a directed path, perhaps of no arcs, leads from `start` to `end`."""
-    return bool((d.ancestors[end, start >> 6] >> np.uint64(start & 63)) & np.uint64(1))
+    return bool(
+        (d.ancestors[np.uint64(end), np.uint64(start >> 6)] >> np.uint64(start & 63)) & np.uint64(1)
+    )
 
 
 @inlined
@@ -83,19 +83,24 @@ def can_reverse(d: Dag, parent: int, child: int) -> bool:
 def toggle(d: Dag, parent: int, child: int) -> None:
     """Delete the arc if it is there. Otherwise add it, which must be legal."""
     d.arcs[child, parent] = not d.arcs[child, parent]
-    count = 0
-    for other in range(len(d.order)):
-        if d.arcs[child, other]:
-            d.parents[child, count] = other
-            count += 1
-    d.n_parents[child] = count
+    parents, place = d.parents[child], d.n_parents[child]
+    if d.arcs[child, parent]:
+        while place and parents[place - 1] > parent:
+            parents[place] = parents[place - 1]
+            place -= 1
+        parents[place] = parent
+        d.n_parents[child] += 1
+    else:
+        for i in range(place - 1):
+            parents[i] = parents[i + (parents[i] >= parent)]
+        d.n_parents[child] -= 1
     # Only the child and its descendants get other ancestors. Moving them to the end keeps the
     # order topological, whichever way the arc was toggled.
     n_kept, n_moved = 0, 0
     for i in range(len(d.order)):
         node = d.order[i]
         below = reaches(d, child, node)
-        d.moved[n_moved], d.order[n_kept] = node, node
+        d.moved[np.uint64(n_moved)], d.order[np.uint64(n_kept)] = node, node
         n_moved, n_kept = n_moved + below, n_kept + (not below)
     for i in range(n_moved):
         d.order[n_kept + i] = d.moved[i]

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.compiling import inlined, kernel, popcount
+from bnlab.core.compiling import allow_interrupt, inlined, kernel, popcount
 from bnlab.core.options import Natural, Positive
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score, check_score
@@ -20,6 +21,7 @@ from bnlab.learning.scores.encoded import Encoded, encode
 from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, score_family
 
 Bytes = NDArray[np.uint8]
+_SETS_AT_A_TIME = 2**18
 
 
 def exact(
@@ -37,23 +39,27 @@ def exact(
     data = encode(data)
     n = len(data.names)
     check_exact(n_variables=n, max_parents=max_parents)
-    scorer = make_scorer(data, score, equivalent_sample_size)
+    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     bit = 1 << np.arange(n, dtype=np.int64)
     table, marks = np.empty(1 << n), np.empty(1 << n, dtype=np.uint8)
     sets, scores = [], []
-    for child in range(n):
+    for child in tracked(range(n), "exact: scoring", "variables"):
         must, may = (
             int(bit[arcs[:, child]].sum()) for arcs in (knowledge.required, knowledge.allowed)
         )
         marks[:] = 0
+        table[must] = score_family(scorer, child, np.flatnonzero(knowledge.required[:, child]))
         scratch = np.empty((2, n), dtype=np.int64)
         _useful_families(scorer, child, must, may, knowledge.max_parents, table, marks, scratch)
         useful = np.flatnonzero(marks)
         sets.append(useful[np.argsort(-table[useful], kind="stable")])
         scores.append(table[sets[-1]])
     starts = np.cumsum([0, *map(len, sets)])
-    _best_sinks(np.concatenate(sets), np.concatenate(scores), starts, table, marks)
+    listed = np.concatenate(sets), np.concatenate(scores), starts
+    table[0] = 0.0
+    for first in tracked(range(1, 1 << n, _SETS_AT_A_TIME), "exact: ordering", "blocks"):
+        _best_sinks(*listed, first, table[: first + _SETS_AT_A_TIME], marks)
     matrix, left = np.zeros((n, n), dtype=bool), (1 << n) - 1
     while left:
         sink = int(marks[left])
@@ -82,10 +88,12 @@ def _useful_families(
     useful: Bytes,
     scratch: Ints,
 ) -> None:
-    """Mark the parent sets that beat all their subsets. `table` ends with their scores."""
+    """Mark the parent sets that beat all their subsets. `table` ends with their scores.
+
+    It starts with the score of `must`.
+    """
     n, free = scratch.shape[1], may & ~must
     parents, extras = scratch[0], scratch[1]
-    table[must] = score_family(s, child, parents[: _members(must, parents)])
     chosen = 0
     while True:  # through the subsets of `free` in rising order, so each follows its own subsets
         family = must | chosen
@@ -119,10 +127,12 @@ def _members(bits: int, members: Ints) -> int:
 
 
 @kernel
-def _best_sinks(sets: Ints, scores: Floats, starts: Ints, best: Floats, sinks: Bytes) -> None:
-    """For each set of variables, the score of its best DAG and a variable that comes last in it."""
-    best[0] = 0.0
-    for variables in range(1, len(best)):
+def _best_sinks(
+    sets: Ints, scores: Floats, starts: Ints, first: int, best: Floats, sinks: Bytes
+) -> None:
+    """For each set from `first` on, the score of its best DAG and a variable that is last in it."""
+    for variables in range(first, len(best)):
+        allow_interrupt()
         top = -np.inf
         for sink in range(len(starts) - 1):
             if (variables >> sink) & 1:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core.options import Natural, Positive
+from bnlab.core.progress import Progress
 from bnlab.graph import Graph
 from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.encoded import Encoded, encode
@@ -32,10 +33,13 @@ def ges(
     from pgmpy.structure_score import BaseStructureScore
 
     data = encode(data)
-    names, scorer = data.names, make_scorer(data, score, equivalent_sample_size)
+    names, scorer = data.names, make_scorer(data, score, equivalent_sample_size, max_parents)
+
+    progress = Progress("ges", "parent sets")
 
     @functools.cache
     def local_score(child: int, parents: tuple[int, ...]) -> float:
+        progress.advance()
         if max_parents is not None and len(parents) > max_parents:
             return _BARRED
         return score_family(scorer, child, np.array(parents, dtype=np.int64))
@@ -55,7 +59,8 @@ def ges(
 
     # Columns named by position keep pgmpy's sets in one order. It sees the data by score alone.
     try:
-        found = Search(OurScore()).fit(pd.DataFrame(np.zeros((2, len(names))))).causal_graph_
+        with progress:
+            found = Search(OurScore()).fit(pd.DataFrame(np.zeros((2, len(names))))).causal_graph_
     except _GoingRoundError as stop:
         (found,) = stop.args
     return Graph(names, [(names[a], names[b]) for a, b in found.edges()])

@@ -10,12 +10,13 @@ from bnlab.core.arrays import Ints
 from bnlab.core.compiling import inner, kernel
 from bnlab.core.names import require_same_names, unknown
 from bnlab.core.options import Natural, Positive
+from bnlab.core.progress import Progress
 from bnlab.graph import Graph, dag_matrix, from_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, Scorer, can_score, make_scorer, score_family
+from bnlab.learning.scores.seam import TIE, Scorer, can_score, make_scorer, stride
 from bnlab.learning.searches.dag import Dag, can_add, can_reverse, clear, make_dag, toggle
 from bnlab.learning.searches.moves import (
     REVERSE,
@@ -55,10 +56,10 @@ def hill_climb(
 ) -> Graph:
     """One climb from `start`. It makes no random choice, so `seed` has no effect."""
     data = encode(data)
-    scorer = make_scorer(data, score, equivalent_sample_size)
+    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
-    climb(scorer, dag, make_moves(dag), start_arcs(data, start, knowledge), reversal)
+    climb(scorer, dag, make_moves(dag), start_arcs(data, start, knowledge), reversal, stride(data))
     return from_matrix(data.names, dag.arcs.T)
 
 
@@ -81,26 +82,50 @@ def start_arcs(data: Encoded, start: str | Graph, knowledge: Knowledge) -> Ints:
     return np.flatnonzero(matrix)
 
 
+def climb(scorer: Scorer, dag: Dag, moves: Moves, arcs: Ints, reversal: bool, steps: int) -> None:
+    """Set `dag` to those of `arcs` that are legal in turn, and climb, so many `steps` at a time."""
+    with Progress("hill_climb", "steps") as progress:
+        is_new = True
+        while not _climb(scorer, dag, moves, arcs, is_new, reversal, steps):
+            is_new = False
+            progress.advance(steps)
+
+
 @kernel
-def climb(s: Scorer, d: Dag, m: Moves, arcs: Ints, reversal: bool) -> None:
-    """Set `d` to those of `arcs` that are legal in turn, and climb to the top."""
+def _climb(
+    s: Scorer, d: Dag, m: Moves, arcs: Ints, is_new: bool, reversal: bool, steps: int
+) -> bool:
+    """Climb on for as many `steps`, each of which scores one child. Return whether at the top."""
+    n = len(d.order)
+    if is_new:
+        _start(s, d, m, arcs)
+    while True:
+        for child in range(n):
+            if m.is_stale[child]:
+                if steps == 0:
+                    return False
+                rescore(s, d, m, child)
+                steps -= 1
+        kind, parent, child = _choose(d, m, reversal)
+        if kind == STOP:
+            return True
+        move(d, m, parent, child)
+        if kind == REVERSE:
+            move(d, m, child, parent)
+
+
+@inner
+def _start(s: Scorer, d: Dag, m: Moves, arcs: Ints) -> None:
     n = len(d.order)
     clear(d)
     for arc in arcs:
         parent, child = divmod(arc, n)
-        parents = d.parents[child, : d.n_parents[child]]
-        if can_add(d, parent, child) and can_score(s, child, parents, parent):
+        if can_add(d, parent, child) and can_score(
+            s, child, d.parents[child, : d.n_parents[child]], parent
+        ):
             toggle(d, parent, child)
     for child in range(n):
-        m.score[child] = score_family(s, child, d.parents[child, : d.n_parents[child]])
-        rescore(s, d, m, child)
-    while True:
-        kind, parent, child = _choose(d, m, reversal)
-        if kind == STOP:
-            return
-        move(s, d, m, parent, child)
-        if kind == REVERSE:
-            move(s, d, m, child, parent)
+        m.is_stale[child] = True
 
 
 @inner

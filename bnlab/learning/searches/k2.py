@@ -11,12 +11,13 @@ from bnlab.core.arrays import Ints, Matrix
 from bnlab.core.compiling import kernel
 from bnlab.core.names import require_same_names, require_unique
 from bnlab.core.options import Natural, Positive
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.orders import random_order
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, score_family
+from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, stride
 
 
 def _check_order(order: Any) -> list[Hashable] | None:
@@ -59,9 +60,13 @@ def k2(
             arc = f"{data.names[a]!r} -> {data.names[b]!r}"
             raise ValueError(f"the required arc {arc} goes against the order")
     arcs = knowledge.required.copy()
-    scorer = make_scorer(data, score, equivalent_sample_size)
+    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
     parents, extras = np.empty((2, len(places)), dtype=np.int64)
-    _search(scorer, places, knowledge.max_parents, knowledge.allowed, arcs, parents, extras)
+    cap, steps = knowledge.max_parents, stride(data)
+    for first in tracked(range(0, len(places), steps), "k2", "steps"):
+        _search(
+            scorer, places[: first + steps], first, cap, knowledge.allowed, arcs, parents, extras
+        )
     return from_matrix(data.names, arcs)
 
 
@@ -69,30 +74,33 @@ def k2(
 def _search(
     s: Scorer,
     order: Ints,
+    first: int,
     max_parents: int,
     allowed: Matrix,
     arcs: Matrix,
     parents: Ints,
     extras: Ints,
 ) -> None:
-    for place, child in enumerate(order):
+    """Give parents to the variables in `order`, from the place `first` on."""
+    for place in range(first, len(order)):
+        child = order[place]
         n_required = 0
         for other in order[:place]:
             parents[n_required] = other
             n_required += arcs[other, child]
-        score = score_family(s, child, parents[:n_required])
         for n_parents in range(n_required, min(max_parents, place)):
             n_extras = 0
             for other in order[:place]:
                 extras[n_extras] = other
                 n_extras += allowed[other, child] and not arcs[other, child]
-            score_extras(s, child, parents[:n_parents], extras[:n_extras])
+            extras[n_extras] = s.blank
+            score_extras(s, child, parents[:n_parents], extras[: n_extras + 1])
             best = -np.inf
             for other in extras[:n_extras]:
                 best = max(best, s.scores[other])
-            if best - score <= TIE:
+            if best - s.scores[s.blank] <= TIE:
                 break
             for other in extras[:n_extras]:
                 if s.scores[other] >= best - TIE:
-                    parents[n_parents], arcs[other, child], score = other, True, s.scores[other]
+                    parents[n_parents], arcs[other, child] = other, True
                     break

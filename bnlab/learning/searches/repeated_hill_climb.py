@@ -9,11 +9,12 @@ from pydantic import Field
 
 from bnlab.core import limits
 from bnlab.core.options import Count, Natural, Positive
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, make_scorer
+from bnlab.learning.scores.seam import TIE, make_scorer, stride
 from bnlab.learning.searches.dag import make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import make_moves
@@ -40,15 +41,15 @@ def repeated_hill_climb(
     """
     data = encode(data)
     n = len(data.names)
-    scorer = make_scorer(data, score, equivalent_sample_size)
+    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
-    moves, fixed = make_moves(dag), start_arcs(data, start, knowledge)
+    moves, fixed = make_moves(dag, remembering=True), start_arcs(data, start, knowledge)
     rng = np.random.default_rng(seed)
-    best_score = -np.inf
-    for _ in range(restarts):
+    best_score, steps = -np.inf, stride(data)
+    for _ in tracked(range(restarts), "repeated_hill_climb", "climbs"):
         attempts = rng.integers(n * n, size=rng.integers(n * n))
-        climb(scorer, dag, moves, np.concatenate([fixed, attempts]), reversal)
+        climb(scorer, dag, moves, np.concatenate([fixed, attempts]), reversal, steps)
         reached = math.fsum(moves.score.tolist())
         if reached > best_score + TIE:
             best_score, best = reached, from_matrix(data.names, dag.arcs.T)

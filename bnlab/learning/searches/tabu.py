@@ -1,6 +1,6 @@
 """Tabu search: climb, then keep taking the best move to a graph not lately visited."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bnlab.core import limits
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import inlined, inner, kernel
 from bnlab.core.options import Count, Natural, Positive
+from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, Scorer, make_scorer
+from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, stride
 from bnlab.learning.searches.dag import Dag, can_add, can_reverse, make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import (
@@ -25,11 +26,24 @@ from bnlab.learning.searches.moves import (
     Moves,
     make_moves,
     move,
+    rescore,
     reversal_gain,
 )
 
 Hashes = NDArray[np.uint64]
 Steps = Annotated[Count, Field(le=limits.RESTARTS)]
+_MADE, _IDLE = range(2)
+
+
+class Walk(NamedTuple):
+    """Where a search has been. A graph is known by the XOR of the hashes of the arcs in which it
+    differs from the first.
+    """
+
+    recent: Hashes  # a ring, with the present graph at the number of moves made
+    counters: Ints  # the moves made, and those since the best graph
+    best: Matrix  # [child, parent]
+    best_scores: Floats
 
 
 def tabu(
@@ -51,58 +65,51 @@ def tabu(
     The last `tabu_length` graphs are barred. It makes no random choice.
     """
     data = encode(data)
-    scorer = make_scorer(data, score, equivalent_sample_size)
+    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
     moves = make_moves(dag)
-    climb(scorer, dag, moves, start_arcs(data, start, knowledge), True)
-    best = dag.arcs.copy()
-    _wander(
-        scorer,
-        dag,
-        moves,
-        np.zeros(tabu_length, dtype=np.uint64),
-        patience,
-        best,
-        moves.score.copy(),
-    )
-    return from_matrix(data.names, best.T)
+    steps = stride(data)
+    climb(scorer, dag, moves, start_arcs(data, start, knowledge), True, steps)
+    recent, counters = np.zeros(tabu_length, dtype=np.uint64), np.zeros(2, dtype=np.int64)
+    walk = Walk(recent, counters, dag.arcs.copy(), moves.score.copy())
+    with Progress("tabu", "moves") as progress:
+        while not _wander(scorer, dag, moves, walk, patience, steps):
+            progress.advance(steps)
+    return from_matrix(data.names, walk.best.T)
 
 
 @kernel
-def _wander(
-    s: Scorer,
-    d: Dag,
-    m: Moves,
-    recent: Hashes,
-    patience: int,
-    best: Matrix,
-    best_scores: NDArray[np.float64],
-) -> None:
+def _wander(s: Scorer, d: Dag, m: Moves, w: Walk, patience: int, steps: int) -> bool:
+    """Make up to `steps` moves, and return whether the walk is over."""
     n = len(d.order)
-    # A graph is known by the XOR of the hashes of the arcs in which it differs from the first.
-    here, steps, idle = np.uint64(0), 0, 0
-    while idle < patience:
-        kind, parent, child = _best_move(d, m, here, recent)
-        if kind == STOP:
-            return
-        move(s, d, m, parent, child)
+    for _ in range(steps):
+        here = w.recent[w.counters[_MADE] % len(w.recent)]
+        kind, parent, child = _best_move(d, m, here, w.recent)
+        if kind == STOP or w.counters[_IDLE] == patience:
+            return True
+        move(d, m, parent, child)
         here ^= _hash(parent, child)
         if kind == REVERSE:
-            move(s, d, m, child, parent)
+            move(d, m, child, parent)
             here ^= _hash(child, parent)
-        steps, idle = steps + 1, idle + 1
-        recent[steps % len(recent)] = here
+        for node in (child, parent):
+            if m.is_stale[node]:
+                rescore(s, d, m, node)
+        w.counters[_MADE] += 1
+        w.counters[_IDLE] += 1
+        w.recent[w.counters[_MADE] % len(w.recent)] = here
         lead, size = 0.0, 0.0
         for node in range(n):
-            change = m.score[node] - best_scores[node]
+            change = m.score[node] - w.best_scores[node]
             lead, size = lead + change, size + abs(change)
         if lead > TIE + 1e-14 * size:  # more than rounding, even on vast scores
-            idle = 0
+            w.counters[_IDLE] = 0
             for node in range(n):
-                best_scores[node] = m.score[node]
+                w.best_scores[node] = m.score[node]
                 for other in range(n):
-                    best[node, other] = d.arcs[node, other]
+                    w.best[node, other] = d.arcs[node, other]
+    return False
 
 
 @inner

@@ -52,7 +52,7 @@ class Results:
     @property
     def runs(self) -> pd.DataFrame:
         """One row per data set and learner, by group, replicate and learner. It is a copy."""
-        return self._runs.copy(deep=False)
+        return self._runs.copy()
 
     def summary(self, by: By = None) -> pd.DataFrame:
         """Summed counts, and metrics with 95% intervals, for each value of the columns `by`.

@@ -46,7 +46,7 @@ def finished_rows(executor: Executor, schedule: Schedule) -> Generator[list[Row]
 @contextlib.contextmanager
 def local(plan: Plan, workers: int) -> Iterator[Executor]:
     """Worker processes; or this process, if there is one worker and nothing to guard against."""
-    warm_up(plan.learners)  # before the workers, which would otherwise all compile
+    warm_up(plan)
     plugins = [group.source for group in plan.groups] + [one.method for one in plan.learners]
     if workers == 1 and plan.timeout is None and all(plugin.builtin for plugin in plugins):
         yield Executor(functools.partial(_run_here, Runs(plan)), lambda: 1)

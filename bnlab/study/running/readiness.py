@@ -1,14 +1,15 @@
 """Before a study starts: refusing what cannot work, and compiling what it will need."""
 
-from collections.abc import Iterable
-
 from bnlab.comparison.measure import measure
 from bnlab.comparison.truth import Truth
 from bnlab.core import limits
+from bnlab.core.progress import silenced
 from bnlab.generation.sources import draw, simulate
 from bnlab.graph import to_matrix
 from bnlab.learning.scores.encoded import encode
-from bnlab.study.planning.plan import Learner, Plan
+from bnlab.study.planning.plan import Plan
+
+_LONG = 20_000  # cases, past which no other code is compiled
 
 
 def check_fit(plan: Plan) -> None:
@@ -34,12 +35,19 @@ def check_fit(plan: Plan) -> None:
                 raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
 
 
-def warm_up(learners: Iterable[Learner]) -> None:
-    """Compile or load the kernels, so that no run's `seconds` includes that."""
-    data, truth = simulate("random", 4, seed=0, n_variables=3)
-    encoded = encode(data)
-    for builtin in {learner.method.builtin for learner in learners if learner.method.builtin}:
-        builtin.function(encoded, seed=0)
-        if builtin.warm_up:
-            builtin.warm_up(encoded)
+def warm_up(plan: Plan) -> None:
+    """Import, and compile or load, what our learners need for the plan's shortest and longest data.
+
+    Done before the workers start, this spares them all compiling the same code at once.
+    """
+    sizes = {min(group.n_cases, _LONG) for group in plan.groups}
+    builtins = {learner.method.builtin for learner in plan.learners if learner.method.builtin}
+    for n_cases in {min(sizes), max(sizes)}:
+        data, truth = simulate("random", n_cases, seed=0, n_variables=3)
+        encoded = encode(data)
+        for builtin in builtins:
+            with silenced():
+                builtin.function(encoded, seed=0)
+                if builtin.warm_up:
+                    builtin.warm_up(encoded)
     measure(Truth(to_matrix(truth), 3), to_matrix(truth), None, ())

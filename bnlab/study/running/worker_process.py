@@ -50,7 +50,7 @@ def _serve(pipe: Connection) -> None:
         )
     pipe.send([])
     plan = pipe.recv()
-    warm_up(plan.learners)
+    warm_up(plan)
     runs = Runs(plan)
     pipe.send([])
     while True:

@@ -220,6 +220,7 @@ def examples(page):
 @pytest.mark.parametrize(
     "code", examples("docs/own-code.md"), ids=lambda c: re.findall(r"def (\w+)", c)[0]
 )
+@pytest.mark.slow
 def test_the_documented_examples_recover_edges(code, tmp_path):
     (tmp_path / "example.py").write_text(code)
     summary = runpy.run_path(tmp_path / "example.py", run_name="__main__")["results"].summary()

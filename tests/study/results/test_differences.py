@@ -81,6 +81,7 @@ def test_a_contrast_covers_a_rare_difference_in_prediction(metric):
     assert ((found["difference_low"] <= 0.005) & (found["difference_high"] >= 0.005)).mean() > 0.93
 
 
+@pytest.mark.slow
 def test_every_metrics_intervals_cover_on_real_runs():
     study = {
         "replicates": 300,

@@ -16,6 +16,7 @@ import bnlab
 from bnlab.cli import main
 from bnlab.comparison.measure import COUNTS
 
+pytestmark = pytest.mark.slow
 SOURCE = {"kind": "random", "n_variables": 4}
 
 

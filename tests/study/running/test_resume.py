@@ -124,6 +124,7 @@ def test_a_damaged_part_is_named_kept_and_recomputed(study, tmp_path, damage):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_worker_and_carries_on(study, tmp_path, name):
     (tmp_path / "gated.py").write_text(GATED)
     study["learners"] = ["k2", {"method": "gated:learner", "gate": str(tmp_path / "gate")}]

@@ -39,6 +39,7 @@ def test_rows_have_the_documented_columns_and_order(study):
     assert runs.at[3, "learner_restarts"] == 10
 
 
+@pytest.mark.slow
 def test_workers_and_hash_seed_change_nothing(study, tmp_path):
     script = tmp_path / "unguarded.py"
     script.write_text(f"import bnlab\nbnlab.run_study({study}, out={str(tmp_path)!r}, workers=3)")

@@ -1,0 +1,117 @@
+"""Scoring families by their counts, in the simplest of three ways that will do.
+
+Each way is a class of scorer, so a search is compiled with only the code that its data need.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnlab.core.arrays import Floats, Ints
+from bnlab.core.compiling import allow_interrupt, inlined
+from bnlab.core.limits import CONFIGURATIONS
+from bnlab.learning.scores import counts, short_tables
+from bnlab.learning.scores.count_formulas import Formula, constant, keys, sum_terms, tabled
+from bnlab.learning.scores.counts import BIT_CELLS, BIT_STATES, BLOCK_WORDS, SHORT_WORDS, Counter
+
+
+class Scorer(NamedTuple):
+    """One score on one data set. `scores[v]` is where `score_extras` reports on variable v."""
+
+    counter: Counter
+    formula: Formula
+    scores: Floats
+    blank: int  # the extra that stands for no further parent, one past the last variable
+
+
+class BitScorer(Scorer):
+    """For families that all fit on bit sets, of one block."""
+
+
+class ShortScorer(Scorer):
+    """Likewise, where the bit sets have two words."""
+
+
+def scorer_class(counter: Counter, max_parents: int | None) -> type[Scorer]:
+    """The class for families of up to `max_parents` on a data set."""
+    n_words, widths = counter.bits.shape[1], sorted(counter.n_states.tolist(), reverse=True)
+    largest = math.prod(widths if max_parents is None else widths[: max_parents + 1])
+    if largest > BIT_CELLS or widths[0] > BIT_STATES or n_words > BLOCK_WORDS:
+        return Scorer
+    return ShortScorer if n_words == SHORT_WORDS else BitScorer
+
+
+@inlined
+def configurations(s: Scorer, parents: Ints) -> float:
+    """The number of configurations of `parents`, as a float since it can be vast."""
+    q = 1.0
+    for parent in parents:
+        q *= s.counter.n_states[parent]
+    return q
+
+
+def _on_short_bits(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+    allow_interrupt()
+    c, f, r, base = s.counter, s.formula, s.counter.n_states[child], configurations(s, parents)
+    n_cells, n_rows, n_single_cells, n_single_rows = short_tables.split(c, child, parents)
+    n_states, singles, fixed = 0, 0, 0.0
+    cell_terms = row_terms = f.terms[0]
+    for extra in extras:
+        if c.n_states[extra] != n_states:  # all this depends only on the number of states
+            n_states = c.n_states[extra]
+            cell_key, row_key = keys(f, base * n_states, r)
+            cell_terms, row_terms = f.terms[tabled(f, cell_key)], f.terms[tabled(f, row_key)]
+            singles = n_single_cells * cell_terms[1] - n_single_rows * row_terms[1]
+            fixed = constant(f, base * n_states, r)
+        grains = short_tables.sum_terms(c, short_tables.CELLS, n_cells, extra, cell_terms)
+        grains -= short_tables.sum_terms(c, short_tables.ROWS, n_rows, extra, row_terms)
+        s.scores[extra] = (singles + grains) * f.grain + fixed
+
+
+def _on_bits(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+    allow_interrupt()
+    c, base = s.counter, configurations(s, parents)
+    n_cells = counts.split_bits(c, child, parents, 0)
+    for extra in extras:
+        lengths = counts.count_bits(c, n_cells, extra)
+        s.scores[extra] = _from_counts(s, child, base * c.n_states[extra], lengths)
+
+
+def _in_any_case(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+    """Count on bit sets, a block at a time if they are long; and sort for a family too large."""
+    allow_interrupt()
+    c, base = s.counter, configurations(s, parents)
+    widest = r = c.n_states[child]
+    for parent in parents:
+        widest = max(widest, c.n_states[parent])
+    bit_states = min(BIT_STATES, BIT_CELLS / (base * r)) if widest <= BIT_STATES else 0.0
+    for on_bits in (True, False):
+        n_cells = 0
+        for extra in extras:
+            if (c.n_states[extra] <= bit_states) != on_bits:
+                continue
+            q = base * c.n_states[extra]
+            if q > CONFIGURATIONS:
+                s.scores[extra] = -np.inf
+                continue
+            if on_bits:
+                if not n_cells and c.bits.shape[1] > BLOCK_WORDS:
+                    n_cells = counts.count_blocks(c, child, parents, extras, bit_states)
+                n_cells = n_cells or counts.split_bits(c, child, parents, 0)
+                lengths = counts.count_bits(c, n_cells, extra)
+            else:
+                n_cells = n_cells or counts.split_sorted(c, child, parents)
+                lengths = counts.count_sorted(c, n_cells, extra)
+            s.scores[extra] = _from_counts(s, child, q, lengths)
+
+
+WAYS = {ShortScorer: _on_short_bits, BitScorer: _on_bits, Scorer: _in_any_case}
+
+
+@inlined
+def _from_counts(s: Scorer, child: int, q: float, lengths: tuple[int, int]) -> float:
+    c, f, r = s.counter, s.formula, s.counter.n_states[child]
+    cell_key, row_key = keys(f, q, r)
+    fit = sum_terms(f, cell_key, c.cell_counts, lengths[0])
+    return fit - sum_terms(f, row_key, c.row_counts, lengths[1]) + constant(f, q, r)

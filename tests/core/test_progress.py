@@ -1,0 +1,25 @@
+import pytest
+
+import bnlab
+from bnlab.core import progress
+from bnlab.learning.methods import METHODS
+from bnlab.learning.scores import seam
+
+
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"naive_bayes"}))
+def test_a_long_search_shows_progress_and_finds_the_same_graph(method, monkeypatch, capsys):
+    data = bnlab.simulate("random", 100, n_variables=6, seed=1)[0]
+    expected = bnlab.learn(data, method, seed=0)
+    capsys.readouterr()
+    monkeypatch.setattr(progress, "_PATIENCE", -1)
+    monkeypatch.setattr(seam, "_STRIDE_WORK", 1)  # so every kernel returns after each step
+    with progress.silenced():
+        assert bnlab.learn(data, method, seed=0) == expected
+    assert not capsys.readouterr().err
+    bnlab.learn(data, method, seed=0)
+    assert method in capsys.readouterr().err
+
+
+def test_quick_work_shows_none(capsys):
+    assert list(progress.tracked("abc", "letters", "letters")) == ["a", "b", "c"]
+    assert not capsys.readouterr().err
