@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv 2>/dev/null),$(CURDIR)/.tools/bin/uv)
 RUN := "$(UV)" run --locked
 PYTEST := $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: report test slow-test lint wheel-test browser-test uv
+.PHONY: report test slow-test lint wheel-test lowest-test browser-test uv
 
 report: uv
 	$(RUN) bnlab run
@@ -26,6 +26,10 @@ lint: uv
 
 wheel-test: uv
 	UV="$(UV)" bash .ci/wheel
+
+# `make lowest-test TESTS=tests` runs the whole suite there.
+lowest-test: uv
+	UV="$(UV)" bash .ci/lowest $(TESTS)
 
 # pip runs from / because pyenv's python3 obeys .python-version, whose Python may be missing.
 uv:

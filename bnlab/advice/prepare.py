@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core import limits
+from bnlab.core.frames import as_text
 from bnlab.core.names import name_list, require_unique, unknown
 from bnlab.core.options import Count, check
 
@@ -145,7 +146,7 @@ def _states(column: pd.Series) -> pd.Categorical:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         values = column.infer_objects()
         column = (
-            values.convert_dtypes() if pd.api.types.is_numeric_dtype(values) else values.astype(str)
+            values.convert_dtypes() if pd.api.types.is_numeric_dtype(values) else as_text(values)
         )
     states = pd.Categorical(column)
     if not column.hasnans:

@@ -43,11 +43,7 @@ def kernel(function: F) -> F:
     try:
         return _compile(function, cache=True)
     except RuntimeError:  # numba has found no folder that it can write to
-        warnings.warn(
-            "bnlab cannot save its compiled code, so every process will compile it again: "
-            "set NUMBA_CACHE_DIR to a folder that you can write to",
-            stacklevel=1,
-        )
+        _warn_once_of_no_cache()
         return _compile(function)
 
 
@@ -79,6 +75,15 @@ def by_class(ways: Mapping[Any, Callable[..., Any]]) -> Callable[[F], F]:
         return function
 
     return declare
+
+
+@functools.cache
+def _warn_once_of_no_cache() -> None:
+    warnings.warn(
+        "bnlab cannot save its compiled code, so every process will compile it again: "
+        "set NUMBA_CACHE_DIR to a folder that you can write to",
+        stacklevel=1,
+    )
 
 
 def _compile(function: F, **options: Any) -> F:

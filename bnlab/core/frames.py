@@ -40,6 +40,11 @@ def to_table(data: pd.DataFrame) -> Table:
     return Table(names, codes, n_states)
 
 
+def as_text(column: pd.Series) -> pd.Series:
+    """Each value as text. A gap stays one, where pandas 2 would spell it "nan"."""
+    return column.astype(str).astype(object).where(column.notna(), None)
+
+
 def _arrays(data: pd.DataFrame) -> Iterable[Any]:
     """The columns' values. On a short table, making a Series of each takes longer than a search."""
     if hasattr(data, "_iter_column_arrays"):  # private to pandas, so it may go

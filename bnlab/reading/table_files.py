@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlab.core import limits
 from bnlab.core.files import PathLike
+from bnlab.core.frames import as_text
 from bnlab.core.names import require_unique
 from bnlab.core.options import Natural, check
 from bnlab.reading.grid import checked_path, choose_separator, read_sheet, read_text, split
@@ -45,12 +46,12 @@ def read_table(
     try:
         table, sep = _read(path, sep, header, sheet, encoding, notes)
         _require_size(*table.shape)
-        texts = table.select_dtypes(["object", "str"]).astype(object)
+        texts = table.select_dtypes(["object", "string"]).astype(object)
         table[texts.columns] = interpret(texts, gaps, decimal, sep, not keep_case, notes)
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
     for name in table.columns.difference(texts.columns):
-        if (marked := is_missing(table[name].astype(str), gaps, not keep_case)).any():
+        if (marked := is_missing(as_text(table[name]), gaps, not keep_case)).any():
             table[name] = table[name].mask(marked)
         if isinstance(table[name].dtype, pd.CategoricalDtype):
             states = table[name].cat.categories
@@ -98,7 +99,7 @@ def _parquet(path: Path) -> pd.DataFrame:
         raise ValueError(f"it is not a whole Parquet file ({error})") from None
     table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
     for name in table.select_dtypes(exclude=["number", "category"]):
-        table[name] = table[name].astype(str).str.strip()
+        table[name] = as_text(table[name]).str.strip()
     return table
 
 
@@ -118,7 +119,7 @@ def _arff(text: str) -> pd.DataFrame:
             require_unique(kind, f"{name!r} state")
             table[name] = pd.Categorical(table[name], [one for one in kind if one is not None])
         else:
-            table[name] = table[name].astype(str)
+            table[name] = as_text(table[name])
     return table
 
 

@@ -27,6 +27,7 @@ from bnlab.reporting.pages.notebooks import read_notebook
 
 _HERE = Path(__file__).parent
 _SOCKET_BYTES = 100  # the system allows 103 or more in a socket's path, and Jupyter adds two
+_QUIET = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # older kernels warn about their debugger
 _PRIORITY = ["text/html", "text/markdown", "image/svg+xml", "image/png", "image/jpeg", "text/plain"]
 
 
@@ -106,7 +107,7 @@ def _render(job: Job, family: Family) -> None:
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                await super().start_kernel(**options, env=os.environ | family.env)
+                await super().start_kernel(**options, env=os.environ | family.env | _QUIET)
 
         executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
     job.out.mkdir(parents=True, exist_ok=True)

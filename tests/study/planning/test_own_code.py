@@ -186,7 +186,7 @@ def test_a_learner_cannot_alter_what_the_next_one_sees():
     learners = [vandal, wrapped, {"method": "hill_climb", "score": "bayes"}]
     counts = bnlab.run_study(TINY | {"learners": learners}, workers=1).runs[COUNTS]
     np.testing.assert_array_equal(counts[1::3], counts[2::3])
-    assert counts[["tp", "flip"]][1::3].sum(axis=None) > 0
+    assert counts[["tp", "flip"]][1::3].to_numpy().sum() > 0
 
 
 def test_a_source_that_ignores_its_seed_is_reported(tmp_path):
