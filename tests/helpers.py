@@ -11,6 +11,8 @@ import psutil
 from hypothesis import strategies as st
 
 import bnlab
+from bnlab.comparison.measure import COUNTS
+from bnlab.study.results import Results
 
 REFERENCE = Path(__file__).parent / "reference"
 SCORES = ["bayes", "bdeu", "bdeu_2005", "mdl", "aic", "k2", "qnml", "fnml"]
@@ -98,3 +100,16 @@ def is_gone(pid):
         return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def made_up(**learners):
+    """Runs of some learners, each given as its columns, on the same data sets."""
+    blank = {**dict.fromkeys(COUNTS, 0), "tn": 9999, "status": "ok", "source": "s", "n_cases": 1}
+    frames = [pd.DataFrame({**blank, "learner": name, **own}) for name, own in learners.items()]
+    return pd.concat(frames).rename_axis("replicate").reset_index()
+
+
+def as_results(runs):
+    results = Results.__new__(Results)
+    results._runs, results._where = runs, pd.DataFrame({"stream": 0}, runs.index)
+    return results

@@ -9,11 +9,18 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import bnlab
-from bnlab.cli import advise, compare, lab, render, run
+from bnlab.cli import advise, compare, index, lab, render, run
 from bnlab.cli.output import say
 from bnlab.core.names import unknown
 
-_COMMANDS = {"run": run, "render": render, "lab": lab, "compare": compare, "advise": advise}
+_COMMANDS = {
+    "run": run,
+    "render": render,
+    "lab": lab,
+    "compare": compare,
+    "advise": advise,
+    "index": index,
+}
 
 
 class _Parser(argparse.ArgumentParser):

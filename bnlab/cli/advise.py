@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.output import add_out, linked
+from bnlab.cli.output import add_out, linked, links_up
 from bnlab.core.files import find_notebook
 
 # Each option with its kind of value. COLUMN and TEXT can be given again.
@@ -48,7 +48,8 @@ def execute(arguments: argparse.Namespace) -> None:
     from bnlab.advice.advise import check_own_files
     from bnlab.advice.prepare import prepare
     from bnlab.reading.table_files import read_table
-    from bnlab.reporting.pages.render import Job, check_folder, render
+    from bnlab.reporting.pages import folders
+    from bnlab.reporting.pages.render import Job, render
 
     reading, preparing, learning = (
         {
@@ -59,12 +60,11 @@ def execute(arguments: argparse.Namespace) -> None:
         for some in (_READING, _PREPARING, _LEARNING)
     )
     out = arguments.out or Path("reports", arguments.table.stem)
-    check_folder(out)
+    folders.check_subject(out, folders.Subject("table", arguments.table.name, arguments.table))
+    folders.check_folder(out, find_notebook("advice"))
     check_own_files(out)
-    if (out / "results" / "manifest.json").exists():
-        raise ValueError(f"{out} holds the report of a study: use another folder")
     prepare(read_table(arguments.table, **reading), **preparing)  # to refuse it at once
     parameters = {"table": str(arguments.table), "seed": arguments.seed, "out": str(out)}
     parameters |= {"reading": reading, "options": preparing | learning}
-    render([Job(find_notebook("advice"), parameters, out)])
+    render([Job(find_notebook("advice"), parameters, out, links_up(out))])
     print(f"Report: {linked(out)}")

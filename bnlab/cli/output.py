@@ -17,10 +17,17 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def links_up(out: Path, levels: int = 1) -> dict[str, str]:
+    """The link to the index that will list the report in `out`, from so many folders below it."""
+    from bnlab.reporting.pages.index import index_of
+
+    return {"All reports": "../" * levels + "index.html"} if index_of(out) else {}
+
+
 def linked(out: Path) -> Path:
     """The page of a report, which a folder of reports now also lists."""
-    from bnlab.reporting.pages.index import write_index
+    from bnlab.reporting.pages.index import index_of, write_index
 
-    if (parent := out.resolve().parent).name == "reports" or out.parent.name == "reports":
-        write_index(parent)
+    if folder := index_of(out):
+        write_index(folder)
     return out / "index.html"

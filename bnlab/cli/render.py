@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bnlab.cli.output import add_out, linked
+from bnlab.cli.output import add_out, linked, links_up, say
 from bnlab.core.files import find_notebook
 
 
@@ -24,8 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     """Carry the command out."""
+    from bnlab.reporting.pages import folders
     from bnlab.reporting.pages.notebooks import defaults, parse_parameters
-    from bnlab.reporting.pages.render import Job, check_folder, render
+    from bnlab.reporting.pages.render import Job, render
 
     notebook = find_notebook(arguments.notebook)
     parameters = parse_parameters(notebook, dict(arguments.parameters))
@@ -34,6 +35,9 @@ def execute(arguments: argparse.Namespace) -> None:
     out = Path(arguments.out or parameters.get("out") or Path("reports", notebook.stem))
     if "out" in defaults(notebook):
         parameters["out"] = str(out)
-    check_folder(out)
-    render([Job(notebook, parameters, out)])
+    is_asked = "study" in parameters and parameters["study"] is None  # to report on what is there
+    folders.check_folder(out, None if is_asked else notebook)
+    if other := folders.other_notebook(out, notebook):
+        say(f"the page of the notebook {other!r} in {out} gives way to that of {notebook.stem!r}")
+    render([Job(notebook, parameters, out, links_up(out))])
     print(f"Report: {linked(out)}")

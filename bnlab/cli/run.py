@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from bnlab.cli.output import add_out, linked
-from bnlab.core.files import find_notebook, find_study
+from bnlab.cli.output import add_out, linked, links_up
+from bnlab.core.files import find_notebook
 
 _QUICK_REPLICATES = 5
 
@@ -27,9 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     """Carry the command out."""
+    from bnlab.reporting.pages import folders
     from bnlab.reporting.pages.group_pages import group_parameters
     from bnlab.reporting.pages.notebooks import defaults
-    from bnlab.reporting.pages.render import Job, check_folder, render
+    from bnlab.reporting.pages.render import Job, render
     from bnlab.study.planning.plan import make_plan
     from bnlab.study.running.run_study import check_workers, run_plan
 
@@ -44,15 +45,25 @@ def execute(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{notebook.name} needs a parameter 'out', the folder of the results")
     pages = []
     if arguments.group_pages:
-        for folder, parameters in group_parameters(plan, str(find_study(arguments.study))).items():
+        links = links_up(out, 3) | {"The whole study": "../../index.html"}
+        for folder, parameters in group_parameters(plan, str(plan.file)).items():
             parameters["out"] = str(out / folder)
-            pages.append(Job(find_notebook("group"), parameters, out / folder))
-    check_folder(out)
+            pages.append(Job(find_notebook("group"), parameters, out / folder, links))
+    subject = folders.Subject("study", plan.name, plan.file)
+    # A study may change its notebook, but a page that has no study beside it is another report.
+    folders.check_folder(out, None if (out / "results").is_dir() else notebook)
+    folders.check_subject(out, subject)
 
     results = run_plan(plan, out, arguments.workers, arguments.scheduler)
+    folders.claim(out, subject)
+    for page in pages:  # in case the study has been given another name
+        (page.out / "results" / "manifest.json").unlink(missing_ok=True)
+        folders.claim(page.out, subject)
     if pages:
         render(pages, workers)
     offered = {"study": None, "out": str(out), "group_pages": arguments.group_pages}
-    render([Job(notebook, {name: offered[name] for name in offered if name in declared}, out)])
+    parameters = {name: offered[name] for name in offered if name in declared}
+    render([Job(notebook, parameters, out, links_up(out))])
+    folders.remove_group_pages(out, [page.out for page in pages])
     failed = (results.runs["status"] != "ok").sum()
     print(f"{len(results.runs):,} runs, {failed:,} failed. Report: {linked(out)}")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from bnlab.comparison.chance import chance_hits
-from bnlab.comparison.metrics import Metric, weigh
+from bnlab.comparison.metrics import PAIRS, Metric, weigh
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.arrays import Floats
 
@@ -54,7 +54,7 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     value, bottom, residuals = linearise(units, metric)
     variance, t = spread(units, residuals)
     if metric.is_signed:
-        return value, value - t * np.sqrt(variance), value + t * np.sqrt(variance)
+        return value, value - t * np.sqrt(variance), np.minimum(value + t * np.sqrt(variance), 0)
     n_sets = units.total(bottom > 0)
     # Where all data sets agree there is no spread to measure. This share of unseen ones might
     # still differ: by one pair for a mean, and by anything for a share.
@@ -62,15 +62,15 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     if not metric.is_share:
         weight = t**2 * variance / value
         centre, margin = value + weight / 2, np.sqrt(weight * value + weight**2 / 4)
-        low, high, top = value - unseen, value + unseen, np.inf
+        low, high = value - unseen, value + unseen
     else:
         weight = t**2 * variance / (value * (1 - value))
         centre = (value + weight / 2) / (1 + weight)
         margin = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
-        low, high, top = value * (1 - unseen), value + unseen * (1 - value), 1.0
+        low, high = value * (1 - unseen), value + unseen * (1 - value)
     low = np.where(variance == 0, low, centre - margin)
     high = np.where(variance == 0, high, centre + margin)
-    return value, np.clip(low, 0, value), np.clip(high, value, top)
+    return value, np.clip(low, 0, value), np.clip(high, value, _most(units, metric))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -90,7 +90,7 @@ def difference(a: Units, b: Units, metric: Metric, level: float) -> tuple[Floats
         more = max(metric.top.values()) / np.minimum(a.total(bottom_a), b.total(bottom_b))
     margin = t * np.sqrt(variance + more**2)
     margin = np.where(variance == 0, np.maximum(margin, t**2 / (n_sets + t**2)), margin)
-    most = 1 if metric.is_share else np.inf
+    most = _most(a, metric)
     return value, np.maximum(value - margin, -most), np.minimum(value + margin, most)
 
 
@@ -122,3 +122,12 @@ def spread(units: Units, residuals: Floats, level: float = _LEVEL) -> tuple[Floa
     )
     freedom = np.where(variance == 0, pooled_freedom, variance**2 / unsteadiness)
     return variance, stdtrit(freedom, (1 + level) / 2)
+
+
+def _most(units: Units, metric: Metric) -> Floats | float:
+    """The largest that a metric, or a difference in it, could be in each cell."""
+    if metric.is_share or metric.is_signed:
+        return 1.0 if metric.is_share else np.inf
+    pairs = weigh(units.counts, PAIRS) / units.counts["runs"]
+    n_runs = weigh(units.counts, metric.bottom)
+    return metric.per_pair * units.total(pairs * n_runs) / units.total(n_runs)

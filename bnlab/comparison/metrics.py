@@ -10,12 +10,14 @@ class Metric(NamedTuple):
     top: Mapping[str, int]
     bottom: Mapping[str, int]
     is_share: bool = True
-    is_signed: bool = False  # a mean that is not of counts
+    is_signed: bool = False  # a mean that is not of counts, but of log probabilities
+    per_pair: int = 1  # the most that one pair of variables can add to a mean of counts
 
 
 _FOUND = {"tp": 1, "flip": 1, "unoriented": 1}
 _TWICE_FOUND = dict.fromkeys(_FOUND, 2)
 _TRUE, _LEARNED = _FOUND | {"fn": 1}, _FOUND | {"fp": 1}
+PAIRS = _TRUE | {"fp": 1, "tn": 1}
 
 METRICS = {
     "directed_sensitivity": Metric({"tp": 1}, _TRUE),
@@ -36,7 +38,7 @@ METRICS = {
         {"compelled_tp": 1}, {"compelled_tp": 1, "compelled_flip": 1}
     ),
     "cpdag_shd": Metric({"cpdag_shd": 1}, {"runs": 1}, False),
-    "sid": Metric({"sid": 1}, {"runs_with_sid": 1}, False),
+    "sid": Metric({"sid": 1}, {"runs_with_sid": 1}, False, per_pair=2),
     "test_log_likelihood": Metric({"test_log_likelihood": 1}, {"runs": 1}, False, True),
     "test_accuracy": Metric({"test_accuracy": 1}, {"runs": 1}),
 }

@@ -1,5 +1,6 @@
 """Compiling kernels with numba, and caching them on disk without ever going stale."""
 
+import contextlib
 import functools
 import hashlib
 import warnings
@@ -9,8 +10,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic, overload
+
+from bnlab.core.progress import waiting
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
@@ -47,6 +50,29 @@ def kernel(function: F) -> F:
         return _compile(function)
 
 
+class _Notice(event.Listener):
+    """Says so while one of our kernels is being compiled, but not as one is loaded from disk."""
+
+    def on_start(self, started: Any) -> None:
+        if self._is_ours(started):
+            self._shown = contextlib.ExitStack()
+            self._shown.enter_context(
+                waiting("bnlab is compiling, which takes a few seconds once.")
+            )
+
+    def on_end(self, ended: Any) -> None:
+        if self._is_ours(ended):
+            self._shown.close()
+
+    def _is_ours(self, happened: Any) -> bool:
+        compiled = happened.data["dispatcher"]
+        is_inner = compiled.targetoptions.get("no_cpython_wrapper", False)
+        return str(compiled.py_func.__module__).startswith("bnlab.") and not is_inner
+
+
+event.register("numba:compile", _Notice())
+
+
 def inner(function: F) -> F:
     """Compile a function that only other compiled code calls. Python must never call it."""
     return _compile(function, no_cpython_wrapper=True)
@@ -70,7 +96,7 @@ def by_class(ways: Mapping[Any, Callable[..., Any]]) -> Callable[[F], F]:
 
     def declare(function: F) -> F:
         choose = functools.wraps(function)(lambda first, *_: ways[first.instance_class])
-        options: Any = _OPTIONS | {"forceinline": True}
+        options: Any = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
         overload(function, jit_options=options, strict=False)(choose)
         return function
 

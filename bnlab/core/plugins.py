@@ -6,7 +6,7 @@ import hashlib
 import inspect
 import json
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -71,13 +71,20 @@ class Plugin:
 
 
 def bind(
-    target: Any, options: Mapping[str, Any], builtins: Mapping[str, Builtin], what: str
+    target: Any,
+    options: Mapping[str, Any],
+    builtins: Mapping[str, Builtin],
+    what: str,
+    kept: Sequence[str],
 ) -> Plugin:
-    """Resolve a built-in name, a callable or `"package.module:function"`, and check its options."""
+    """Resolve a built-in name, a callable or `"package.module:function"`, and check its options.
+
+    `kept` are the options that the caller has kept for itself, which a user may have meant.
+    """
     if isinstance(target, str) and target in builtins:
         builtin = builtins[target]
         function = builtin.function
-        defaults = _check_names(signature_of(builtin), target, options)
+        defaults = _check_names(signature_of(builtin), target, options, kept)
         plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
         if builtin.check:
             builtin.check(**plugin.settings)
@@ -98,13 +105,8 @@ def bind(
     if not callable(function):
         raise ValueError(f"the {what} {target!r} is not a function")
     name = function_name(function)
-    return Plugin(
-        name,
-        function,
-        dict(options),
-        _check_names(inspect.signature(function), name, options),
-        None,
-    )
+    defaults = _check_names(inspect.signature(function), name, options, kept)
+    return Plugin(name, function, dict(options), defaults, None)
 
 
 @functools.cache
@@ -150,7 +152,7 @@ def digest(*parts: Any) -> str:
 
 
 def _check_names(
-    signature: inspect.Signature, name: str, options: Mapping[str, Any]
+    signature: inspect.Signature, name: str, options: Mapping[str, Any], kept: Sequence[str]
 ) -> dict[str, Any]:
     """Refuse options that a function lacks, and missing ones. Return its defaults."""
     rest = list(signature.parameters.values())[1:]
@@ -162,7 +164,7 @@ def _check_names(
         if option in (*RESERVED, "seed"):
             raise ValueError(f"{option!r} is reserved by bnlab, and cannot be an option of {name}")
         if option not in named and not takes_any:
-            raise unknown(f"{name} option", option, named)
+            raise unknown(f"{name} option", option, [*named, *kept])
     for option, parameter in named.items():
         if parameter.default is parameter.empty and option not in options:
             raise ValueError(f"{name} needs the option {option!r}")

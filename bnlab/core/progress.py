@@ -2,49 +2,88 @@
 
 import contextlib
 import contextvars
+import math
 import sys
 import time
 from collections.abc import Collection, Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 _PATIENCE = 2.0  # seconds
 _is_shown = contextvars.ContextVar("is_shown", default=True)
+_waited_until = -math.inf
 
 
-def bar(what: str, unit: str, **options: Any) -> Any:
+class _CellLine:
+    """A line in a notebook's cell, for as long as it is needed. stderr would be a red box there."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import DisplayHandle
+
+        self._handle = DisplayHandle()
+        self._handle.display({"text/plain": ""}, raw=True)
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            self._handle.update({"text/plain": text.strip()}, raw=True)
+
+    def flush(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self._handle.update({"text/html": ""}, raw=True)
+
+
+def _in_notebook() -> bool:
+    return "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+@contextlib.contextmanager
+def bar(what: str, unit: str, **options: Any) -> Iterator[Any]:
     """A tqdm bar. In a log, as opposed to a terminal or a notebook, it is drawn seldom."""
     from tqdm import tqdm
 
-    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    seconds = 0.2 if is_watched else 10
-    return tqdm(desc=what, unit=f" {unit}", smoothing=0, mininterval=seconds, miniters=1, **options)
+    with contextlib.ExitStack() as stack:
+        if _in_notebook():
+            options |= {"file": stack.enter_context(contextlib.closing(_CellLine())), "position": 0}
+        options["mininterval"] = 0.2 if "file" in options or sys.stderr.isatty() else 10
+        yield stack.enter_context(
+            tqdm(desc=what, unit=f" {unit}", smoothing=0, miniters=1, **options)
+        )
 
 
-class Progress:
+@contextlib.contextmanager
+def waiting(text: str) -> Iterator[None]:
+    """Explain a wait that has no steps. It does not count towards any bar's patience."""
+    global _waited_until
+    with contextlib.ExitStack() as stack:
+        if _is_shown.get() and _in_notebook():
+            stack.enter_context(contextlib.closing(_CellLine())).write(text)
+        elif _is_shown.get() and time.monotonic() > _waited_until + _PATIENCE:
+            print(text, file=sys.stderr)  # once for several waits in a row, since it stays
+        yield
+    _waited_until = time.monotonic()
+
+
+class Progress(contextlib.ExitStack):
     """Counts the steps of some work, which may have no known `total`."""
 
     def __init__(self, what: str, unit: str, total: int | None = None) -> None:
+        super().__init__()
         self._what, self._unit, self._total = what, unit, total
-        self._done, self._due = 0, time.monotonic() + _PATIENCE
+        self._done, self._began = 0, time.monotonic()
         self._bar: Any = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
 
     def advance(self, steps: int = 1) -> None:
         """Note that some more steps are done."""
         self._done += steps
         if self._bar is not None:
             self._bar.update(steps)
-        elif self._done != self._total and time.monotonic() > self._due and _is_shown.get():
-            self._bar = bar(
-                self._what, self._unit, total=self._total, initial=self._done, leave=False
-            )
+        elif time.monotonic() > max(self._began, _waited_until) + _PATIENCE and _is_shown.get():
+            options = {"total": self._total, "initial": self._done, "leave": False}
+            self._bar = self.enter_context(bar(self._what, self._unit, **options))
 
 
 def tracked(steps: Collection[T], what: str, unit: str) -> Iterator[T]:
@@ -57,7 +96,7 @@ def tracked(steps: Collection[T], what: str, unit: str) -> Iterator[T]:
 
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
-    """Show no `Progress`, as within a study, which has a bar of its own."""
+    """Show no `Progress` and no wait, as within a study, which has a bar of its own."""
     token = _is_shown.set(False)
     try:
         yield

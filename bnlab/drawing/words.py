@@ -1,6 +1,8 @@
 """The words for columns, their values and their estimates, in figures, tables and sentences."""
 
-from typing import Any
+import re
+from collections.abc import Iterable
+from typing import Any, Self
 
 import pandas as pd
 
@@ -19,6 +21,7 @@ _TITLES = {
     "difference": "Difference",
     "n_runs": "Runs",
     "n_failed": "Failed",
+    "n_data_sets": "Data sets",
     "source_max_parents": "Most parents in the truth",
     "learner_max_parents": "Most parents learned",
     "source_hidden": "Share of variables hidden",
@@ -85,3 +88,22 @@ def estimate(row: Any, metric: str) -> str:
         digits += 1
     interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
     return f"{value:.{digits}f}{interval}"
+
+
+class Naming(str):
+    """A text that knows the users' names in it, in which a full stop ends no sentence."""
+
+    names: tuple[str, ...]
+
+    def __new__(cls, text: str, names: Iterable[str] = ()) -> Self:
+        made = super().__new__(cls, text)
+        made.names = (*names, *getattr(text, "names", ()))
+        return made
+
+    def first_sentence(self) -> str:
+        """With its full stop and the space after that."""
+        masked = str(self)
+        for name in sorted(self.names, key=len, reverse=True):
+            masked = masked.replace(name, "_" * len(name))
+        end = re.search(r"\. ", masked)
+        return self[: end.end()] if end else str(self)

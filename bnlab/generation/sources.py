@@ -41,13 +41,13 @@ def simulate(
     options. `hidden` is the share of the variables to withhold from the data, though the truth
     keeps them, and `noise` the share of the values to make wrong.
     """
-    source = bind_source(kind, options)
+    source = bind_source(kind, options, "seed")
     return draw(source, check_cases(source, n_cases), seed, check_recording(hidden, noise))
 
 
-def bind_source(kind: Any, options: Mapping[str, Any]) -> Plugin:
+def bind_source(kind: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     """The source that `kind` names, with checked options."""
-    return bind(kind, options, SOURCES, "kind")
+    return bind(kind, options, SOURCES, "kind", ["hidden", "noise", *kept])
 
 
 def check_cases(source: Plugin, n_cases: Any) -> int:

@@ -54,17 +54,17 @@ def learn(
     `ges`, `pc`, `chow_liu`, `naive_bayes`, or a function of your own. The first eight take `score`
     and `max_parents`, and the first six `required`, `forbidden` and `tiers`; see docs/api.md.
     """
-    return apply(bind_learner(method, options), data, encode(data), seed)
+    return apply(bind_learner(method, options, "seed"), data, encode(data), seed)
 
 
-def bind_learner(method: Any, options: Mapping[str, Any]) -> Plugin:
+def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     """The learner that `method` names, with checked options."""
     if isinstance(method, str) and method in METHODS:
         takes = signature_of(METHODS[method]).parameters
         for option in knowledge.OPTIONS:
             if option in options and option not in takes:
                 raise ValueError(f"{method} cannot honour prior knowledge such as {option!r}")
-    return bind(method, options, METHODS, "method")
+    return bind(method, options, METHODS, "method", kept)
 
 
 def apply(learner: Plugin, data: pd.DataFrame, encoded: Encoded, seed: Seed) -> Graph:

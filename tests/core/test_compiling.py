@@ -49,7 +49,14 @@ def test_learning_works_where_nothing_can_be_written(tmp_path):
         text=True,
     )
     assert done.stdout == "(('b', 'a'),)\n"
-    assert done.stderr.count("set NUMBA_CACHE_DIR") == 1
+    assert done.stderr.count("set NUMBA_CACHE_DIR") == done.stderr.count("is compiling") == 1
+
+
+def test_nothing_is_said_once_all_is_compiled(study, capsys):
+    for _ in range(2):
+        capsys.readouterr()
+        bnlab.run_study(study, workers=1)
+    assert "compil" not in capsys.readouterr().err
 
 
 class StopError(Exception):

@@ -1,8 +1,7 @@
 """The pieces that a notebook puts on its page."""
 
-import base64
 import html
-import io
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +16,8 @@ from matplotlib.figure import Figure
 from bnlab.core.files import PathLike
 from bnlab.core.names import unknown
 from bnlab.drawing import html_tables, theme
+from bnlab.drawing.words import Naming
+from bnlab.reporting.pages import figures, folders
 from bnlab.reporting.pages.group_pages import links_html
 from bnlab.study.planning.plan import make_plan
 from bnlab.study.results import Results, load_results, manifest_of
@@ -24,14 +25,42 @@ from bnlab.study.running.run_study import run_plan
 
 
 class Page:
-    """A report in the making, whose files go to the folder `out`.
+    """A report in the making, in a notebook. Whatever text it is given stays text.
 
-    Making one switches matplotlib to bnlab's style. Whatever text it is given stays text.
+    Making one switches matplotlib to bnlab's style.
+
+    Parameters
+    ----------
+    out : str or path
+        The folder for its files. One that holds a report on another study or table is refused.
+    about : str or path, optional
+        What to title the report with: some text, or the `Path` of the table that it is on. By
+        default it is the name of the study that `results` gives.
+
+    Examples
+    --------
+    >>> import tempfile, bnlab
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> page = bnlab.report.Page(folder.name)
+    >>> results = page.results("example", replicates=2, workers=1)
+    <IPython.core.display.HTML object>
+    >>> page.findings(bnlab.report.findings(results))
+    <IPython.core.display.HTML object>
+    >>> folder.cleanup()
     """
 
-    def __init__(self, out: PathLike) -> None:
-        self._out = Path(out).expanduser()
+    def __init__(self, out: PathLike, about: PathLike | None = None) -> None:
+        self._out, self._is_titled = Path(out).expanduser(), False
+        self._names: list[str] = []
         mpl.rcParams.update(theme.STYLE)
+        if isinstance(about, os.PathLike):
+            table = Path(about).expanduser()
+            subject = folders.Subject("table", table.name, table)
+            folders.check_subject(self._out, subject)
+            folders.claim(self._out, subject)
+            about = table.name if table.is_absolute() else table.as_posix()
+        if about is not None:
+            self._title(str(about))
 
     def results(
         self, study: PathLike | Mapping[str, Any] | None, *, workers: int | None = None, **keys: Any
@@ -42,10 +71,18 @@ class Page:
         """
         keys = {key: value for key, value in keys.items() if value is not None}
         if study is not None:
-            return run_plan(make_plan(study, **keys), self._out, workers)
-        if keys:
+            plan = make_plan(study, **keys)
+            subject = folders.Subject("study", plan.name, plan.file)
+            folders.check_subject(self._out, subject)
+            results = run_plan(plan, self._out, workers)
+            folders.claim(self._out, subject)
+        elif keys:
             raise ValueError(f"{next(iter(keys))} cannot be changed without a study to run")
-        return load_results(self._out)
+        else:
+            results = load_results(self._out)
+        self._names += [*results.runs["learner"].unique(), *results.runs["source"].unique()]
+        self._title(manifest_of(results)["name"])
+        return results
 
     def text(self, text: str) -> None:
         """Show a paragraph."""
@@ -55,8 +92,9 @@ class Page:
         """Show a box of findings, each with its first sentence in bold."""
         items = []
         for finding in findings:
-            lead, stop, rest = html.escape(finding).partition(". ")
-            items.append(f"<li><strong>{lead}{stop}</strong>{rest}</li>")
+            lead = Naming(finding, self._names).first_sentence()
+            rest = html.escape(finding[len(lead) :])
+            items.append(f"<li><strong>{html.escape(lead)}</strong>{rest}</li>")
         _show(f'<ul class="findings">{"".join(items)}</ul>')
 
     def table(
@@ -68,29 +106,21 @@ class Page:
                 raise unknown("column", column, map(str, frame.columns))
         ends = {f"{column}_{end}" for column in frame.columns for end in ("low", "high")}
         chosen = [column for column in columns or frame.columns if column not in ends]
-        _show(html_tables.to_html(frame, chosen, caption))
+        note = frame.attrs.get("note")  # as a ranking has
+        _show(html_tables.to_html(frame, chosen, f"{caption} {note}" if note else caption))
 
     def figure(self, figure: Figure, name: str, caption: str) -> None:
         """Show a figure, and save it as `figures/<name>.png` and `.pdf`.
 
-        Panels whose legends are the same, or the start of the longest, share one.
+        Panels whose legends are the same, or the start of the longest, share one. On a narrow
+        screen, the panels are stacked.
         """
         if not re.fullmatch(r"\w[\w .-]*", name):
             raise ValueError(f"{name!r} cannot be the name of a figure's file")
-        _share_legend(figure)
-        folder = self._out / "figures"
-        folder.mkdir(parents=True, exist_ok=True)
-        png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=150, bbox_inches="tight")
-        (folder / f"{name}.png").write_bytes(png.getvalue())
-        figure.savefig(folder / f"{name}.pdf", bbox_inches="tight")
         plt.close(figure)
-        source, words = base64.b64encode(png.getvalue()).decode(), html.escape(caption)
-        width = round(100 * figure.get_figwidth())
-        _show(
-            f'<figure><div class="scroll"><img src="data:image/png;base64,{source}" alt="{words}" '
-            f'width="{width}"></div><figcaption>{words}</figcaption></figure>'
-        )
+        figures.share_legend(figure)
+        png = figures.save(figure, self._out / "figures", name)
+        _show(figures.figure_html(figure, png, caption, folders.figure_link(name)))
 
     def group_links(self, results: Results) -> None:
         """Show links to the pages that `bnlab run --group-pages` writes."""
@@ -105,26 +135,12 @@ class Page:
             f"<p>Seed {manifest['seed']}. Run with {html.escape(versions)}.</p>"
         )
 
+    def _title(self, about: str) -> None:
+        if not self._is_titled:
+            _show(f'<p class="subject">{html.escape(about)}</p>')
+        self._is_titled = True
+
 
 def _show(markup: str) -> None:
     # JupyterLab would typeset whatever stands between two dollar signs.
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'))
-
-
-def _share_legend(figure: Figure) -> None:
-    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
-    legends.sort(key=lambda legend: -len(legend.get_texts()))
-    labels = [[text.get_text() for text in legend.get_texts()] for legend in legends]
-    if len(legends) < 2 or any(own != labels[0][: len(own)] for own in labels):
-        return
-    words = labels[0]
-    per_row = int(11 * figure.get_figwidth() / (max(map(len, words)) + 7))
-    rows = -(-len(words) // max(per_row, 1))
-    handles: list[Any] = legends[0].legend_handles
-    title = legends[0].get_title().get_text()
-    for legend in legends:
-        legend.remove()
-    figure.legend(
-        handles, words, title=title, loc="outside lower center", ncols=-(-len(words) // rows)
-    )
-    figure.set_figheight(figure.get_figheight() + 0.2 * (rows + 1))

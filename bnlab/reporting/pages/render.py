@@ -1,11 +1,10 @@
-"""Running notebooks with papermill, and writing each as one self-contained HTML page."""
+"""Running notebooks with papermill, and writing the page of each."""
 
 import logging
 import os
-import re
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,20 +14,18 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbconvert import HTMLExporter
-from pygments.formatters import HtmlFormatter
 from tqdm import tqdm
-from traitlets.config import Config
 
-from bnlab.core.files import require_ours, write_atomically
+from bnlab.core.files import write_atomically
 from bnlab.core.limits import CELL_SECONDS
 from bnlab.core.processes import Family
+from bnlab.reporting.pages.folders import EXECUTED, replace_page
+from bnlab.reporting.pages.html_page import to_html
 from bnlab.reporting.pages.notebooks import read_notebook
 
-_HERE = Path(__file__).parent
+_FILES = ("summary.csv", "edges.csv", "learners.csv", "forecast.csv", "network.bif")
 _SOCKET_BYTES = 100  # the system allows 103 or more in a socket's path, and Jupyter adds two
 _QUIET = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # older kernels warn about their debugger
-_PRIORITY = ["text/html", "text/markdown", "image/svg+xml", "image/png", "image/jpeg", "text/plain"]
 
 
 class Job(NamedTuple):
@@ -37,22 +34,11 @@ class Job(NamedTuple):
     notebook: Path
     parameters: dict[str, Any]
     out: Path
+    links: Mapping[str, str] = {}  # to other pages, from their words to their addresses
 
 
 class NotebookError(ValueError):
     """A notebook did not run to its end."""
-
-
-def check_folder(out: Path) -> None:
-    """Refuse a folder in which a page would take the place of something else."""
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"{out} is a file, not a folder")
-    require_ours(out / "index.html", signature())
-
-
-def signature(generator: str = "bnlab") -> bytes:
-    """The tag by which a page is known as ours."""
-    return f'content="{generator}"'.encode()
 
 
 def render(jobs: Sequence[Job], workers: int = 1) -> None:
@@ -73,26 +59,6 @@ def render(jobs: Sequence[Job], workers: int = 1) -> None:
                 family.kill()
 
 
-def to_html(notebook: nbformat.NotebookNode, generator: str = "bnlab", ending: str = "") -> str:
-    """The page of an executed notebook. It loads nothing, so it opens with no network."""
-    exporter = HTMLExporter(
-        raw_template=(_HERE / "page.html.j2").read_text(encoding="utf-8"),
-        exclude_anchor_links=True,
-        config=Config({"NbConvertBase": {"display_data_priority": _PRIORITY}}),  # and no widgets
-    )
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    heading = re.search(r"^# (.+)", prose, re.MULTILINE)
-    resources = {
-        "page_generator": generator,
-        "page_ending": ending,
-        "page_has_code": any(cell.cell_type == "code" for cell in notebook.cells),
-        "page_title": heading[1] if heading else "bnlab report",
-        "page_style": (_HERE / "page.css").read_text(encoding="utf-8")
-        + HtmlFormatter(nobackground=True).get_style_defs(".highlight"),
-    }
-    return exporter.from_notebook_node(notebook, resources)[0]
-
-
 def _render(job: Job, family: Family) -> None:
     with tempfile.TemporaryDirectory(prefix="bnlab-") as scratch:
 
@@ -111,9 +77,9 @@ def _render(job: Job, family: Family) -> None:
 
         executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
     job.out.mkdir(parents=True, exist_ok=True)
-    name = f"{job.notebook.stem}.executed.ipynb"
-    write_atomically(job.out / name, nbformat.writes(executed).encode())
-    write_atomically(job.out / "index.html", to_html(executed).encode())
+    files = {name: name for name in _FILES if (job.out / name).is_file()}
+    replace_page(job.out, job.notebook, to_html(executed, {**job.links, **files}))
+    write_atomically(job.out / f"{job.notebook.stem}{EXECUTED}", nbformat.writes(executed).encode())
 
 
 def _execute(job: Job, output: Path, manager: type[AsyncKernelManager]) -> nbformat.NotebookNode:

@@ -9,7 +9,7 @@ from typing import Any
 
 from bnlab.comparison.measure import EXTRAS
 from bnlab.core import limits
-from bnlab.core.files import PathLike
+from bnlab.core.files import PathLike, find_study
 from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, check
 from bnlab.core.plugins import Plugin
@@ -68,6 +68,7 @@ class Plan:
 
     name: str
     notebook: str
+    file: Path | None
     folder: Path  # where the document's paths start from
     seed: int
     replicates: int
@@ -110,6 +111,7 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
     return Plan(
         name=name,
         notebook=str(settings["notebook"]),
+        file=None if isinstance(study, Mapping) else find_study(study),
         folder=folder,
         seed=seed,
         replicates=replicates,
@@ -138,12 +140,12 @@ def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plug
     recording = check_recording(options.pop("hidden", 0), options.pop("noise", 0))
     if kind == "network" and "name" in options:
         options["name"] = Named.load(options["name"], folder)
-    return portable(bind_source(kind, options), folder), recording
+    return portable(bind_source(kind, options, "label"), folder), recording
 
 
 def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
     knowledge = options.pop("knowledge", None)
-    plugin = bind_learner(method, options)
+    plugin = bind_learner(method, options, "label", "knowledge")
     return portable(plugin, folder), check_hint(knowledge, plugin)
 
 

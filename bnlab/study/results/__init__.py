@@ -100,7 +100,7 @@ class Results:
     def _repr_html_(self) -> str:
         from bnlab.study.results.display import results_html
 
-        return results_html(self._manifest["name"], self._runs, self.summary("learner"))
+        return results_html(self._manifest["name"], self._runs, streams_of(self))
 
     def __repr__(self) -> str:
         failed = (self._runs["status"] != "ok").sum()

@@ -11,8 +11,8 @@ def caveats_of(runs: pd.DataFrame) -> list[str]:
         names = ", ".join(failed["learner"].unique()[:5])
         said.append(
             f"{len(failed):,} of {len(runs):,} runs failed. They belong to {names}"
-            f"{' and others' if failed['learner'].nunique() > 5 else ''}, and count in no metric, "
-            "so those learners are judged on fewer, and perhaps easier, data sets."
+            f"{' and others' if failed['learner'].nunique() > 5 else ''}, and count in no metric. "
+            "Outside rankings, their figures rest on fewer, and perhaps easier, data sets."
         )
     if rough := ((runs["status"] == "ok") & (runs["message"] != "")).sum():
         said.append(

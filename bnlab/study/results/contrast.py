@@ -9,7 +9,7 @@ import pandas as pd
 from bnlab.comparison.intervals import Index, difference, make_units
 from bnlab.comparison.metrics import Metric
 from bnlab.core.names import unknown
-from bnlab.study.results.summary import GROUP, By, cells, counted, require_metric
+from bnlab.study.results.summary import GROUP, By, cells, counted, has_value, require_metric
 
 
 def contrast(
@@ -37,7 +37,7 @@ def pairing(
     """A function of a learner, its rivals and a level: the differences, their ends, and the numbers
     of pairs. Each has an entry for every cell of the first rival, then of the second, and so on.
     """
-    usable = (runs["status"] == "ok") & runs[[*metric.top.keys() & {*runs}]].notna().all(axis=1)
+    usable = has_value(runs, metric)
     data_set = runs.groupby([*GROUP, "replicate", cell], sort=False).ngroup().to_numpy()
     learner, names = pd.factorize(runs["learner"])
     rows = np.full((len(names), data_set.max(initial=-1) + 1), -1)  # [learner, data set]

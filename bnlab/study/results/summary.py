@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnlab.comparison.intervals import Index, make_units, pool
 from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
-from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS, Metric
+from bnlab.comparison.metrics import METRICS, Metric
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.names import name_list, unknown
 
@@ -84,8 +84,7 @@ def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.Dat
     return cell, labels
 
 
-def best_first(table: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The rows of a summary, in the order of a metric."""
-    return table.sort_values(
-        metric, ascending=metric in LOWER_IS_BETTER, kind="stable", ignore_index=True
-    )
+def has_value(runs: pd.DataFrame, metric: Metric) -> np.ndarray:
+    """Which runs succeeded, and have what the metric is made of. Only a DAG has a `sid`."""
+    parts = runs[[*metric.top.keys() & {*runs}]]
+    return ((runs["status"] == "ok") & parts.notna().all(axis=1)).to_numpy()

@@ -3,7 +3,6 @@
 from bnlab.comparison.measure import measure
 from bnlab.comparison.truth import Truth
 from bnlab.core import limits
-from bnlab.core.progress import silenced
 from bnlab.generation.sources import draw, simulate
 from bnlab.graph import to_matrix
 from bnlab.learning.scores.encoded import encode
@@ -46,8 +45,7 @@ def warm_up(plan: Plan) -> None:
         data, truth = simulate("random", n_cases, seed=0, n_variables=3)
         encoded = encode(data)
         for builtin in builtins:
-            with silenced():
-                builtin.function(encoded, seed=0)
-                if builtin.warm_up:
-                    builtin.warm_up(encoded)
+            builtin.function(encoded, seed=0)
+            if builtin.warm_up:
+                builtin.warm_up(encoded)
     measure(Truth(to_matrix(truth), 3), to_matrix(truth), None, ())

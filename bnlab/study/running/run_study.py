@@ -82,6 +82,9 @@ def check_workers(workers: int | None) -> int:
 
 def _schedule(plan: Plan, earlier: dict[str, Any] | None, stored: pd.DataFrame) -> Schedule:
     schedule = Schedule(plan, stored)
+    if earlier and earlier["name"] != plan.name:
+        line = f"takes the place of {earlier['name']!r} in this folder, whose rows stay on disk"
+        print(f"{plan.name}: {line}", file=sys.stderr)
     if earlier and schedule.n_missing and (reason := why_again(plan, earlier, stored)):
         print(f"{plan.name}: {reason}", file=sys.stderr)
     return schedule
@@ -89,10 +92,9 @@ def _schedule(plan: Plan, earlier: dict[str, Any] | None, stored: pd.DataFrame) 
 
 def _compute(plan: Plan, schedule: Schedule, store: Store, executor: executors.Executor) -> None:
     n_stored = schedule.n_wanted - schedule.n_missing
-    progress = bar(plan.name, "runs", total=schedule.n_wanted, initial=n_stored)
     unsaved: list[Row] = []
     began = saved_at = time.monotonic()
-    with progress:
+    with bar(plan.name, "runs", total=schedule.n_wanted, initial=n_stored) as progress:
         try:
             for rows in executors.finished_rows(executor, schedule):
                 unsaved += rows

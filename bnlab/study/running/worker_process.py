@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import psutil
 
+from bnlab.core.progress import silenced
 from bnlab.study.planning.keys import code_version
 from bnlab.study.running.readiness import warm_up
 from bnlab.study.running.single_runs import Runs
@@ -36,7 +37,8 @@ def serve(pipe: Connection, parent: int) -> None:
     if hasattr(os, "register_at_fork"):  # a learner's forked child must not answer in our place
         os.register_at_fork(after_in_child=pipe.close)
     try:
-        _serve(pipe)
+        with silenced():
+            _serve(pipe)
     except Exception as error:
         if not pipe.closed:
             pipe.send(error)

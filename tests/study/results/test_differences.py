@@ -3,32 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import as_results, made_up
 from scipy import stats
 
 import bnlab
 from bnlab import report
 from bnlab.comparison.measure import COUNTS, EXTRAS
 from bnlab.comparison.metrics import METRICS
-from bnlab.study.results import Results
 from bnlab.study.results.contrast import contrast
 from bnlab.study.results.summary import summarise
 
 
-def made_up(**learners):
-    """Runs of some learners, each given as its columns, on the same data sets."""
-    blank = {**dict.fromkeys(COUNTS, 0), "status": "ok", "source": "s", "n_cases": 1}
-    frames = [pd.DataFrame({**blank, "learner": name, **own}) for name, own in learners.items()]
-    return pd.concat(frames).rename_axis("replicate").reset_index()
-
-
 def difference(runs, metric, by=()):
     return contrast(runs, np.zeros(len(runs), dtype=int), "a", "b", metric, list(by))
-
-
-def as_results(runs):
-    results = Results.__new__(Results)
-    results._runs, results._where = runs, pd.DataFrame({"stream": 0}, runs.index)
-    return results
 
 
 def test_a_contrast_of_means_is_the_paired_t_interval():
@@ -113,28 +100,6 @@ def test_every_metrics_intervals_cover_on_real_runs():
     assert np.median(list(coverage.values())) == pytest.approx(0.95, abs=0.01)
 
 
-def test_a_ranking_shows_ties_and_pairs_its_tests():
-    rng = np.random.default_rng(0)
-    shared = rng.integers(0, 500, 60)
-    errors = {"worst": 30, "best": 0, "one": 10, "other": 10}
-    runs = made_up(**{name: {"fp": shared + rng.poisson(k + 3, 60)} for name, k in errors.items()})
-    table = report.ranking(as_results(runs), metric="shd").set_index("learner")
-    assert table["rank"].to_dict() == {
-        "best": "1",
-        "one": "2 to 3",
-        "other": "2 to 3",
-        "worst": "4",
-    }
-
-
-def test_equal_learners_are_seldom_told_apart():
-    rng, split = np.random.default_rng(0), 0
-    for _ in range(12):  # with no correction, half of these would find a difference
-        runs = made_up(**{name: {"fp": rng.poisson(20, 20)} for name in "abcdefg"})
-        split += report.ranking(as_results(runs), metric="shd")["best_rank"].max() > 1
-    assert split <= 2
-
-
 def test_shares_of_variance_are_those_of_a_planted_design():
     grid = {"score": [0, 4], "method": [0, 2], "n_cases": [10, 12], "n_variables": [5]}
     runs = pd.MultiIndex.from_product(grid.values(), names=grid).to_frame(index=False)
@@ -145,3 +110,9 @@ def test_shares_of_variance_are_those_of_a_planted_design():
     shares = report.variance_shares(as_results(runs), metric="shd")
     expected = {"Score": 0.4, "Search": 0.1, "Cases": 0.1, "Variables": 0, "The rest": 0.4}
     assert shares.to_dict() == pytest.approx(expected)
+
+
+def test_a_difference_stays_within_what_is_possible():
+    runs = made_up(a={"fp": [5, 40], "tn": [40, 5]}, b={"fp": [30, 0], "tn": [15, 45]})
+    found = difference(runs, "shd").iloc[0]
+    assert (found["difference_low"], found["difference_high"]) == (-45, 45)

@@ -10,7 +10,9 @@ from bnlab.study.results.summary import summarise
 
 def summary_of(by=(), **columns):
     """Summarise made-up runs. Each `stream` is a group."""
-    runs = pd.DataFrame({**dict.fromkeys(COUNTS, 0), "status": "ok", "stream": 0, **columns})
+    runs = pd.DataFrame(
+        {**dict.fromkeys(COUNTS, 0), "tn": 9999, "status": "ok", "stream": 0, **columns}
+    )
     if "replicate" not in runs:
         runs["replicate"] = np.arange(len(runs))
     return summarise(runs, runs["stream"].to_numpy(), list(by))
@@ -105,3 +107,11 @@ def test_the_default_summary_has_a_row_per_group_and_learner(study):
     edited = results.runs
     edited.index = edited.index[::-1]
     pd.testing.assert_frame_equal(results.summary(), summary)
+
+
+def test_an_interval_stays_within_what_is_possible():
+    summary = summary_of(
+        fp=[5, 40], tn=[40, 5], cpdag_shd=[5, 40], sid=[9, 80], test_log_likelihood=[-0.1, -9]
+    )
+    ends = ["shd_high", "cpdag_shd_high", "sid_high", "test_log_likelihood_high"]
+    assert summary.loc[0, ends].tolist() == [45, 45, 90, 0]  # 10 variables have 45 pairs

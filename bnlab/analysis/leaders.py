@@ -1,0 +1,53 @@
+"""Who leads a study on each main metric, in sentences."""
+
+from bnlab.analysis.ranking import judge
+from bnlab.drawing.words import Naming, estimate
+from bnlab.study.results import Results, streams_of
+from bnlab.study.results.standings import standings
+
+_QUESTIONS = {
+    "undirected_f1": "The best balance of false and missed edges",
+    "undirected_precision": "The most trustworthy edges",
+    "undirected_sensitivity": "The most true edges found",
+    "direction_ratio": "The most directions right",
+}
+_WITHOUT_EDGES = {"false_positive_rate": "The fewest false edges where the truth has none"}
+
+
+def leaders(results: Results) -> list[str]:
+    """The leaders, with counts summed over the sources that have edges, and over those without."""
+    sources = results.summary("source")
+    edged = sources.loc[sources["true_paths"] > 0, "source"].tolist()  # noqa: F841
+    said = []
+    for chosen, questions in (
+        (results.query("source in @edged"), _QUESTIONS),
+        (results.query("source not in @edged"), _WITHOUT_EDGES),
+    ):
+        for metric, lead in questions.items() if len(chosen.runs) else ():
+            said += _leader(chosen, metric, lead)
+    names = results.runs["learner"].unique().tolist()
+    return [Naming(text, names) for text in dict.fromkeys(said) if text]
+
+
+def _leader(results: Results, metric: str, lead: str) -> list[str]:
+    """The note on what was left out, and a sentence on the leader."""
+    found = standings(results.runs, streams_of(results), metric)
+    ranked = found.table[: found.n_ranked]
+    if ranked.empty:
+        return [found.note]
+    best, others = ranked.iloc[0], ranked.iloc[1:]
+    name = "undirected F1" if metric == "undirected_f1" else metric.replace("_", " ")
+    if others.empty:
+        return [found.note, f"{best['learner']} has {name} {estimate(best, metric)}."]
+    if len(tied := ranked[ranked[metric] == best[metric]]) > 1:
+        names = ", ".join(tied["learner"][:4]) + (" and others" if len(tied) > 4 else "")
+        tie = f"a tie of {len(tied)} learners. {names} have {name} {estimate(best, metric)}"
+        return [found.note, f"{lead}: {tie}."]
+    close = (judge(results, found, metric)(best["learner"], others["learner"]) <= 0).sum()
+    overlap = f" Paired tests cannot tell the leader from {close} of the other {len(others)}."
+    return [
+        found.note,
+        f"{lead}: {best['learner']}. Its {name} is {estimate(best, metric)}; next is "
+        f"{others.iloc[0]['learner']} with {estimate(others.iloc[0], metric)}."
+        f"{overlap if close else ''}",
+    ]

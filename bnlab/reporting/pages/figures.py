@@ -1,0 +1,128 @@
+"""A figure on a page: its files, and images of it for wide and for narrow screens."""
+
+import base64
+import copy
+import html
+import io
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+
+_NARROW = 3.9  # inches, which a phone shows at about their true size
+_MOST_STACKED = 12
+# It goes by the room that the figure has, since a notebook's is far less than its window's.
+_STYLE = (
+    "<style>.bnlab-figure {container-type: inline-size; margin: 1.5rem 0} "
+    ".bnlab-figure .scroll {overflow-x: auto} .bnlab-figure img {max-width: 100%; height: auto} "
+    "@container (max-width: 640px) "
+    "{.bnlab-figure img.stacks {content: var(--narrow); width: 420px}}</style>"
+)
+
+
+def save(figure: Figure, folder: Path, name: str) -> bytes:
+    """Write the PNG and the PDF, and return the first."""
+    png = _saved(figure, "png")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.png").write_bytes(png)
+    (folder / f"{name}.pdf").write_bytes(_saved(figure, "pdf"))
+    return png
+
+
+def figure_html(figure: Figure, png: bytes, caption: str, link: str) -> str:
+    """The figure over its caption, which ends with `link` to the PDF."""
+    words, width = html.escape(caption), round(100 * figure.get_figwidth())
+    if narrow := stacked(figure):
+        fitting = f'class="stacks" style="--narrow: url({_lighter(narrow, _saved(narrow, "png"))})"'
+    else:  # it scrolls before it shrinks past reading
+        fitting = f'style="min-width: min({round(0.7 * width)}px, 680px)"'
+    image = f'<img src="{_lighter(figure, png)}" alt="{words}" width="{width}" {fitting}>'
+    return (
+        f'{_STYLE}<figure class="bnlab-figure"><div class="scroll">{image}</div>'
+        f"<figcaption>{words} <a {link}>PDF</a></figcaption></figure>"
+    )
+
+
+def share_legend(figure: Figure) -> None:
+    """Give panels one legend below them, if theirs are the same or the start of the longest."""
+    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
+    legends.sort(key=lambda legend: -len(legend.get_texts()))
+    labels = [[text.get_text() for text in legend.get_texts()] for legend in legends]
+    if len(legends) > 1 and all(own == labels[0][: len(own)] for own in labels):
+        _move_below(figure, legends)
+
+
+def stacked(figure: Figure) -> Figure | None:
+    """A narrow copy with its panels in one column, if they are a plain grid that can be so."""
+    places: list[Any] = [ax.get_subplotspec() for ax in figure.axes]
+    is_grid = all(places) and len({id(place.get_gridspec()) for place in places}) == 1
+    is_drawing = len(places) == 1 and not figure.axes[0].axison  # which is as narrow as it can be
+    is_wide = figure.get_figwidth() > 1.3 * _NARROW and figure.get_constrained_layout()
+    if not (is_grid and is_wide and len(places) <= _MOST_STACKED) or is_drawing:
+        return None
+    try:
+        narrow = copy.deepcopy(figure)
+    except Exception:  # a user's artist may hold anything
+        return None
+    n_rows = places[0].get_gridspec().nrows
+    height = (figure.get_figheight() - sum(map(_inches, figure.legends))) / n_rows
+    narrow.set_size_inches(_NARROW, len(places) * min(height, max(3.2, 0.25 * _n_rows(figure))))
+    column = narrow.add_gridspec(len(places), 1)
+    for row, ax in enumerate(narrow.axes):
+        _stand_alone(ax)
+        ax.set_subplotspec(column[row])
+    beside = [one for ax in narrow.axes if len(places) == 1 and (one := ax.get_legend())]
+    if legends := narrow.legends or beside:
+        _move_below(narrow, legends[:1])
+    return narrow
+
+
+def _stand_alone(ax: Axes) -> None:
+    """Give a panel the labels that it shared with its neighbours."""
+    ax.tick_params(labelleft=True, labelbottom=True)
+    for axis, shared in (("x", ax.get_shared_x_axes()), ("y", ax.get_shared_y_axes())):
+        labels = [getattr(one, f"get_{axis}label")() for one in [ax, *shared.get_siblings(ax)]]
+        ax.set(**{f"{axis}label": next(filter(None, labels), "")})
+
+
+def _n_rows(figure: Figure) -> int:
+    """The most ticks down any panel. Rows of dots need a line each."""
+    return max(len(ax.get_yticks()) for ax in figure.axes)
+
+
+def _inches(legend: Legend) -> float:
+    return legend.get_window_extent().height / legend.figure.dpi
+
+
+def _move_below(figure: Figure, legends: list[Legend]) -> None:
+    """Put the first legend below the panels, in as many columns as fit, and remove them all."""
+    words = [text.get_text() for text in legends[0].get_texts()]
+    per_row = int(11 * figure.get_figwidth() / (max(map(len, words), default=0) + 7))
+    rows = max(-(-len(words) // max(per_row, 1)), 1)
+    handles: list[Any] = legends[0].legend_handles
+    title = legends[0].get_title().get_text()
+    for legend in legends:
+        if legend in figure.legends:  # in a copy, its own `remove` would turn to the original
+            figure.legends.remove(legend)
+        else:
+            legend.remove()
+    figure.legend(
+        handles, words, title=title, loc="outside lower center", ncols=-(-len(words) // rows) or 1
+    )
+    figure.set_figheight(figure.get_figheight() + 0.2 * (rows + 1))
+
+
+def _lighter(figure: Figure, png: bytes) -> str:
+    """The figure as a data address: in vectors, unless pixels weigh less."""
+    kind, content = min(
+        ("svg+xml", _saved(figure, "svg")), ("png", png), key=lambda one: len(one[1])
+    )
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _saved(figure: Figure, form: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=form, dpi=150, bbox_inches="tight")
+    return content.getvalue()
