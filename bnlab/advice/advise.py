@@ -35,7 +35,7 @@ _TABLES = {  # each with the start of its file
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice:
-    """What `advise` found. docs/advice.md describes each part."""
+    """What `advise` found. Its docstring names the parts."""
 
     data: pd.DataFrame
     columns: pd.DataFrame
@@ -95,10 +95,43 @@ def advise(
 ) -> Advice:
     """Which edges to believe in a table, which learner suits it, and what more cases would buy.
 
-    Identifier, date and free-text columns are set aside, continuous ones are cut into `bins` by
-    quantile, and incomplete rows are dropped, unless `incomplete` is `"state"`. `categorical`,
-    `continuous` and `drop` name columns to treat otherwise. `score` is the posterior's prior:
-    by default `bayes`, or `bdeu` where that would find edges in noise.
+    Identifiers, dates, free text and constants are set aside, and measurements cut into bins.
+
+    Parameters
+    ----------
+    data : DataFrame
+        As from `read_table`.
+    seed : int, Generator or None
+        Fixes every random choice.
+    categorical, continuous, drop : list of columns
+        Those to use as they are, to bin, and to set aside, whatever they look like.
+    bins : int
+        Into how many a measurement is cut, by quantile.
+    incomplete : "drop" or "state"
+        Use only the complete rows, or make a gap a state.
+    score : "bayes", "bdeu" or "k2", optional
+        The posterior's prior. By default `bayes`, or `bdeu` where that would find edges in noise.
+    max_parents : int
+        The most that any variable may have.
+    workers : int, optional
+        Processes for the forecast. By default, one per core.
+
+    Returns
+    -------
+    Advice
+        `edges`, `graph` and `probabilities` are the network. `learners`, `graphs` and `forecast`
+        say what to expect. `data`, `columns` and `notes` say what was used. `save(out)` writes
+        files.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> data, _ = bnlab.simulate("network", 2000, name="earthquake", seed=1)
+    >>> advice = bnlab.advise(data[["Alarm", "JohnCalls", "MaryCalls"]], seed=0, workers=1)
+    >>> advice
+    <Advice on 2,000 rows of 3 variables: 2 edges>
+    >>> advice.edges["directed"].tolist()  # no data can direct a chain or a fork
+    [False, False]
     """
     score = None if score is None else check("score", score, BayesianScore)
     max_parents = check("max_parents", max_parents, Count)

@@ -17,10 +17,27 @@ _SLOW_FEATURES = 15
 class BayesClassifier(NormalClassifier):
     """A Bayes classifier with one multivariate normal per class, sampled by PyMC with NUTS.
 
-    `mean_prior="normal"` standardises the features, and so works at any scale or sign.
-    `"exponential"` is the model of Yap (2021), on raw features whose class means are positive.
-    `covariance="full"` has an LKJ prior; `"diagonal"` is naive Bayes. Each of `chains` chains
-    gives `draws` draws. After `fit`, `model_` and `idata_` are there for ArviZ.
+    After `fit`, `model_` and `idata_` are there for ArviZ. Much of a fit is compiling.
+
+    Parameters
+    ----------
+    mean_prior : "normal" or "exponential"
+        The first standardises the features, and so works at any scale or sign. The second is the
+        model of Yap (2021), on raw features whose class means are positive.
+    covariance : "full" or "diagonal"
+        The first has an LKJ prior. The second is naive Bayes.
+    draws, chains : int
+        Each of the chains gives so many draws.
+    random_state : int or None
+        The sampler's seed.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> X, y = [[x / 10] for x in [*range(20), *range(25, 45)]], ["a"] * 20 + ["b"] * 20
+    >>> model = bnlab.BayesClassifier(covariance="diagonal", random_state=0)
+    >>> model.fit(X, y).predict([[1.0], [3.0]]).tolist()
+    ['a', 'b']
     """
 
     def __init__(

@@ -58,7 +58,19 @@ class ConjugateClassifier(NormalClassifier):
     strongly as the marginal likelihood asks (`prior_strength_`, in cases). That keeps it useful
     with more features than cases, and with collinear ones. Its predictive is a Student's t.
 
-    `draws` and `random_state` matter only to `vote_shares`.
+    Parameters
+    ----------
+    draws : int
+        From the posterior, for `vote_shares` only.
+    random_state : int or None
+        The seed of those draws.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> X, y = [[1.0], [1.2], [0.9], [1.1], [3.0], [3.3], [2.8], [3.1]], list("aaaabbbb")
+    >>> bnlab.ConjugateClassifier().fit(X, y).predict([[1.0], [3.0]]).tolist()
+    ['a', 'b']
     """
 
     def __init__(self, *, draws: int = 4000, random_state: Any = None) -> None:

@@ -16,7 +16,7 @@ from bnlab.graph.conversions import as_graph
 
 @dataclass(frozen=True)
 class Comparison:
-    """The counts and metrics that docs/method.md defines. A metric of 0/0 is NaN."""
+    """The counts and metrics of `compare`, as attributes. A metric of 0/0 is NaN."""
 
     tp: int
     flip: int
@@ -67,10 +67,31 @@ def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
 
 
 def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Comparison:
-    """Score `estimate` against the DAG `truth`. Each is anything that `as_graph` takes.
+    """Score an estimate against the true DAG. Variables are aligned by name.
 
-    `hidden` names the truth's nodes that the learner did not see. The truth then has A -> B
-    wherever a directed path runs through hidden nodes only.
+    Parameters
+    ----------
+    truth, estimate : Graph
+        Or anything that `as_graph` takes. The estimate may have undirected edges and cycles.
+    hidden : list of nodes
+        The truth's nodes that the learner did not see. The truth then has A -> B wherever a
+        directed path runs through hidden nodes only.
+
+    Returns
+    -------
+    Comparison
+        Its counts of pairs are `tp`, `flip`, `unoriented`, `fp`, `fn` and `tn`. Among its metrics
+        are `undirected_precision`, `undirected_sensitivity` (recall), `undirected_f1`,
+        `direction_ratio`, `shd`, `cpdag_shd`, `sid`, `chance_precision` and `p_value`. A metric of
+        0/0 is NaN.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> truth = bnlab.Graph("abc", [("a", "b"), ("b", "c")])
+    >>> found = bnlab.compare(truth, bnlab.Graph("abc", [("b", "a"), ("a", "c")]))
+    >>> found.flip, found.fp, found.fn, found.undirected_precision
+    (1, 1, 1, 0.5)
     """
     truth, estimate = as_graph(truth), as_graph(estimate)
     hidden = name_list(hidden, "hidden node")

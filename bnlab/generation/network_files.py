@@ -29,7 +29,25 @@ _ROUNDING = 0.02  # how far from 1 a row may sum: thirds written as 0.33 are 0.0
 
 
 def load_network(network: Any) -> Network:
-    """A standard network by name, a BIF, XMLBIF or NET file by path, or a discrete pgmpy model."""
+    """Get a standard network, or one of your own.
+
+    Parameters
+    ----------
+    network : str, path or pgmpy model
+        A name such as `asia`, `alarm`, `child`, `insurance` or `sachs`; the path of a BIF, XMLBIF
+        or NET file; or a discrete pgmpy network.
+
+    Returns
+    -------
+    Network
+        With `graph`, `sample(n_cases, seed=)` and `to_pgmpy()`.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> bnlab.load_network("asia")
+    <Network of 8 variables and 8 arcs>
+    """
     if isinstance(network, Network):
         return network
     if isinstance(network, str) or hasattr(network, "__fspath__"):

@@ -38,11 +38,38 @@ def random_network(
 ) -> Network:
     """Draw a network on the variables `X0`, `X1`, ..., each with the states 0, 1, ...
 
-    The causal order is uniform, so names and column order tell nothing about it. A variable's
-    number of parents is uniform from 0 to min(`max_parents`, predecessors), the parents are
-    uniform among its predecessors, and each table row is Dirichlet(`concentration`).
-    docs/sources.md describes the other shapes. With `max_states`, each variable's number of
-    states is uniform from `n_states` to that.
+    The causal order is uniform, so names and column order tell nothing about it.
+
+    Parameters
+    ----------
+    n_variables : int
+        How many.
+    max_parents : int
+        The most that a variable may have.
+    n_states : int
+        The number of states of each variable or, with `max_states`, the least.
+    concentration : float
+        Each row of each table is drawn from a symmetric Dirichlet with this parameter.
+    shape : str
+        `uniform`: a uniform number of parents, chosen uniformly among the predecessors.
+        `scale_free`: as many, chosen by their children so far, which makes hubs. `erdos_renyi`:
+        each pair is joined with one probability.
+    max_states : int, optional
+        Makes each variable's number of states uniform from `n_states` to this.
+    seed : int, Generator or None
+        Fixes every random choice.
+
+    Returns
+    -------
+    Network
+        With `graph`, `sample(n_cases, seed=)` and `to_pgmpy()`.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> network = bnlab.random_network(5, max_parents=2, seed=0)
+    >>> network.sample(100, seed=0).shape
+    (100, 5)
     """
     options: dict[str, Any] = {
         "n_variables": n_variables,

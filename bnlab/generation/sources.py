@@ -35,11 +35,38 @@ def simulate(
     noise: float = 0.0,
     **options: Any,
 ) -> tuple[pd.DataFrame, Graph]:
-    """Draw `n_cases` cases from a source, and return them with the true graph.
+    """Draw cases from a source whose true graph is known.
 
-    `kind` is `random`, `network`, `genes`, `traffic` or a function; docs/sources.md has their
-    options. `hidden` is the share of the variables to withhold from the data, though the truth
-    keeps them, and `noise` the share of the values to make wrong.
+    Parameters
+    ----------
+    kind : str or function
+        `random`, `network`, `genes` or `traffic`; or your own `f(n_cases, *, seed, ...)`.
+    n_cases : int
+        The number of rows.
+    seed : int, Generator or None
+        Fixes every random choice.
+    hidden : float
+        The share of the variables to withhold from the data. The truth keeps them.
+    noise : float
+        The chance that a value is replaced by another state.
+    **options
+        For `random`, those of `random_network`, with `n_variables`. For `network`, `name`, which is
+        anything that `load_network` takes. For `genes`, `n_variables`. For `traffic`, `n_routers=5`
+        and `n_flows=5`.
+
+    Returns
+    -------
+    data : DataFrame
+        A categorical column for each visible variable.
+    truth : Graph
+        The DAG that made them.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> data, truth = bnlab.simulate("random", 200, n_variables=10, hidden=0.2, seed=1)
+    >>> data.shape, len(truth.nodes)
+    ((200, 8), 10)
     """
     source = bind_source(kind, options, "seed")
     return draw(source, check_cases(source, n_cases), seed, check_recording(hidden, noise))

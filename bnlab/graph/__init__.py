@@ -19,10 +19,25 @@ Pair = tuple[Hashable, Hashable]
 
 
 class Graph:
-    """An immutable graph on named nodes, with arcs `(parent, child)` and undirected edges.
+    """An immutable graph on named nodes. Equality is by names, whatever their order.
 
-    Two opposite arcs become one undirected edge. Cycles are allowed, because some learners
-    return them; self-loops are not. Equality is by names, whatever their order.
+    Cycles are allowed, because some learners return them; self-loops are not.
+
+    Parameters
+    ----------
+    nodes : iterable
+        The names. A DataFrame stands for its columns.
+    arcs : iterable of (parent, child)
+        Two opposite arcs become one undirected edge.
+    undirected : iterable of pairs
+        The edges that have no direction.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> chain = bnlab.Graph("abc", [("a", "b"), ("b", "c")])
+    >>> chain.cpdag().undirected
+    (('a', 'b'), ('b', 'c'))
     """
 
     __slots__ = ("_matrix", "_nodes")

@@ -10,7 +10,24 @@ from bnlab.graph import Graph
 
 
 def as_graph(obj: Any) -> Graph:
-    """Convert a Graph, a networkx or pgmpy graph, or a labelled 0/1 frame (row -> column)."""
+    """Convert another library's graph. Every function that takes a graph does this too.
+
+    Parameters
+    ----------
+    obj : Graph, networkx or pgmpy graph, or DataFrame
+        A frame is labelled with the nodes, and has a 1 for each arc from row to column.
+
+    Returns
+    -------
+    Graph
+        With every node, isolated or not.
+
+    Examples
+    --------
+    >>> import bnlab, networkx
+    >>> bnlab.as_graph(networkx.DiGraph([("rain", "wet")]))
+    Graph(['rain', 'wet'], arcs=[('rain', 'wet')])
+    """
     if isinstance(obj, Graph):
         return obj
     if isinstance(obj, pd.DataFrame):

@@ -48,11 +48,64 @@ def learn(
     seed: Seed = None,
     **options: Any,
 ) -> Graph:
-    """Learn a graph on the columns of `data`.
+    """Learn a graph on the columns of a table.
 
-    `method` is `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`, `posterior`,
-    `ges`, `pc`, `chow_liu`, `naive_bayes`, or a function of your own. The first eight take `score`
-    and `max_parents`, and the first six `required`, `forbidden` and `tiers`; see docs/api.md.
+    Parameters
+    ----------
+    data : DataFrame
+        A column of states for each variable, with no gaps. All of a categorical column's declared
+        states count, seen or not.
+    method : str or function
+        A search on a score: `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`,
+        `ges` or `posterior`. Or `pc`, `chow_liu` or `naive_bayes`. Or your own `f(data, *, seed,
+        ...)`.
+    seed : int, Generator or None
+        Fixes every random choice.
+    **options
+        Those below that the method takes, or those of your function.
+
+    Other Parameters
+    ----------------
+    score : str, default "bdeu"
+        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` or `fnml`. `posterior`
+        takes `bdeu`, `bayes` or `k2`.
+    equivalent_sample_size : float, default 1
+        The weight of the prior, for `bdeu` only.
+    max_parents : int or None, default 3
+        For every search on a score.
+    required, forbidden : list of (parent, child)
+        Prior knowledge, for all searches on a score but `ges` and `posterior`.
+    tiers : list of lists of columns
+        Likewise. No arc goes to an earlier tier, and a column in no tier is free.
+    start : "empty", "naive_bayes" or a DAG
+        Where `hill_climb`, `repeated_hill_climb` and `tabu` begin.
+    reversal : bool, default True
+        Whether the two hill climbers may turn an arc round.
+    restarts : int, default 10
+        The climbs of `repeated_hill_climb`.
+    order : list of all the columns
+        The order of `k2`. By default it is random.
+    tabu_length, patience : int, default 50
+        The recent graphs that `tabu` bars, and its moves without a new best before it stops.
+    threshold : float, default 0.5
+        The probability that an edge of `posterior` must pass.
+    alpha : float, default 0.01
+        The level of the tests of `pc`.
+    max_conditioning : int, default 5
+        The most variables on which `pc` conditions.
+
+    Returns
+    -------
+    Graph
+        A DAG or, from `ges` and `pc`, an equivalence class (CPDAG).
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> data, truth = bnlab.simulate("network", 5000, name="earthquake", seed=1)
+    >>> estimate = bnlab.learn(data, "exact", score="bic", tiers=[["Burglary"], ["Alarm"]])
+    >>> estimate == truth
+    True
     """
     return apply(bind_learner(method, options, "seed"), data, encode(data), seed)
 

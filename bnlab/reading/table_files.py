@@ -34,8 +34,41 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a table as it was saved. The options settle what a file leaves open.
 
-    Blank cells, `?` and the texts in `missing` are missing. Whatever was merged or left out is
-    said in a warning, and kept in the frame's `attrs["notes"]`. See docs/advice.md.
+    Parameters
+    ----------
+    path : str or path
+        Text cut by commas, semicolons or tabs; xlsx; Parquet; or ARFF.
+    sep : str, optional
+        The separator: one character, or `tab`.
+    decimal : "." or ",", optional
+        The decimal mark.
+    header : int, optional
+        The line with the names, from 1, or 0 for none.
+    sheet : str, optional
+        Which of a workbook's sheets.
+    encoding : str
+        Such as `cp1252` or `utf-16`.
+    missing : list of str
+        Marks of a missing value, besides a blank cell and `?`.
+    keep_case : bool
+        Whether `Aa` and `aa` are different states.
+
+    Returns
+    -------
+    DataFrame
+        Numbers and text. What was merged or left out is said in a warning, and in `attrs["notes"]`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, bnlab
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "plants.csv")
+    ...     _ = file.write_text("height;soil\\n1,5;clay\\n?;sand\\n2,25;clay\\n")
+    ...     bnlab.read_table(file)
+       height  soil
+    0    1.50  clay
+    1     NaN  sand
+    2    2.25  clay
     """
     path = checked_path(path)
     header = check("header", header, Natural | None)

@@ -26,9 +26,33 @@ def tradeoff(
     hue: str = "score",
     ax: Axes | None = None,
 ) -> Axes:
-    """One point per group and learner, as in the paper. A point with a NaN metric is left out.
+    """Plot one metric against another, with a point per group and learner, as in the paper.
 
-    `x` can also be `"seconds"`, the mean time of a successful run.
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+    x, y : str
+        Metrics of `results.summary()`. `x` can also be `seconds`, the mean time of a successful
+        run.
+    hue : str
+        The column of `results.runs` that sets colours and markers.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        A point with a NaN metric is left out.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 6}
+    >>> study = {"replicates": 10, "n_cases": [50, 500], "sources": source}
+    >>> results = bnlab.run_study(study | {"learners": ["k2", "tabu"]}, workers=1)
+    >>> bnlab.plot.tradeoff(results, x="false_positive_rate", hue="learner").get_xlabel()
+    'False positive rate'
     """
     for metric in [y] if x == "seconds" else [x, y]:
         require_metric(checked(results).runs, metric)
@@ -61,9 +85,34 @@ def curve(
     hue: str = "learner",
     ax: Axes | None = None,
 ) -> Axes:
-    """A metric along the column `x`, with 95% intervals. Counts are summed over other columns.
+    """Plot a metric along a column, with 95% intervals. Counts are summed over other columns.
 
-    Where `x` is not a number, such as `"learner"`, each of its values gets a row of dots.
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+    metric : str
+        Any metric of `results.summary()`.
+    x : str
+        A column of `results.runs`. If it is not a number, each of its values gets a row of dots.
+    hue : str
+        The column that gets a line for each of its values.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        With a legend beside them.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 6}
+    >>> study = {"replicates": 10, "n_cases": [50, 500], "sources": source}
+    >>> results = bnlab.run_study(study | {"learners": ["k2", "tabu"]}, workers=1)
+    >>> bnlab.plot.curve(results, metric="shd").get_ylabel()
+    'Structural Hamming distance'
     """
     require_metric(checked(results).runs, metric)
     table = results.summary([x, hue])

@@ -51,10 +51,38 @@ def edge_probabilities(
     max_parents: Natural | None = 3,
     seed: Seed = None,
 ) -> pd.DataFrame:
-    """The posterior probability of each arc, row -> column. Add the transpose for edges.
+    """The posterior probability of every arc.
 
     It is exact up to 15 variables. Beyond that it is sampled, with a warning if the chains
-    disagree. A column with one state has no arcs.
+    disagree. The prior on graphs is that of the `random` source.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A column of states for each variable, with no gaps. All of a categorical column's declared
+        states count, seen or not.
+    score : str
+        The prior on the tables: `bdeu`, `bayes` or `k2`.
+    equivalent_sample_size : float
+        The weight of the prior, for `bdeu` only.
+    max_parents : int or None
+        The most that any variable may have.
+    seed : int, Generator or None
+        Fixes every random choice.
+
+    Returns
+    -------
+    DataFrame
+        From row to column. Add its transpose for the probabilities of edges.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> data, _ = bnlab.simulate("network", 5000, name="earthquake", seed=1)
+    >>> arcs = bnlab.edge_probabilities(data)
+    >>> edges = (arcs + arcs.T).round(2)
+    >>> print(edges.at["Alarm", "JohnCalls"], edges.at["Burglary", "MaryCalls"])
+    1.0 0.02
     """
     given = {"score": score, "equivalent_sample_size": equivalent_sample_size}
     options = check_options(edge_probabilities, given | {"max_parents": max_parents})

@@ -44,7 +44,34 @@ def local_score(
     score: str = "bdeu",
     equivalent_sample_size: float = 1.0,
 ) -> float:
-    """The score of column `child` given the columns `parents`, in nats. Higher is better."""
+    """Score one column, given some others as its parents.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A column of states for each variable, with no gaps. All of a categorical column's declared
+        states count, seen or not.
+    child : column
+        The one to score.
+    parents : list of columns
+        It may be empty.
+    score : str
+        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` or `fnml`.
+    equivalent_sample_size : float
+        The weight of the prior, for `bdeu` only.
+
+    Returns
+    -------
+    float
+        In nats. Higher is better.
+
+    Examples
+    --------
+    >>> import bnlab, pandas
+    >>> data = pandas.DataFrame({"rain": [0, 0, 1, 1], "wet": [0, 0, 1, 1]})
+    >>> bnlab.local_score(data, "wet", ["rain"], score="aic")  # a perfect fit, with two parameters
+    -2.0
+    """
     family = [child, *(parents if pd.api.types.is_list_like(parents) else [parents])]
     require_unique(family, "child or parent")
     if isinstance(data, pd.DataFrame):
@@ -60,7 +87,33 @@ def local_score(
 def graph_score(
     data: pd.DataFrame, graph: Any, *, score: str = "bdeu", equivalent_sample_size: float = 1.0
 ) -> float:
-    """The sum of the local scores of a DAG whose nodes are the columns of `data`."""
+    """Score a DAG: the sum of its local scores.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A column of states for each variable, with no gaps. All of a categorical column's declared
+        states count, seen or not.
+    graph : Graph
+        A DAG whose nodes are the columns, or anything that `as_graph` takes.
+    score : str
+        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` or `fnml`.
+    equivalent_sample_size : float
+        The weight of the prior, for `bdeu` only.
+
+    Returns
+    -------
+    float
+        In nats. Higher is better.
+
+    Examples
+    --------
+    >>> import bnlab, pandas
+    >>> data = pandas.DataFrame({"rain": [0, 0, 1, 1], "wet": [0, 0, 1, 1]})
+    >>> graph = bnlab.Graph(data, [("rain", "wet")])
+    >>> round(bnlab.graph_score(data, graph, score="aic"), 3)  # 4 ln(1/2), less three parameters
+    -5.773
+    """
     encoded, graph = encode(data), as_graph(graph)
     require_same_names(encoded.names, graph.nodes, ("the data", "the graph"))
     matrix = dag_matrix(graph, "a graph to be scored", encoded.names)

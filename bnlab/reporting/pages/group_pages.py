@@ -39,7 +39,7 @@ def links_html(manifest: dict[str, Any]) -> str:
         link = f'<td><a href="{_folder(number).as_posix()}/index.html">{n_cases:,} cases</a></td>'
         rows[source] = rows.get(source, "") + link
     body = "".join(f"<tr><td>{html.escape(name)}</td>{row}</tr>" for name, row in rows.items())
-    return f'<h2 id="Each-group">Each group</h2><div class="scroll"><table>{body}</table></div>'
+    return f'<h2>Each group</h2><div class="scroll"><table>{body}</table></div>'
 
 
 def _folder(number: int) -> Path:

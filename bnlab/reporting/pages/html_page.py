@@ -52,12 +52,15 @@ def _with_subject(page: str) -> str:
 
 def _with_contents(page: str) -> str:
     """List the sections before the first of them, which leaves the findings at the top."""
-    sections = list(re.finditer(r'<h2 id="([^"]*)">(.*?)</h2>', page, re.DOTALL))
-    if len(sections) < _FEWEST_SECTIONS:
+    items = []
+
+    def anchored(section: re.Match[str]) -> str:
+        name = f"section-{len(items) + 1}"
+        items.append(f'<li><a href="#{name}">{re.sub("<.*?>", "", section[1])}</a></li>')
+        return f'<h2 id="{name}">{section[1]}</h2>'
+
+    page = re.sub("<h2>(.*?)</h2>", anchored, page, flags=re.DOTALL)
+    if len(items) < _FEWEST_SECTIONS:
         return page
-    items = "".join(
-        f'<li><a href="#{one[1]}">{re.sub("<.*?>", "", one[2])}</a></li>' for one in sections
-    )
-    start = sections[0].start()
-    contents = f'<nav class="contents" aria-label="Contents"><ul>{items}</ul></nav>'
-    return page[:start] + contents + page[start:]
+    contents = f'<nav class="contents" aria-label="Contents"><ul>{"".join(items)}</ul></nav>'
+    return page.replace('<h2 id="section-1">', f'{contents}<h2 id="section-1">', 1)

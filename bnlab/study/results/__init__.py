@@ -110,7 +110,27 @@ class Results:
 
 
 def load_results(out: PathLike) -> Results:
-    """The results of the study that was last run in the folder `out`."""
+    """Open the results of the study that was last run in a folder.
+
+    Parameters
+    ----------
+    out : str or path
+        The `out` of `run_study`, or the folder of a report.
+
+    Returns
+    -------
+    Results
+        As from `run_study`.
+
+    Examples
+    --------
+    >>> import tempfile, bnlab
+    >>> study = {"replicates": 3, "n_cases": 50, "sources": "traffic", "learners": "k2"}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = bnlab.run_study(study, out=folder, workers=1)
+    ...     bnlab.load_results(folder)
+    <Results of 'study': 3 runs, 0 failed>
+    """
     return Results(Store(Path(out).expanduser()))
 
 

@@ -37,11 +37,37 @@ def run_study(
     workers: int | None = None,
     scheduler: Any = None,
 ) -> Results:
-    """Run a study: a bundled name, the path of a YAML file, or a dict with the same keys.
+    """Run every learner on the same data sets from every source.
 
-    `out` is the folder that keeps the results and `summary.csv`; runs that it already holds are
-    not repeated. `workers` is the number of processes, by default one per core. With
-    `scheduler`, the address of a Dask scheduler or a Dask cluster or client, the runs go there.
+    Parameters
+    ----------
+    study : str, path or dict
+        A bundled name, a YAML file, or a dict. It needs `n_cases`, `sources` (each with a `kind`
+        and the options of `simulate`) and `learners` (each with a `method` and the options of
+        `learn`). It may have `replicates` (100), `seed` (0), `timeout`, `n_test`, `extra_metrics`,
+        `name` and `notebook`. Every list is swept.
+    out : str or path, optional
+        The folder for the results and `summary.csv`. Runs that it holds already are not repeated.
+    workers : int, optional
+        The number of processes. By default, one per core.
+    scheduler : str, or a Dask cluster or client, optional
+        Where to run, in place of local workers.
+
+    Returns
+    -------
+    Results
+        With `runs`, `summary`, `contrast`, `graphs` and `query`.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 6}
+    >>> study = {"replicates": 10, "n_cases": [50, 500], "sources": source}
+    >>> results = bnlab.run_study(study | {"learners": ["k2", "tabu"]}, workers=1)
+    >>> results.summary("learner")[["learner", "n_runs", "n_failed"]]
+      learner  n_runs  n_failed
+    0      k2      20         0
+    1    tabu      20         0
     """
     return run_plan(make_plan(study), out, workers, scheduler)
 
