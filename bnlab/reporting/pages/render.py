@@ -25,7 +25,6 @@ from bnlab.reporting.pages.notebooks import read_notebook
 
 _FILES = ("summary.csv", "edges.csv", "learners.csv", "forecast.csv", "network.bif")
 _SOCKET_BYTES = 100  # the system allows 103 or more in a socket's path, and Jupyter adds two
-_QUIET = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # older kernels warn about their debugger
 
 
 class Job(NamedTuple):
@@ -44,6 +43,7 @@ class NotebookError(ValueError):
 def render(jobs: Sequence[Job], workers: int = 1) -> None:
     """Run the jobs. On a failure or an interrupt, every kernel is stopped, with all it started."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # or an older ipykernel warns
     family = Family()
     with ThreadPoolExecutor(workers) as pool:
         futures = [pool.submit(_render, job, family) for job in jobs]
@@ -73,7 +73,7 @@ def _render(job: Job, family: Family) -> None:
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                await super().start_kernel(**options, env=os.environ | family.env | _QUIET)
+                await super().start_kernel(**options, env=os.environ | family.env)
 
         executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
     job.out.mkdir(parents=True, exist_ok=True)
