@@ -52,7 +52,7 @@ def _with_subject(page: str) -> str:
 
 def _with_contents(page: str) -> str:
     """List the sections before the first of them, which leaves the findings at the top."""
-    items = []
+    items: list[str] = []
 
     def anchored(section: re.Match[str]) -> str:
         name = f"section-{len(items) + 1}"

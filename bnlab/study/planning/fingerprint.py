@@ -10,7 +10,7 @@ import pickletools
 import re
 import types
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from numba.core.dispatcher import Dispatcher
 
@@ -28,8 +28,10 @@ _ACCIDENTS = {
 }
 _CLASS_ID = re.compile("[0-9a-f]{32}")  # cloudpickle draws one for each class in each process
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "exec"}
-# Of bnlab's names, the first only hold or show a result, and the second change only by revision.
+_REFERENCE = re.compile(r"(\w+)[\w.]*:[\w.]+")  # "module:function", which `bnlab.learn` imports
+# These names of bnlab only hold or show a result, so no change to them can alter one.
 _INERT = {"bnlab", "Graph", "as_graph", "plot", "report", "explore"}
+# These give other results only when some revision is raised.
 _REVISED = {
     *("learn", "local_score", "graph_score", "edge_probabilities", "cpdag", "compare"),
     *("simulate", "random_network", "load_network", "run_study", "load_results"),
@@ -47,31 +49,39 @@ def fingerprint(function: Any, options: dict[str, Any], folder: Path) -> Fingerp
     """Hash a function. Its options matter here only in that they may name something to call."""
     hasher = _Hasher(folder)
     versions, files = {"its code or data": hasher.hash(function)}, dict[Path, str]()
-    words = hasher.words | set(re.findall(r"\w+", repr(options)))
-    wanted = set(map(top, hasher.named | {module for module, _ in hasher.globals}))
-    wanted |= {one for one in hasher.own if (folder / one).is_dir()}  # whose files reach each other
+    # A package of the user's counts by its files too, since they can reach each other unseen.
+    packages = {one for one in hasher.own if (folder / one).is_dir()}
+    packages |= {top(module) for module in [*hasher.named, *(one for one, _ in hasher.globals)]}
+    words = hasher.words | set(re.findall(r"[\w.:]+", repr(options)))
     done = {"bnlab", "cloudpickle"}
-    while True:
-        if words & _IMPORTERS:  # then any module that it names, or that lies at hand, may count
-            wanted |= modules.neighbours(folder) | set(filter(str.isidentifier, words))
-        if not wanted - done:
-            break
-        for package in sorted(wanted - done):
-            done.add(package)
+    while left := (packages | _imported_by_name(words, folder)) - done:
+        done |= left
+        for package in sorted(left):
             if found := modules.contents(package):
                 versions[package] = found.digest
-                wanted |= set(map(top, found.imports))
+                packages |= set(map(top, found.imports))
                 words |= found.words
                 files |= found.editable
-    if "bnlab" in wanted:
-        used = {name for module, name in hasher.globals if top(module) == "bnlab"}
-        used |= {module for module in hasher.named if top(module) == "bnlab"}
-        used |= words & {*dir(bnlab), *_REVISED}
-        if used - _INERT:
-            versions["a built-in"] = digest(revisions())
-        if used - _INERT - _REVISED:
-            versions["bnlab's code"] = source_digest(".")
+    if "bnlab" in packages | words:
+        versions |= _bnlab_versions(hasher, words)
     return Fingerprint(versions, files)
+
+
+def _imported_by_name(words: set[str], folder: Path) -> set[str]:
+    """The modules that code with these names and strings in it could import as it runs."""
+    found = {match[1] for match in map(_REFERENCE.fullmatch, words) if match}
+    if words & _IMPORTERS:
+        found |= modules.neighbours(folder) | set(filter(str.isidentifier, map(top, words)))
+    return found
+
+
+def _bnlab_versions(hasher: "_Hasher", words: set[str]) -> dict[str, str]:
+    """What counts of bnlab. A word that only looks like one of our names costs at most a rerun."""
+    used = words & {*dir(bnlab), *_REVISED}
+    used |= {name for module, name in hasher.globals if top(module) == "bnlab"}
+    used |= {module for module in hasher.named if top(module) == "bnlab"}
+    versions = {"a built-in": digest(revisions())} if used - _INERT else {}
+    return versions | ({"bnlab's code": source_digest(".")} if used - _INERT - _REVISED else {})
 
 
 class _Hasher(Packer):
@@ -103,8 +113,8 @@ class _Hasher(Packer):
     def persistent_id(self, obj: Any) -> Any:
         """Text by its value, since pickle notes which equal strings are one object; sets sorted."""
         if type(obj) is str:
-            if len(obj) < 100:
-                self.words.add(top(obj))
+            if len(obj) < 300:
+                self.words.add(obj)
             return int(sha([b"str", obj.encode(errors="surrogatepass")]), 16)
         if type(obj) is bytes:
             return int(sha([b"bytes", obj]), 16)
@@ -114,12 +124,15 @@ class _Hasher(Packer):
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Dispatcher):  # numba's own pickle has a random id
+            self.named.add("numba")
             fixed = None if getattr(obj, "_can_compile", False) else str(obj.signatures)
             return tuple, (), (obj.py_func, obj.targetoptions, obj.locals, fixed)
-        reduced = super().reducer_override(obj)
+        if isinstance(obj, TypeVar):  # and so has cloudpickle's of this
+            return tuple, (), (obj.__name__, obj.__bound__, obj.__constraints__)
         if isinstance(obj, types.CodeType):
             unplaced = obj.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
             return self.dispatch_table[types.CodeType](unplaced)
+        reduced = super().reducer_override(obj)
         is_code = isinstance(obj, types.FunctionType | type | types.ModuleType)
         if is_code and reduced is not NotImplemented and len(reduced) > 2:
             _, arguments, state, *_ = reduced

@@ -22,6 +22,7 @@ from bnlab.learning.methods import METHODS
 from bnlab.study.planning.hints import Hint
 
 RUNNING_REVISION = 1  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
+UNCHECKED = "it holds an object that cannot be pickled, and so may have changed"  # a key's part
 _NUMPY = ".".join(np.__version__.split(".")[:2])
 # What release 1 called its code. Keys at revision 1 still do, so its stored runs are served.
 _FIRST_SOURCES, _FIRST_LEARNERS = "422a4c37c9abab96", "e790638ff38325a1"

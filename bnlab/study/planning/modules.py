@@ -41,6 +41,7 @@ def is_own(module: str, folder: Path) -> bool:
     return places[0].parent == folder if places[0].is_dir() else places[0].suffix == ".py"
 
 
+@functools.cache  # for the entries of one study
 def contents(package: str) -> Contents | None:
     """Hash a module's Python files and compiled extensions. Python's own have none.
 
@@ -70,9 +71,14 @@ def neighbours(folder: Path) -> set[str]:
 
 
 def imports(code: types.CodeType) -> set[str]:
-    """The modules that some code imports when it runs, in nested functions too."""
-    steps = (step for one in _nested(code) for step in dis.get_instructions(one))
-    return {step.argval for step in steps if step.opname == "IMPORT_NAME" and step.argval}
+    """The modules that some code imports when it runs. A relative name keeps its leading dots."""
+    found = set()
+    for one in _nested(code):
+        steps = [step for step in dis.get_instructions(one) if step.opname != "EXTENDED_ARG"]
+        for level, step in zip(steps, steps[2:], strict=False):  # which is loaded two steps before
+            if step.opname == "IMPORT_NAME":
+                found.add("." * level.argval + step.argval)
+    return found
 
 
 def sha(parts: Iterable[bytes]) -> str:
@@ -83,8 +89,8 @@ def sha(parts: Iterable[bytes]) -> str:
 def _files(place: Path) -> list[str]:
     """As text, since making a `Path` for each file of a library takes longer than checking it."""
     found = (f"{folder}{os.sep}{name}" for folder, _, names in os.walk(place) for name in names)
-    files = found if place.is_dir() else [str(place)]
-    return sorted(filter(os.path.isfile, (one for one in files if one.endswith(_CODE))))
+    files = (one for one in found if one.endswith(_CODE)) if place.is_dir() else [str(place)]
+    return sorted(filter(os.path.isfile, files))
 
 
 @functools.cache
@@ -102,7 +108,8 @@ def _scan(source: bytes) -> tuple[set[str], set[str]]:
     except (SyntaxError, ValueError):  # then it cannot be imported either
         return set(), set()
     values = (value for one in _nested(code) for value in (*one.co_names, *one.co_consts))
-    return imports(code), {top(value) for value in values if isinstance(value, str)}
+    absolute = {name for name in imports(code) if not name.startswith(".")}
+    return absolute, {value for value in values if isinstance(value, str)}
 
 
 def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -121,7 +128,8 @@ def _places(package: str) -> list[Path]:
     if spec is None:
         return []
     places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
-    return [Path(place).resolve() for place in places]
+    archive = getattr(spec.loader, "archive", None)  # the zip file that holds it
+    return [Path(place).resolve() for place in ([archive] if archive else places)]
 
 
 @functools.cache

@@ -9,6 +9,7 @@ import random
 import sys
 import types
 from collections.abc import Callable
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +50,7 @@ class Packer(cloudpickle.Pickler):
         for name, module in (("random", random), ("numpy.random", np.random)):
             if obj is module.random.__self__:  # a copy would be out of reach of the user's seeding
                 return _global_generator, (name,)
-        if isinstance(obj, types.CodeType):
-            self._late.update(imports(obj))
-        elif isinstance(obj, types.ModuleType):
+        if isinstance(obj, types.ModuleType):
             if obj.__name__ != "__main__" and self._goes_inside(obj.__name__):
                 # As state, and not as an argument, so that modules may import each other.
                 members = {key: one for key, one in vars(obj).items() if key != "__builtins__"}
@@ -61,7 +60,12 @@ class Packer(cloudpickle.Pickler):
             self._goes_inside(str(obj.__module__))
         elif isinstance(obj, _CACHED) and self._goes_inside(str(obj.__module__)):
             return _cached, (obj.__wrapped__, obj.cache_parameters())
-        return super().reducer_override(obj)
+        reduced = super().reducer_override(obj)
+        if isinstance(obj, types.FunctionType) and reduced is not NotImplemented:
+            for name in imports(obj.__code__):
+                with contextlib.suppress(ImportError):  # then the run will fail, and say why
+                    self._late.add(resolve_name(name, obj.__globals__.get("__package__")))
+        return reduced
 
     def _goes_inside(self, module: str) -> bool:
         """Whether a module's code goes into the pickle. If so, cloudpickle is told."""

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import os
 import sys
 import uuid
 from collections.abc import Callable, Iterator
@@ -12,7 +13,8 @@ from typing import Any
 
 from bnlab.core.plugins import Plugin, digest, plain
 from bnlab.study.planning.fingerprint import fingerprint
-from bnlab.study.planning.modules import sha, top
+from bnlab.study.planning.keys import UNCHECKED
+from bnlab.study.planning.modules import contents, sha, top
 from bnlab.study.planning.pickling import Packer, unpack
 
 
@@ -50,7 +52,7 @@ def portable(plugin: Plugin, folder: Path) -> Plugin:
         versions, files = fingerprint(plugin.function, plugin.options, folder)
     except Exception:  # it holds something like a lock or a C library, so workers must import it
         payload, files = _by_name(plugin), _files_of(packer.own)
-        versions = {"an object that cannot be pickled may have": uuid.uuid4().hex}
+        versions = {UNCHECKED: uuid.uuid4().hex}
     else:
         inside = _files_of(packer.own)
         files = {file: hashed for file, hashed in files.items() if file not in inside}
@@ -102,6 +104,7 @@ def importing_from(folder: Path) -> Iterator[None]:
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True  # a cached file can miss an edit made within a second
     importlib.invalidate_caches()
+    contents.cache_clear()
     try:
         yield
     finally:
@@ -115,7 +118,7 @@ def _take_modules(folder: Path) -> dict[str, Any]:
     for name, module in list(sys.modules.items()):
         package = top(name)
         file = str(getattr(module, "__dict__", {}).get("__file__"))
-        in_folder = file.startswith((f"{folder / package}.py", str(folder / package / "_")[:-1]))
+        in_folder = file.startswith((f"{folder / package}.py", f"{folder / package}{os.sep}"))
         if in_folder and file.endswith(".py") and package not in ("bnlab", "__main__"):
             taken[name] = sys.modules.pop(name)
     return taken

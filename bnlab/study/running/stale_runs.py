@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.study.planning.keys import Key
+from bnlab.study.planning.keys import UNCHECKED, Key
 from bnlab.study.planning.plan import Plan
 from bnlab.study.results.row_format import KEY
 
@@ -49,11 +49,14 @@ def why_again(plan: Plan, earlier: dict[str, Any], stored: pd.DataFrame) -> str:
 def _change(then: dict[str, Any], now: Key) -> str:
     if then["key"] == now.name:
         return ""
+    if UNCHECKED in now.parts:
+        return UNCHECKED
     if "key_parts" not in then:
         return "release 1 stored them, and something has changed or cannot be checked"
     parts = then["key_parts"]
     changed = [part for part in now.parts if parts.get(part) != now.parts[part]]
-    return f"{' and '.join(changed or parts.keys() - now.parts.keys())} changed"
+    is_code = UNCHECKED in parts or not changed  # it uses other things than it did
+    return f"{'its code' if is_code else ' and '.join(changed)} changed"
 
 
 def _listed(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Timing a learner, without the time that goes to compiling."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -19,7 +20,7 @@ class Stopwatch(event.Listener):
 
     def __init__(self, limit: float, report: Callable[[float], None]) -> None:
         self.seconds, self._limit, self._report = 0.0, limit, report
-        self._thread, self._pauses = threading.get_ident(), 0
+        self._caller, self._pauses = _caller(), 0
 
     def __enter__(self) -> Self:
         event.register(_COMPILING, self)
@@ -31,13 +32,13 @@ class Stopwatch(event.Listener):
         event.unregister(_COMPILING, self)
 
     def on_start(self, _: Any) -> None:
-        if threading.get_ident() == self._thread:
+        if _caller() == self._caller:
             self._pauses += 1
             if self._pauses == 1:
                 self._stop()
 
     def on_end(self, _: Any) -> None:
-        if threading.get_ident() == self._thread:
+        if _caller() == self._caller:
             self._pauses -= 1
             if self._pauses == 0:
                 self._start()
@@ -49,3 +50,8 @@ class Stopwatch(event.Listener):
     def _stop(self) -> None:
         self.seconds += time.perf_counter() - self._started
         self._report(math.inf)
+
+
+def _caller() -> tuple[int, int]:
+    """A learner's other threads and forked children compile too, and must not work the watch."""
+    return os.getpid(), threading.get_ident()

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import pytest
 import bnlab
 from bnlab.learning.methods import METHODS
 from bnlab.study.planning.plan import make_plan
+from bnlab.study.running.run_study import run_plan
 
 TINY = {"replicates": 1, "n_cases": 30, "sources": {"kind": "random", "n_variables": 4}}
 LEARNER = """
@@ -47,6 +49,7 @@ THINGS = {
         "2",
     ),
     "jit": ("import numba; THING = numba.njit(lambda: 1, fastmath=@)", "True", "False"),
+    "typevar": ("import typing; THING = typing.TypeVar('T', bound=@)", "int", "str"),
     "getter": ("import operator; THING = operator.itemgetter(@)", "0", "1"),
 }
 
@@ -113,7 +116,7 @@ def test_what_cannot_be_hashed_is_run_again_and_the_reason_given(tmp_path, capsy
     for _ in range(2):
         results = bnlab.run_study(study, out=tmp_path / "out", workers=1)
         assert results.graphs(0)[1].arcs == (("X0", "X1"),)
-    assert "learner, an object that cannot be pickled may have changed" in capsys.readouterr().err
+    assert "learner, it holds an object that cannot be pickled" in capsys.readouterr().err
 
 
 def test_what_cannot_be_sent_is_refused():
@@ -192,3 +195,39 @@ def test_a_comment_in_bnlab_keeps_the_keys_but_not_the_compiled_code(tmp_path):
     lines = subprocess.check_output(command, cwd=package.parent, text=True).splitlines()
     before, after = (line.split("|") for line in lines)
     assert [a == b for a, b in zip(before, after, strict=True)] == [True, False, False]
+
+
+@pytest.mark.parametrize("where", ["code", "option"])
+def test_a_function_that_a_learner_calls_by_name_counts(tmp_path, where):
+    default = "'base:inner'" if where == "code" else None
+    study = study_in(
+        tmp_path, f"def learner(data, *, seed, base={default}): bnlab.learn(data, base)"
+    )
+    options = {"base": "base:inner"} if where == "option" else {}
+    study.write_text(json.dumps(TINY | {"learners": {"method": "mine:learner", **options}}))
+    keys = set()
+    for value in (1, 2):
+        (tmp_path / "base.py").write_text(f"def inner(data, *, seed): return {value}")
+        keys.add(key(study))
+    assert len(keys) == 2
+
+
+def test_a_package_in_a_zip_file_counts(tmp_path, monkeypatch):
+    study, keys = study_in(tmp_path, "def learner(data, *, seed): import zipped"), set()
+    monkeypatch.syspath_prepend(tmp_path / "code.zip")
+    for value in (1, 2):
+        with zipfile.ZipFile(tmp_path / "code.zip", "w") as archive:
+            archive.writestr("zipped/__init__.py", f"N = {value}")
+        keys.add(key(study))
+    assert len(keys) == 2
+
+
+def test_an_edit_after_planning_does_not_reach_a_relative_import(tmp_path):
+    (pack := tmp_path / "pack").mkdir()
+    (pack / "__init__.py").write_text("from . import core")
+    (pack / "core.py").write_text("ARC = 'X0', 'X1'")
+    code = "def learner(data, *, seed):\n from .core import ARC\n return bnlab.Graph(data, [ARC])"
+    (pack / "inner.py").write_text(f"import bnlab\n{code}")
+    plan = make_plan(study_in(tmp_path, "from pack.inner import learner"))
+    (pack / "core.py").write_text("ARC = 'X0', 'X3'")
+    assert run_plan(plan, None, 1).graphs(0)[1].arcs == (("X0", "X1"),)

@@ -177,3 +177,13 @@ def test_what_has_run_in_a_parent_runs_in_its_forked_child():
     expected = everything(None)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(everything, [None]).get(120) == expected
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+def test_a_learner_may_search_in_a_pool_of_forked_children():
+    def pooling(data, *, seed):
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            return pool.apply(bnlab.learn, [data])
+
+    study = {"replicates": 1, "n_cases": 9, "sources": SOURCE, "learners": pooling}
+    assert bnlab.run_study(study, workers=1).runs["message"].tolist() == [""]
