@@ -1,5 +1,5 @@
-# conda-forge supplies Python and Graphviz. The rest comes through pip, because an all-conda
-# environment does not solve to working versions.
+# conda-forge supplies Python, and the `dot` program with which PyMC draws a model. The rest comes
+# through pip, because an all-conda environment does not solve to working versions.
 name: bnlab
 channels:
   - conda-forge

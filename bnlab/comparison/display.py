@@ -7,6 +7,7 @@ import pandas as pd
 
 from bnlab.drawing.display import comparison_image, framed
 from bnlab.drawing.html_tables import paragraph, to_html
+from bnlab.drawing.words import title
 from bnlab.graph import Graph, to_matrix
 
 _COUNTS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "shd"]
@@ -27,10 +28,12 @@ def comparison_html(found: dict[str, Any], truth: Graph, estimate: Graph) -> str
         "Precision is the share of learned edges that are true, and sensitivity the share of true "
         f"edges that are learned. Random edges do as well with probability {found['p_value']:.2g}."
     )
-    counts = pd.DataFrame([{name: found[name] for name in _COUNTS}])
+    # Unlike a table, these run on to a second line in a narrow window.
+    counts = "".join(f"<span><b>{title(name)}</b>{found[name]:,}</span>" for name in _COUNTS)
     return framed(
         comparison_image(truth.nodes, to_matrix(truth), to_matrix(estimate, truth.nodes))
-        + to_html(counts, _COUNTS, "Pairs of variables.")
+        + "<figure><figcaption>Pairs of variables.</figcaption>"
+        + f'<div class="counts">{counts}</div></figure>'
         + to_html(pd.DataFrame(metrics), list(metrics), caption)
         + (paragraph("The estimate has a cycle.") if found["cyclic"] else "")
     )

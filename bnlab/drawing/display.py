@@ -3,36 +3,41 @@
 import base64
 import html
 import io
+from importlib import resources
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.limits import DRAWN_NODES
-from bnlab.drawing.graphs import Nodes, draw_comparison, draw_graph, side
+from bnlab.drawing import theme
+from bnlab.drawing.graphs import Drawing, Nodes, comparison_drawing, graph_drawing
 from bnlab.drawing.html_tables import paragraph
+from bnlab.drawing.layout import MOST_EDGES
 
-_MOST_EDGES = 1_000
-_STYLE = (
-    "<style>.bnlab {line-height: 1.4} .bnlab figure {margin: 0.5em 0} "
-    ".bnlab figcaption {opacity: 0.75} "
-    ".bnlab .scroll {overflow-x: auto} .bnlab table {border-collapse: collapse; margin: 0} "
-    ".bnlab :is(th, td) {padding: 0.2em 0.7em; text-align: left; line-height: 1.3} "
-    ".bnlab th {border-bottom: 1px solid #999} .bnlab img {max-width: 100%; height: auto} "
-    ".bnlab pre {line-height: 1.35; padding: 0.6em; overflow-x: auto; background: #8881}</style>"
-)
+_STYLE = " ".join((resources.files("bnlab.drawing") / "display.css").read_text("utf-8").split())
+_PIXELS = 90  # on a screen, for an inch of a figure
+_LIGHT = 100_000  # bytes of SVG, under which a PNG is not worth trying
 
 
 def framed(markup: str) -> str:
     """Markup with our style, in which JupyterLab typesets nothing between dollar signs."""
-    return f'{_STYLE}<div class="bnlab tex2jax_ignore mathjax_ignore">{markup}</div>'
+    return f'<style>{_STYLE}</style><div class="bnlab tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+def side_by_side(*pieces: str) -> str:
+    """Pieces of markup in a row, or one under another where they do not fit."""
+    return f'<div class="panels">{"".join(pieces)}</div>'
 
 
 def image(figure: Figure, words: str) -> str:
-    """A figure that is laid out already, as an image within the markup."""
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=120, pil_kwargs={"compress_level": 3})
-    source, width = base64.b64encode(png.getvalue()).decode(), round(90 * figure.get_figwidth())
-    return f'<img src="data:image/png;base64,{source}" alt="{html.escape(words)}" width="{width}">'
+    """A figure as an image within the markup: SVG, unless that is heavy and a PNG is lighter."""
+    kind, content = "svg+xml", _saved(figure, format="svg", metadata={"Date": None})
+    if len(content) > _LIGHT and len(png := _saved(figure, format="png", dpi=150)) < len(content):
+        kind, content = "png", png
+    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    width = round(_PIXELS * figure.get_figwidth())
+    return f'<img src="{source}" alt="{html.escape(words)}" width="{width}">'
 
 
 def graph_html(nodes: Nodes, matrix: Matrix, lead: str = "A graph") -> str:
@@ -44,38 +49,56 @@ def graph_html(nodes: Nodes, matrix: Matrix, lead: str = "A graph") -> str:
 
 
 def graph_image(nodes: Nodes, matrix: Matrix, chances: Floats | None, words: str) -> str:
-    """A drawing, if the graph is small enough. Numbers on its edges need more room."""
-    if not _drawable(matrix):
+    """A drawing, or the reason why there is none."""
+    if not len(nodes):
         return ""
-    inches = side(nodes) * (1 if chances is None else 1.3)
-    figure = _blank(inches, inches)
-    draw_graph(nodes, matrix, chances, figure.add_axes((0, 0, 1, 1)))
-    return image(figure, words)
+    if reason := _too_large(matrix, "The graph"):
+        return reason
+    drawing = graph_drawing(nodes, matrix, chances)
+    return image(_figure(drawing, drawing.inches), words)
 
 
 def comparison_image(nodes: Nodes, true: Matrix, learned: Matrix) -> str:
-    """A truth and its estimate on one layout, if they are small enough."""
-    if not (_drawable(true) and _drawable(learned)):
+    """A truth and its estimate on one layout, or the reason why they are not drawn."""
+    if not len(nodes):
         return ""
-    inches = side(nodes)
-    beside = inches <= 6  # larger ones would have to shrink past reading
-    width, height = (2 * inches, inches + 0.8) if beside else (inches, 2 * inches + 1.1)
-    figure = _blank(width, height)
-    first, second = (
-        figure.add_axes((x / width, y / height, inches / width, inches / height))
-        for x, y in ([(0, 0.5), (inches, 0.5)] if beside else [(0, inches + 0.8), (0, 0.5)])
+    if reason := _too_large(true, "The truth") or _too_large(learned, "The estimate"):
+        return reason
+    truth, estimate = graph_drawing(nodes, true), comparison_drawing(nodes, true, learned)
+    return side_by_side(
+        image(_figure(truth, estimate.inches, "The truth"), "The true graph"),
+        image(_figure(estimate, estimate.inches, "The estimate", below=0.5), "The estimate"),
     )
-    draw_graph(nodes, true, ax=first).set_title("The truth", y=1)
-    draw_comparison(nodes, true, learned, second).set_title("The estimate", y=1)
-    return image(figure, "The true graph and the estimate")
 
 
-def _blank(width: float, height: float) -> Figure:
+def _figure(
+    drawing: Drawing, inches: tuple[float, float], title: str = "", below: float = 0
+) -> Figure:
     """A figure that pyplot does not know, and with no layout engine, which would draw it twice."""
-    figure = Figure(figsize=(width, height))
-    figure.set_layout_engine("none")
+    width, height = inches
+    whole = below + height + (0.35 if title else 0)
+    with theme.styled():
+        figure = Figure(figsize=(width, whole))
+        figure.set_layout_engine("none")
+        drawing.draw(figure.add_axes((0, below / whole, 1, height / whole))).set_title(title, y=1)
     return figure
 
 
-def _drawable(matrix: Matrix) -> bool:
-    return 0 < len(matrix) <= DRAWN_NODES and int(matrix.sum()) <= _MOST_EDGES
+def _saved(figure: Figure, **options: Any) -> bytes:
+    with theme.styled(), io.BytesIO() as file:
+        figure.savefig(file, **options)
+        return file.getvalue()
+
+
+def _too_large(matrix: Matrix, subject: str) -> str:
+    sizes = {
+        "variables": (len(matrix), DRAWN_NODES),
+        "edges": (int((matrix | matrix.T).sum()) // 2, MOST_EDGES),
+    }
+    for what, (size, limit) in sizes.items():
+        if size > limit:
+            return paragraph(
+                f"{subject} is too large to draw: it has {size:,} {what}, and the limit is "
+                f"{limit:,}."
+            )
+    return ""

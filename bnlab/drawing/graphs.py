@@ -1,76 +1,124 @@
 """Drawing a graph, and an estimate against its truth."""
 
-import functools
-import math
-import textwrap
+import re
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch
-from matplotlib.path import Path
-from matplotlib.text import Text
-from scipy.spatial.distance import cdist
+from matplotlib.textpath import text_to_path
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.limits import DRAWN_NODES, require_within
 from bnlab.drawing import theme
-from bnlab.drawing.layout import keep_apart, layout
+from bnlab.drawing.artists import PAD, Arc, Label, Pen
+from bnlab.drawing.fonts import with_fallbacks
+from bnlab.drawing.layout import Edge, layout, numbered_layout, pairs
 
 Nodes = Sequence[Hashable]
 
-
-class Pen(NamedTuple):
-    """How one kind of edge is drawn. Width and dashes differ too, for readers without colour."""
-
-    colour: str
-    dashes: Any
-    width: float
-
-
-# An arc that only passes a node shows faintly through its label.
-_BOX = {"boxstyle": "round,pad=0.25,rounding_size=0.6", "fc": "#FFFFFFDD", "ec": "#666", "lw": 0.8}
-_PLAIN = Pen("#444444", "-", 1.2)
-_SURE, _UNSURE = _PLAIN._replace(width=1.8), _PLAIN._replace(dashes=(0, (4, 2)))
+_SIZE = 10  # of a name, in points
+_LINE = 14  # characters, past which a name takes another line if it has a break between words
+_NARROWEST = 3.8  # inches, which a legend needs
+_LARGEST = 16  # inches, either way
+_PLAIN = Pen("#444444", "-", 1.0)
+_SURE, _UNSURE = _PLAIN._replace(width=1.5), _PLAIN._replace(dashes=(0, (4, 2)))
 _PENS = {
-    "right": Pen(theme.GREEN, "-", 2.2),
-    "flipped": Pen(theme.BLUE, (0, (4, 1.2)), 2.0),
-    "unoriented": Pen(theme.PINK, (0, (5, 1, 1, 1)), 2.0),
-    "false": Pen(theme.RED, "-", 0.8),
-    "missed": Pen(theme.GREY, (0, (1, 1.6)), 1.5),
+    "right": Pen(theme.GREEN, "-", 1.9),
+    "flipped": Pen(theme.BLUE, (0, (4, 1.2)), 1.7),
+    "unoriented": Pen(theme.PINK, (0, (5, 1, 1, 1)), 1.7),
+    "false": Pen(theme.RED, "-", 0.7),
+    "missed": Pen(theme.GREY, (0, (1, 1.6)), 1.3),
 }
 
 
-def draw_graph(
-    nodes: Nodes, matrix: Matrix, chances: Floats | None = None, ax: Axes | None = None
-) -> Axes:
-    """Draw a graph. With `chances`, each edge shows its `[parent, child]`."""
+class Drawing:
+    """Each of `strokes` is a matrix and its pen. The nodes' places depend on `placed_by` alone.
+
+    With `chances`, each edge shows its `[parent, child]`. `key` has the legend's pens by label.
+    """
+
+    def __init__(
+        self,
+        nodes: Nodes,
+        placed_by: Matrix,
+        strokes: list[tuple[Matrix, Pen]],
+        chances: Floats | None = None,
+        key: dict[str, Pen] | None = None,
+    ) -> None:
+        require_within(len(nodes), DRAWN_NODES, "nodes in a drawing")
+        self._strokes, self._chances, self._key = strokes, chances, key
+        self._names = [_wrapped(str(node)) for node in nodes]
+        self._family = with_fallbacks(mpl.rcParams["font.family"])
+        font = FontProperties(family=self._family, size=_SIZE)
+        boxes = np.reshape([_box(name, font) for name in self._names], (-1, 2))
+        drawn = np.any([matrix for matrix, _ in strokes], axis=0)
+        self._layout = (
+            layout(placed_by, drawn, boxes) if chances is None else numbered_layout(drawn, boxes)
+        )
+        self._bounds = self._layout.bounds(boxes)
+        # Edges that had no say in the layout need room between the nodes, most of all in height.
+        crowding = (drawn & ~(placed_by | placed_by.T)).sum() / max(len(nodes), 1)
+        self._stretch = 1 + np.array([0.1, 0.3]) * min(crowding, 3)
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        """The size of the axes on which names have their full size, within reason."""
+        size = self._stretch * (self._bounds[1] - self._bounds[0]) / 72
+        width, height = size * min(1, _LARGEST / size.max())
+        return max(width, _NARROWEST), height
+
+    def draw(self, ax: Axes | None = None) -> Axes:
+        """Draw on `ax`, or on a new figure."""
+        width, height = self.inches
+        ax = theme.axes_for(ax, (width + 0.1, max(height, 0.5) + (0.45 if self._key else 0.1)))
+        style: dict[str, Any] = {"family": self._family, "color": theme.INK}
+        labels = [
+            Label(place, theme.literal(name), _SIZE, **style)
+            for name, place in zip(self._names, self._layout.places, strict=True)
+        ]
+        arcs = [
+            Arc(self._layout.route(a, b), (labels[a], labels[b]), pen, head=not matrix[b, a])
+            for matrix, pen in self._strokes
+            for a, b in _edges(matrix)
+        ]
+        for artist in [*labels, *arcs, *self._numbers()]:
+            ax.add_artist(artist)
+        if self._key:
+            _legend(ax, self._key)
+        # A narrow graph is stretched towards the least width, but only so far.
+        (left, bottom), (right, top) = self._bounds
+        spare = max(_NARROWEST * 72 / 1.5 - (right - left), 0) / 2
+        ax.set(xlim=(left - spare, right + spare), ylim=(bottom, top), aspect="auto")
+        ax.set_axis_off()
+        return ax
+
+    def _numbers(self) -> list[Label]:
+        if self._chances is None:
+            return []
+        spots, labels = self._layout.spots, []
+        box = {"boxstyle": "round,pad=0.1", "fc": "white", "lw": 0}
+        for a, b in (edge for matrix, _ in self._strokes for edge in _edges(matrix)):
+            chance, spot = self._chances[a, b], spots[(a, b) if (a, b) in spots else (b, a)]
+            text = ">0.99" if chance >= 0.995 else f"{chance:.2f}"
+            labels.append(Label(spot, text, 0.8 * _SIZE, color=theme.BLUE, bbox=box))
+        return labels
+
+
+def graph_drawing(nodes: Nodes, matrix: Matrix, chances: Floats | None = None) -> Drawing:
+    """A graph. With `chances`, each edge shows its `[parent, child]`, and is dashed below 0.9."""
     if chances is None:
-        return _draw(nodes, matrix, [(matrix, _PLAIN)], ax)
+        return Drawing(nodes, matrix, [(matrix, _PLAIN)])
     sure = chances >= 0.9
-    ax = _draw(nodes, matrix, [(matrix & sure, _SURE), (matrix & ~sure, _UNSURE)], ax)
-    _write_on_edges(ax, matrix, chances)
-    return ax
+    sure = np.where(matrix & np.tril(matrix.T), sure.T, sure)  # an undirected edge has one number
+    return Drawing(nodes, matrix, [(matrix & sure, _SURE), (matrix & ~sure, _UNSURE)], chances)
 
 
-def _write_on_edges(ax: Axes, matrix: Matrix, chances: np.ndarray) -> None:
-    """Put each number where its edge is furthest from the labels that are already there."""
-    nodes = ax.texts[-len(matrix) :]
-    taken = [np.array(label.get_position()) for label in nodes]
-    style: dict[str, Any] = {"ha": "center", "va": "center", "color": theme.BLUE}
-    style |= {"size": 0.8 * float(nodes[0].get_fontsize()), "bbox": _BOX | {"lw": 0}}
-    for a, b in np.argwhere(matrix & ~np.tril(matrix.T)):
-        spots = taken[a] + np.array([[0.5], [0.4], [0.6], [0.3], [0.7]]) * (taken[b] - taken[a])
-        room = cdist(spots / [1.8, 1], np.divide(taken, [1.8, 1])).min(axis=1)
-        x, y = spots[np.minimum(room, 0.12).argmax()]
-        taken.append(np.array([x, y]))
-        ax.text(x, y, f"{chances[a, b]:.2f}" if chances[a, b] < 0.995 else ">0.99", **style)
-
-
-def draw_comparison(nodes: Nodes, true: Matrix, learned: Matrix, ax: Axes | None = None) -> Axes:
-    """Draw an estimate's edges, and those that it missed, on the layout of its truth."""
+def comparison_drawing(nodes: Nodes, true: Matrix, learned: Matrix) -> Drawing:
+    """An estimate's edges, and those that it missed, on the layout of its truth."""
     arcs, adjacent = learned & ~learned.T, true | true.T
     kinds = {
         "right": arcs & true,
@@ -79,85 +127,51 @@ def draw_comparison(nodes: Nodes, true: Matrix, learned: Matrix, ax: Axes | None
         "false": learned & ~adjacent,
         "missed": true & ~(learned | learned.T),
     }
-    ax = _draw(nodes, true, [(kinds[kind], _PENS[kind]) for kind in reversed(kinds)], ax)
-    counts = {kind: np.triu(edges | edges.T).sum() for kind, edges in kinds.items()}
-    handles = [
-        Line2D(
-            [], [], color=pen.colour, ls=pen.dashes, lw=pen.width, label=f"{counts[kind]} {kind}"
-        )
-        for kind, pen in _PENS.items()
-        if counts[kind] or kind != "unoriented"
-    ]
+    counts = {kind: len(_edges(edges)) for kind, edges in kinds.items()}
+    key = {f"{n} {kind}": _PENS[kind] for kind, n in counts.items() if n or kind != "unoriented"}
+    # False edges can be many, so they lie lowest.
+    order = ("false", "missed", "unoriented", "flipped", "right")
+    return Drawing(nodes, true, [(kinds[kind], _PENS[kind]) for kind in order], key=key)
+
+
+def _edges(matrix: Matrix) -> list[Edge]:
+    """Each arc, and each undirected edge once."""
+    return pairs(matrix & ~np.tril(matrix.T))
+
+
+def _legend(ax: Axes, key: dict[str, Pen]) -> None:
     ax.legend(
-        handles=handles,
+        handles=[
+            Line2D([], [], color=pen.colour, ls=pen.dashes, lw=pen.width, label=label)
+            for label, pen in key.items()
+        ],
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        ncols=4 if len(handles) == 4 else 3,
+        ncols=4 if len(key) == 4 else 3,
         frameon=False,
         fontsize=9,
-        columnspacing=0.9,
+        columnspacing=0.8,
+        handlelength=1.6,
         handletextpad=0.4,
     )
-    return ax
 
 
-def side(nodes: Nodes) -> float:
-    """The width in inches at which a graph is legible."""
-    wordy = 1.2 if any(len(str(node)) > 6 for node in nodes) else 1
-    return min(12, wordy * max(4.5, math.sqrt(len(nodes))))
+def _wrapped(name: str) -> str:
+    """A name in lines, which end only at a space or after an underscore.
 
-
-def _draw(
-    nodes: Nodes, placed_by: Matrix, layers: list[tuple[Matrix, Pen]], ax: Axes | None
-) -> Axes:
-    """Draw each matrix with its pen, on the layout of `placed_by`."""
-    n = len(nodes)
-    require_within(n, DRAWN_NODES, "nodes in a drawing")
-    ax = theme.axes_for(ax, (side(nodes), side(nodes)))
-    scale = min(1.0, max(0.5, (16 / max(n, 1)) ** 0.3))
-    names = [_wrapped(str(node)) for node in nodes]
-    unit = 10 * scale / 72 * 2.4 / side(nodes)  # the font's size, in the layout's units
-    sizes = [(0.65 * max(map(len, name)) + 1.5, 1.2 * len(name) + 1) for name in names]
-    boxes = unit * np.reshape(sizes, (n, 2))
-    place = keep_apart(layout(placed_by), boxes)
-    style: dict[str, Any] = {"ha": "center", "va": "center", "size": 10 * scale, "bbox": _BOX}
-    labels = [
-        ax.text(x, y, theme.literal("\n".join(name)), **style)
-        for name, (x, y) in zip(names, place, strict=True)
-    ]
-    for matrix, pen in layers:
-        for a, b in np.argwhere(matrix):
-            if matrix[b, a] and a > b:
-                continue
-            line: Any = functools.partial(_between, labels[a], labels[b])
-            arrow = FancyArrowPatch(
-                tuple(place[a]),
-                tuple(place[b]),
-                arrowstyle="-" if matrix[b, a] else "-|>",
-                connectionstyle=line,
-                mutation_scale=13 * scale,
-                color=pen.colour,
-                linestyle=pen.dashes,
-                linewidth=pen.width * scale,
-            )
-            arrow.set_in_layout(False)
-            ax.add_artist(arrow)
-    width, height = (abs(place) + boxes / 2).max(axis=0, initial=1.1)
-    ax.set(xlim=(-width, width), ylim=(-height, height), aspect="equal")
-    ax.set_axis_off()
-    return ax
-
-
-def _wrapped(name: str) -> list[str]:
-    """The lines of a label. A very long name loses its middle, since names often share a start."""
+    A very long name loses its middle, since names often share a start.
+    """
     name = name if len(name) <= 48 else f"{name[:23]}…{name[-23:]}"
-    return textwrap.wrap(name, 16) or [name]
+    lines = [""]
+    for word in re.split(r"(?<=[ _])(?=[^ _])", re.sub(r"\s", " ", name)):
+        if len(lines[-1]) > 3 and len(word) > 3 and len(lines[-1] + word.rstrip()) > _LINE:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(line.rstrip() for line in lines)
 
 
-def _between(first: Text, second: Text, start: Any, end: Any, shrinkA: float, **_: Any) -> Path:
-    """The line between two labels' boxes, in pixels. matplotlib's own clipping takes far longer."""
-    step, cuts = np.subtract(end, start), []
-    for label in (first, second):
-        reach = np.divide(label.get_window_extent().size, 2) + 1.7 * shrinkA  # which is two points
-        cuts.append(1 / max((abs(step) / reach).max(), 2.1))
-    return Path([start + cuts[0] * step, end - cuts[1] * step], [Path.MOVETO, Path.LINETO])
+def _box(name: str, font: FontProperties) -> tuple[float, float]:
+    """The room for a label. Text fitted to a screen's pixels can be wider than it measures."""
+    lines = name.split("\n")
+    width = max(text_to_path.get_text_width_height_descent(one, font, False)[0] for one in lines)
+    return 1.06 * width + 2 * PAD * _SIZE + 2, (1.25 * len(lines) + 2 * PAD) * _SIZE

@@ -1,54 +1,218 @@
-"""Where to put the nodes of a graph, with no Graphviz."""
+"""Where the nodes and edges of a graph go: in layers from causes to effects, by Graphviz.
+
+Lengths are in points. Graphviz is given numbered boxes, and never a name.
+"""
 
 import functools
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import shortest_path
-from scipy.spatial.distance import cdist
+from pygraphviz import AGraph
 
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import Floats, Matrix
 
-_MOST_ON_A_CIRCLE = 12
+Edge = tuple[int, int]
+Size = tuple[float, float]
+
+MOST_EDGES = 1_000  # that are routed round nodes in a few seconds
+_POINTS = 72  # in an inch, which is Graphviz's unit of sizes
+_NUMBER = 26.0, 11.0  # the room for a number on an edge
+_BELOW = 24  # the gap between layers, in a sparse graph
+_LANE = 7  # the gap between edges that pass through a layer
+_SIDES = 5  # that dot keeps free to the left and right of a node, as well as a lane
+_CLEARANCE = 5  # of a detour. Graphviz gives up on detours unless it is under half of any gap.
+_ROW = 350  # a width that suits any page
+_MARGIN = 4
+# dot's time grows steeply with the number of places at which an edge passes through a layer.
+_MOST_PASSES = 600
+_MOST_OBSTACLES = 400  # and that of detours with the cube of the number of boxes
 
 
-def layout(matrix: Matrix) -> NDArray[np.float64]:
-    """Positions `[node, xy]` in the unit disc. Neighbours lie close, and no two nodes overlap."""
-    return _layout(matrix.tobytes(), len(matrix)).copy()
+class Layout(NamedTuple):
+    """`places[node]` is a centre, and a route the control points of cubic Bézier curves.
+
+    A route runs from centre to centre. `spots` has the places for numbers on edges.
+    """
+
+    places: Floats
+    routes: dict[Edge, Floats]
+    spots: dict[Edge, Floats]
+
+    def route(self, a: int, b: int) -> Floats:
+        """The route from `a` to `b`, whichever way it was laid."""
+        return self.routes[a, b] if (a, b) in self.routes else self.routes[b, a][::-1]
+
+    def bounds(self, boxes: Floats) -> Floats:
+        """The lower left and upper right corners of a frame round everything."""
+        points = [self.places - boxes / 2, self.places + boxes / 2]
+        points += [spot + np.outer([-0.5, 0.5], _NUMBER) for spot in self.spots.values()]
+        points += map(_along, self.routes.values())
+        stacked = np.vstack(points) if len(boxes) else np.zeros((1, 2))
+        return np.array([stacked.min(axis=0) - _MARGIN, stacked.max(axis=0) + _MARGIN])
 
 
-def keep_apart(places: NDArray[np.float64], boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Nudge labels of the sizes `boxes[node, xy]` up and down until they no longer overlap."""
-    places, room = places.copy(), (boxes[:, None] + boxes) / 2
-    beside = (abs(places[:, None, 0] - places[:, 0]) < room[..., 0]) & ~np.eye(
-        len(boxes), dtype=bool
-    )
-    ranks = places[:, 1].argsort().argsort()
-    above = np.sign(ranks[:, None] - ranks) * beside
-    for _ in range(50):
-        overlap = np.maximum(room[..., 1] - above * (places[:, None, 1] - places[:, 1]), 0)
-        places[:, 1] += 0.3 * (above * overlap).sum(axis=1) / np.maximum(beside.sum(axis=1) / 3, 1)
-    return places
+def layout(placed_by: Matrix, others: Matrix, boxes: Floats) -> Layout:
+    """Layers for `placed_by`, with nodes of the sizes `boxes[node, xy]`.
+
+    The edges of `others` move no node, and go round those in their way.
+    """
+    sizes, wanted = tuple(map(tuple, boxes.tolist())), placed_by | others
+    below = _BELOW + 2 * min(placed_by.sum() / max(len(sizes), 1), 4)
+    laid = _layered(sizes, _downwards(placed_by), below)
+    return _completed(laid, boxes, pairs(np.triu(wanted | wanted.T)))
+
+
+def numbered_layout(matrix: Matrix, boxes: Floats) -> Layout:
+    """Layers with a spot on each edge, which is laid out as one more node."""
+    n, edges = len(boxes), _downwards(matrix)
+    sizes = (*map(tuple, boxes.tolist()), *[_NUMBER] * len(edges))
+    halves = tuple(half for i, (a, b) in enumerate(edges, n) for half in ((a, i), (i, b)))
+    laid = _completed(_layered(sizes, halves, _BELOW / 2), np.reshape(sizes, (-1, 2)), halves)
+    routes = {
+        (a, b): np.vstack([laid.route(a, i), laid.route(i, b)[1:]])
+        for i, (a, b) in enumerate(edges, n)
+    }
+    return Layout(laid.places[:n], routes, dict(zip(edges, laid.places[n:], strict=True)))
+
+
+def pairs(matrix: Matrix) -> list[Edge]:
+    """The row and column of each cell that is set."""
+    return [(a, b) for a, b in np.argwhere(matrix).tolist()]
+
+
+def _downwards(matrix: Matrix) -> tuple[Edge, ...]:
+    """Each edge, upper end first. Only an arc that closes a cycle has to point up."""
+    arcs = nx.DiGraph()
+    arcs.add_nodes_from(reversed(range(len(matrix))))
+    arcs.add_edges_from(pairs(matrix & ~matrix.T))
+    height = np.argsort(list(nx.dfs_postorder_nodes(arcs)))
+    return tuple(pairs((matrix | matrix.T) & (height[:, None] > height)))
 
 
 @functools.lru_cache(maxsize=8)  # a truth and its estimates share one
-def _layout(cells: bytes, n: int) -> NDArray[np.float64]:
-    matrix = np.frombuffer(cells, dtype=bool).reshape(n, n)
-    if n <= _MOST_ON_A_CIRCLE:  # there no edge can pass through a third node
-        angle = np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)
-        return np.column_stack([np.cos(angle), np.sin(angle)])
-    # The seeds of a sunflower: evenly spread, and seldom three in a line.
-    seat = np.arange(n) + 0.5
-    radius, angle = np.sqrt(seat / n), seat * np.pi * (3 - np.sqrt(5))
-    seats = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
-    steps = shortest_path(matrix.astype(float), directed=False)
-    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
-    wished = nx.kamada_kawai_layout(
-        nx.empty_graph(n),
-        dist={i: dict(enumerate(row)) for i, row in enumerate(steps)},
-        pos=dict(enumerate(seats)),
-    )
-    distance = cdist([wished[i] for i in range(n)], seats, "sqeuclidean")
-    return seats[linear_sum_assignment(distance)[1]]
+def _layered(sizes: tuple[Size, ...], edges: tuple[Edge, ...], below: float) -> Layout:
+    """The unconnected parts of a graph, each in layers, set in rows from the largest on."""
+    whole = nx.empty_graph(len(sizes), nx.DiGraph)
+    whole.add_edges_from(edges)
+    boxes, parts = np.reshape(sizes, (-1, 2)), []
+    for nodes in sorted(map(sorted, nx.weakly_connected_components(whole)), key=len, reverse=True):
+        at = {node: i for i, node in enumerate(nodes)}
+        part = _connected(boxes[nodes], [(at[a], at[b]) for a, b in whole.edges(nodes)], below)
+        parts.append((nodes, part, part.bounds(boxes[nodes])))
+    extents = np.reshape([high - low for _, _, (low, high) in parts], (-1, 2))
+    places = np.zeros_like(boxes)
+    routes: dict[Edge, Floats] = {}
+    for (nodes, part, (low, high)), corner in zip(parts, _in_rows(extents), strict=True):
+        shift = corner - [low[0], high[1]]
+        places[nodes] = part.places + shift
+        routes |= {(nodes[a], nodes[b]): route + shift for (a, b), route in part.routes.items()}
+    return Layout(places, routes, {})
+
+
+def _in_rows(extents: Floats) -> Floats:
+    """Upper left corners that set rectangles like centred words, in about a square."""
+    extents = extents + _BELOW - _MARGIN
+    widest = max(extents[:, 0].max(initial=0), 1.4 * math.sqrt(extents.prod(axis=1).sum()))
+    rows: list[list[int]] = []
+    for i, (width, _) in enumerate(extents):
+        if not rows or extents[rows[-1], 0].sum() + width > widest:
+            rows.append([])
+        rows[-1].append(i)
+    corners, top = np.zeros_like(extents), 0.0
+    for row in rows:
+        widths, heights = extents[row].T
+        corners[row, 0], corners[row, 1] = widths.cumsum() - widths - widths.sum() / 2, top
+        top -= heights.max()
+    return corners
+
+
+def _connected(boxes: Floats, edges: list[Edge], below: float) -> Layout:
+    """All the nodes, and as many of the edges as dot has time for, the shortest first."""
+    if not edges:
+        return Layout(np.zeros((1, 2)), {}, {})
+    boxes = boxes + np.array([2 * _SIDES, 0])
+    layer = _layers(boxes, edges)
+    spans = {(a, b): layer[b] - layer[a] for a, b in edges}
+    shortest = sorted(edges, key=spans.__getitem__)[:MOST_EDGES]
+    passes = np.cumsum([spans[edge] - 1 for edge in shortest])
+    kept = sorted(shortest[: np.searchsorted(passes, _MOST_PASSES, side="right")])
+    graph = _graph(boxes, nodesep=_LANE / _POINTS, ranksep=below / _POINTS, nslimit=20)
+    for a, b in kept:
+        graph.add_edge(a, b, minlen=spans[a, b])
+    if len(kept) < len(edges):  # a spine holds each node in its layer, whatever edges it has lost
+        spine = [f"layer{depth}" for depth in range(max(layer) + 1)]
+        graph.add_nodes_from(spine, width=0.01, height=0.01)
+        graph.add_path(spine)
+        for depth, joint in enumerate(spine):
+            graph.add_subgraph([joint, *np.flatnonzero(np.equal(layer, depth))], joint, rank="same")
+    graph.layout("dot")
+    return _read(graph, len(boxes), kept)
+
+
+def _layers(boxes: Floats, edges: list[Edge]) -> list[int]:
+    """Each node's layer, from the top: dot's own, but that a very wide one is split."""
+    graph = _graph(boxes, phase=1)  # which stops once the nodes have ranks
+    graph.add_edges_from(edges)
+    graph.layout("dot")
+    ranks = np.array([int(graph.get_node(node).attr["rank"]) for node in range(len(boxes))])
+    widths, heights = (boxes + np.array([_LANE, _BELOW])).T
+    widest = max(_ROW, 1.7 * math.sqrt(widths @ heights))
+    arcs, layer, top = nx.DiGraph(edges), [0] * len(boxes), 0
+    for rank in np.unique(ranks):
+        level = np.flatnonzero(ranks == rank).tolist()
+        rows = min(math.ceil(widths[level].sum() / widest), len(level))
+        # Neighbours are dealt to different rows, where they can stand under each other. Those
+        # with more children than parents go lowest, which keeps the edges short.
+        level = [node for row in range(rows) for node in level[row::rows]]
+        level.sort(key=lambda node: arcs.out_degree[node] - arcs.in_degree[node])
+        for i, node in enumerate(level):
+            layer[node] = top + i * rows // len(level)
+        top += rows
+    return layer
+
+
+def _completed(laid: Layout, boxes: Floats, edges: Iterable[Edge]) -> Layout:
+    """With routes for those of `edges` that have none. The nodes stay where they are."""
+    rest = [(a, b) for a, b in edges if (a, b) not in laid.routes and (b, a) not in laid.routes]
+    if not rest:
+        return laid
+    splines = "spline" if len(rest) <= MOST_EDGES and len(boxes) <= _MOST_OBSTACLES else "line"
+    graph = _graph(boxes, splines=splines, esep=f"+{_CLEARANCE}", notranslate="true")
+    for node, (x, y) in enumerate(laid.places):
+        graph.get_node(node).attr["pos"] = f"{x},{y}"
+    graph.add_edges_from(rest)
+    graph.layout("nop")
+    return laid._replace(routes=laid.routes | _read(graph, len(boxes), rest).routes)
+
+
+def _graph(boxes: Floats, **attributes: Any) -> AGraph:
+    graph = AGraph(directed=True)
+    graph.graph_attr.update(attributes)
+    graph.node_attr.update(shape="box", fixedsize="true", label="")
+    graph.edge_attr.update(dir="none", headclip="false", tailclip="false")
+    for node, (width, height) in enumerate(boxes):
+        graph.add_node(node, width=width / _POINTS, height=height / _POINTS)
+    return graph
+
+
+def _read(graph: AGraph, n: int, edges: Iterable[Edge]) -> Layout:
+    places = np.vstack([_points(graph.get_node(node).attr["pos"]) for node in range(n)])
+    routes = {}
+    for a, b in edges:
+        found = graph.get_edge(a, b).attr["pos"]
+        routes[a, b] = _points(found) if found else np.linspace(places[a], places[b], 4)
+    return Layout(places, routes, {})
+
+
+def _points(text: str) -> Floats:
+    return np.array([point.split(",") for point in text.split()], dtype=float)
+
+
+def _along(route: Floats) -> Floats:
+    """Some points on a route. Its control points can lie far outside it."""
+    t = np.linspace(0, 1, 9)[:, None, None]
+    a, b, c, d = route[:-1:3], route[1::3], route[2::3], route[3::3]
+    return ((1 - t) ** 3 * a + 3 * (1 - t) * t * ((1 - t) * b + t * c) + t**3 * d).reshape(-1, 2)

@@ -1,6 +1,8 @@
 """One look for every figure: the style, and the colour of each score and learner."""
 
+import contextlib
 import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -8,7 +10,9 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.text import Text
 
+from bnlab.drawing.fonts import with_fallbacks
 from bnlab.drawing.words import word
 
 # Okabe and Ito's colour-blind-safe palette, then four of Paul Tol's.
@@ -25,12 +29,14 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlesize": 11,
     "figure.constrained_layout.use": True,
+    "font.family": with_fallbacks(["sans-serif"]),
     "font.sans-serif": ["DejaVu Sans"],
     "font.size": 10,
     "grid.color": "#E8E8E8",
     "legend.fontsize": 9,
     "legend.frameon": False,
     "pdf.fonttype": 42,
+    "svg.hashsalt": "bnlab",  # or else the same figure gets other ids each time
 }
 
 
@@ -103,9 +109,29 @@ def looks(runs: pd.DataFrame, column: str) -> dict[str, Look]:
     return result
 
 
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    """Our style, for a while.
+
+    `rc_context` would put every setting back. That includes interactive mode, which a kernel turns
+    on with its first figure, and without which it shows no more of them.
+    """
+    before = {key: mpl.rcParams[key] for key in STYLE}
+    mpl.rcParams.update(STYLE)
+    try:
+        yield
+    finally:
+        mpl.rcParams.update(before)
+
+
 def axes_for(ax: Axes | None, size: tuple[float, float]) -> Axes:
-    """`ax`, or new axes in our style."""
-    if ax is not None:
-        return ax
-    with mpl.rc_context(STYLE):
-        return plt.subplots(figsize=size)[1]
+    """`ax`, or new axes in our style. Text on them falls back on the machine's East Asian fonts."""
+    # This outlasts the call, since ticks, legends and a user's title are made later. It changes
+    # only the characters that would have been empty boxes.
+    mpl.rcParams["font.family"] = with_fallbacks(mpl.rcParams["font.family"])
+    if ax is None:
+        with styled():
+            return plt.subplots(figsize=size)[1]
+    for text in ax.findobj(Text):
+        text.set_fontfamily(with_fallbacks(text.get_fontfamily()))
+    return ax

@@ -5,6 +5,7 @@ With SCREENSHOTS set to a folder, it also saves a picture of each view there.
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -16,6 +17,16 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 180_000  # milliseconds, since a first run compiles the kernels
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+CUT_OFF = """view => {
+    const edge = view.closest(".jp-OutputArea-output").getBoundingClientRect().right + 1;
+    return [...view.querySelectorAll("img, table, pre, p, span, select, input, button")]
+        .filter(one => one.getBoundingClientRect().right > edge)
+        .map(one => one.outerHTML.slice(0, 60));
+}"""
+WATCH_FOR_STATUS = """() => new MutationObserver(() => {
+    window.lastStatus = document.querySelector(".widget-html [role=status]")?.textContent
+        ?? window.lastStatus;
+}).observe(document.body, {childList: true, subtree: true})"""
 
 
 @pytest.fixture
@@ -57,15 +68,21 @@ def page():
         yield opened
 
 
-def test_moving_a_control_changes_the_figure(address, page):
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error))
+def run_all(page, address):
+    """The two views, once they have drawn."""
     page.goto(address)
     page.get_by_text("| Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator("[data-command='runmenu:run-all']").click()
     views = page.locator(".jp-OutputArea-output > .widget-vbox")
-    expect(views.locator("img")).to_have_count(3)
+    expect(views.locator("img")).to_have_count(6)
+    return views
+
+
+def test_moving_a_control_changes_the_figure(address, page):
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    views = run_all(page, address)
     one, study = views.all()
 
     def changes(figure, action):
@@ -73,13 +90,14 @@ def test_moving_a_control_changes_the_figure(address, page):
         action()
         expect(figure).not_to_have_attribute("src", before)
 
-    changes(one.locator("img"), lambda: one.locator(".noUi-handle").press("ArrowRight"))
+    changes(one.locator("img").last, lambda: one.locator(".noUi-handle").press("ArrowRight"))
     expect(one.locator("pre")).to_contain_text("n_variables=9")
-    changes(one.locator("img"), lambda: one.get_by_label("Score").select_option("qnml"))
+    changes(one.locator("img").last, lambda: one.get_by_label("Score").select_option("qnml"))
     changes(
         study.locator("img").first, lambda: study.get_by_label("Colour by").select_option("Score")
     )
     changes(study.locator("img").last, study.get_by_role("button", name="Worst").click)
+    expect(views.get_by_role("status")).to_have_count(0)
     if folder := os.environ.get("SCREENSHOTS"):
         one.screenshot(path=f"{folder}/explorer.png")
         study.screenshot(path=f"{folder}/explorer-study.png")
@@ -91,3 +109,32 @@ def test_moving_a_control_changes_the_figure(address, page):
     text = page.locator(".jp-Notebook").inner_text()
     assert not any(sign in text for sign in ("Traceback", "Error displaying", "javascript error"))
     assert not errors
+
+
+def test_a_narrow_dark_window_cuts_nothing_off_and_shows_work_and_errors(address, page):
+    page.set_viewport_size({"width": 900, "height": 4000})
+    views = run_all(page, address)
+    one, study = views.all()
+    expect(page.locator("#filebrowser")).to_be_visible()
+    page.get_by_role("menuitem", name="Settings", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Theme", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("JupyterLab Dark", exact=True).click()
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/explorer-narrow.png")
+    for view in (one, study):
+        assert view.evaluate(CUT_OFF) == []
+    for image in views.locator("img").all():
+        assert image.bounding_box()["width"] >= 0.75 * int(image.get_attribute("width"))
+
+    page.evaluate(WATCH_FOR_STATUS)
+    study.get_by_label("Only runs with").fill("Cases >= 50")
+    study.get_by_label("Only runs with").press("Enter")
+    alert = study.get_by_role("alert")
+    expect(alert).to_contain_text("n_cases >= 50")
+    assert "Working" in page.evaluate("window.lastStatus")
+    colour = alert.locator("p").evaluate("text => getComputedStyle(text).color")
+    assert min(map(float, re.findall(r"[\d.]+", colour)[:3])) > 200  # nearly white
+    if folder:
+        study.screenshot(path=f"{folder}/explorer-error.png")

@@ -1,9 +1,11 @@
 import html
 import re
 
+import nbformat
 import pytest
 
 import bnlab
+from bnlab.core.files import BUNDLED
 from bnlab.study.results import folder_of
 
 
@@ -13,7 +15,15 @@ def shown(view, panel=0):
 
 def run_code(markup, **names):
     """The value of the last line of the Python that a view shows."""
-    *lines, last = html.unescape(re.search(r"<pre>(.*)</pre>", markup, re.S)[1]).splitlines()
+    return run_lines(python_in(markup), names)
+
+
+def python_in(markup):
+    return html.unescape(re.search(r"<pre>(.*)</pre>", markup, re.S)[1])
+
+
+def run_lines(code, names):
+    *lines, last = code.splitlines()
     exec("\n".join(lines), names)
     return eval(last, names)
 
@@ -98,8 +108,71 @@ def test_objects_show_themselves_and_keep_text_as_text(study):
     graph = bnlab.Graph([name, "b"], [(name, "b")])
     results = bnlab.run_study(study | {"learners": {"method": "k2", "label": name}}, workers=1)
     for one in (graph, bnlab.compare(graph, graph), bnlab.load_network("child")):
-        assert one._repr_html_().count("<img") == 1
+        assert "<img" in one._repr_html_()
+        assert "<script" not in one._repr_html_()
     assert "&lt;5" in bnlab.load_network("child")._repr_html_()
     assert "&lt;script&gt;" in results._repr_html_()
     for n in (0, 301):
         assert f"{n} variables" in bnlab.Graph(range(n))._repr_html_()
+
+
+def test_pasting_the_python_for_one_filter_leaves_the_results_for_the_next(study):
+    results = bnlab.run_study(study, workers=1)
+    view, session = bnlab.explore(results), {"results": results}
+    for score in ("mdl", "bayes"):
+        set_controls(view, condition=f"score == {score!r}", hue="learner")
+        exec(python_in(shown(view)), session)
+        assert session["results"] is results
+        labels = run_code(shown(view), **session).get_legend().get_texts()[:-1]
+        assert [score in label.get_text() for label in labels] == [True, True]
+
+
+@pytest.mark.parametrize("condition", ['score = "bayes"', "Cases >= 50", "n_cases >", "score.x"])
+def test_a_mistaken_filter_says_what_to_type(study, condition):
+    view = bnlab.explore(results := bnlab.run_study(study, workers=1))
+    set_controls(view, condition=condition)
+    message = html.unescape(shown(view))
+    assert ", ".join(results.runs.columns) in message
+    set_controls(view, condition=re.search(r"as in: (.*?)\. ", message)[1].replace("50", "40"))
+    assert "<img" in shown(view)
+
+
+def test_a_run_is_named_with_its_cases_source_and_learner(study):
+    view = bnlab.explore(bnlab.run_study(study, workers=1))
+    set_controls(view, group=("random(n_variables=6)", 40), learner="k2(score=mdl)")
+    assert view.controls["group"].label.startswith("40 cases")
+    assert re.search(r"On 40 cases of random\(n_variables=6\), .*k2\(score=mdl\)", shown(view, 1))
+
+
+def test_a_view_says_that_it_is_working_until_it_has_drawn():
+    view, seen = bnlab.explore(), []
+    (panel,) = view.children
+    panel.picture.observe(lambda _: seen.append(panel.status.value), "value")
+    set_controls(view, seed=2, n_cases=0)
+    assert ["Working" in status for status in seen] == [True, True]
+    assert panel.status.value == ""
+
+
+@pytest.mark.parametrize("here", [".", "notebooks"])
+def test_the_notebook_opens_a_finished_study_and_runs_nothing(study, tmp_path, monkeypatch, here):
+    bnlab.run_study(study | {"learners": ["tabu"]}, out=tmp_path / "reports" / "paper", workers=1)
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / here)
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    cells = nbformat.read(BUNDLED / "notebooks" / "explorer.ipynb", 4).cells
+    parameters, *code = [cell.source for cell in cells if cell.cell_type == "code"]
+    view = run_lines("\n".join([parameters, "out = 'reports/paper'", *code]), {})
+    assert view.controls["learner"].options == ("tabu",)
+    assert run_code(shown(view, 1))._repr_html_() in shown(view, 1)
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+def test_the_reports_of_the_folder_above_are_on_offer(study, tmp_path, monkeypatch):
+    bnlab.run_study(study | {"learners": ["tabu"]}, out=tmp_path / "reports" / "paper", workers=1)
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    view = bnlab.explore(bnlab.run_study(study, out="reports/explorer", workers=1))
+    assert len(view.controls["folder"].options) == 2
+    for folder in (view.controls["folder"].options[0], "reports/paper"):
+        set_controls(view, folder=folder)
+        assert view.controls["learner"].options == ("tabu",)

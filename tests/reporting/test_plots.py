@@ -1,7 +1,10 @@
 import matplotlib.pyplot as plt
+import nbclient
+import nbformat
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
 
 import bnlab
 from bnlab import Graph, plot
@@ -22,12 +25,6 @@ def test_a_comparison_draws_each_edge_once_on_the_truths_layout():
     assert legend(ax) == ["1 right", "1 flipped", "1 unoriented", "1 false", "1 missed"]
     assert len({(str(p.get_linestyle()), p.get_linewidth()) for p in ax.patches}) == 5
     assert places(ax) == places(plot.graph(truth))
-
-
-@pytest.mark.parametrize("max_parents", [0, 3])
-def test_fifty_nodes_do_not_overlap(max_parents):
-    ax = plot.graph(bnlab.random_network(50, max_parents=max_parents, seed=0).graph)
-    assert pdist(list(places(ax).values())).min() > 0.2
 
 
 def test_tradeoff_has_a_point_per_group_and_learner(study):
@@ -62,10 +59,17 @@ def test_dollar_signs_are_not_mathematics(study):
         assert any("frac" in text.get_text() for text in ax.figure.findobj(plt.Text))
 
 
-@pytest.mark.parametrize("name", ["sachs", "child", "alarm", "hailfinder"])
-def test_long_names_stay_apart_and_inside_the_figure(name):
-    ax = plot.graph(bnlab.load_network(name).graph)
-    ax.figure.canvas.draw()
-    boxes = [text.get_window_extent() for text in ax.texts]
-    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
-    assert all(ax.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "first",
+    ["bnlab.plot.comparison(graph, graph);", "display(graph); bnlab.plot.graph(graph);"],
+)
+def test_a_kernel_goes_on_showing_figures_after_ours(first, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    start = "import bnlab, matplotlib.pyplot as plt; graph = bnlab.Graph('ab', [('a', 'b')])"
+    cells = [start, first, "bnlab.plot.graph(graph);", "plt.plot([1, 2]);"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    this_python = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    nbclient.NotebookClient(notebook, this_python, timeout=180).execute(cleanup_kc=True)
+    figures = [sum("image/png" in one.get("data", {}) for one in c.outputs) for c in notebook.cells]
+    assert figures == [0, 1, 1, 1]

@@ -11,6 +11,26 @@ def explore(results: Any = None) -> DataView | StudyView:
     """Widgets for one data set or, given results or the folder that holds them, for a study.
 
     Leave the view as the last line of a cell. In a report it is a picture of its first state.
+
+    Parameters
+    ----------
+    results : Results, str or path, optional
+        A study's results, or the folder of its report. A relative folder that holds none is looked
+        for in the folder above, so that a notebook in `notebooks/` finds `"reports/paper"`.
+        Without it, the view simulates one data set, learns from it and compares.
+
+    Returns
+    -------
+    ipywidgets.VBox
+        The view. Its `controls` has the widgets by name, and setting a value redraws it.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> view = bnlab.explore()
+    >>> view.controls["source"].value = "asia"
+    >>> view.controls["n_variables"].disabled  # since asia always has eight
+    True
     """
     if results is None:
         return DataView()

@@ -14,6 +14,10 @@ from bnlab.drawing.display import framed
 from bnlab.drawing.html_tables import paragraph
 
 _TYPED = (widgets.Text, widgets.IntSlider)  # these would redraw on every key or step
+_BUSY = (
+    "<style>.bnlab-stale {opacity: 0.4}</style>"
+    '<span role="status"><progress></progress> Working. The stop button ends it.</span>'
+)
 
 
 class Panel(widgets.VBox):
@@ -21,7 +25,8 @@ class Panel(widgets.VBox):
 
     def __init__(self, controls: dict[str, Any], draw: Callable[..., str]) -> None:
         self.controls, self._draw, self._drawing = controls, draw, False
-        self.picture = widgets.HTML(layout={"overflow": "auto"})
+        self.picture = widgets.HTML(layout={"width": "100%", "margin": "0"})
+        self.status = widgets.HTML(layout={"height": "2em", "margin": "0"})
         for control in controls.values():
             control.style.description_width = "8.5em"
             control.layout.width = control.layout.width or "22em"
@@ -30,13 +35,14 @@ class Panel(widgets.VBox):
                 control.continuous_update = False
             control.observe(self.redraw, "value")
         box = widgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([box, self.picture])
+        super().__init__([box, self.status, self.picture])
 
     def redraw(self, _change: Any = None) -> None:
         """Draw anew. Whatever goes wrong takes the picture's place, so no stale figure stays."""
         if self._drawing:
             return
-        self._drawing, self.picture.layout.border_left = True, "4px solid #E69F00"
+        self._drawing, self.status.value = True, _BUSY
+        self.picture.add_class("bnlab-stale")
         try:
             with warnings.catch_warnings(
                 record=True, action="always", category=UserWarning
@@ -45,10 +51,17 @@ class Panel(widgets.VBox):
             alerts = [str(one.message) for one in said if issubclass(one.category, UserWarning)]
         except (Exception, KeyboardInterrupt) as error:
             markup = ""
-            alerts = [str(error) if isinstance(error, ValueError) else repr(error)]
-        self._drawing, self.picture.layout.border_left = False, "4px solid transparent"
-        alert = '<div role="alert" style="color: #B03A00; font-weight: bold">{}</div>'
-        self.picture.value = framed("".join(alert.format(paragraph(a)) for a in alerts) + markup)
+            alerts = [_in_words(error)]
+        messages = "".join(f'<div role="alert">{paragraph(alert)}</div>' for alert in alerts)
+        self.picture.value = framed(messages + markup)
+        self.picture.remove_class("bnlab-stale")
+        self._drawing, self.status.value = False, ""
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Stopped. Change a control to draw again."
+    return str(error) if isinstance(error, ValueError) else repr(error)
 
 
 class View(widgets.VBox):

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
-import matplotlib as mpl
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bnlab.analysis.findings import caveats
@@ -13,7 +15,7 @@ from bnlab.comparison.compare import compare
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.escaping import as_keywords
 from bnlab.drawing import theme
-from bnlab.drawing.display import image
+from bnlab.drawing.display import image, side_by_side
 from bnlab.drawing.html_tables import paragraph
 from bnlab.drawing.words import title
 from bnlab.reporting import study_plots
@@ -22,23 +24,21 @@ from bnlab.study.results import Results, folder_of, load_results
 from bnlab.study.results.summary import described, measured
 
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
+_MANIFEST = "results/manifest.json"
 
 
 class StudyView(View):
     """`controls` has the widgets by name."""
 
     def __init__(self, results: Any) -> None:
-        given = results if isinstance(results, Results) else load_results(results)
-        folder = str(folder_of(given) if given is results else results)
+        folder = str(folder_of(results)) if isinstance(results, Results) else _located(str(results))
+        given = results if isinstance(results, Results) else load_results(folder)
         self._all = folder, given
         self._given = folder if given is results else None, given
         self._chosen: Results | None = None
-        self._loading: list[str] = []
-        stores = Path(folder).parent.glob("*/results/manifest.json")
+        self._name, self._loading = "", ""  # of all the results, in the Python that is shown
         overview = {
-            "folder": widgets.Combobox(
-                folder, description="Results in", options=sorted(str(p.parents[1]) for p in stores)
-            ),
+            "folder": widgets.Combobox(folder, description="Results in", options=_nearby(folder)),
             "condition": widgets.Text(description="Only runs with", placeholder="n_cases >= 100"),
             **{name: widgets.Dropdown(description=words) for name, words in _AXES.items()},
         }
@@ -50,8 +50,10 @@ class StudyView(View):
             ),
             "rank": widgets.IntSlider(1, min=1, description="Place"),
         }
-        for wide in (overview["folder"], overview["condition"], single["group"], single["learner"]):
+        for wide in (overview["folder"], overview["condition"]):
             wide.layout.width = "30em"
+        for fitted in (single["group"], single["learner"]):
+            fitted.layout.width, fitted.layout.min_width = "max-content", "min(22em, 98%)"
         single["rank"].observe(self._on_rank, "value")
         self.controls, self._stepping = overview | single, False
         self._single = Panel(single, self._draw_run)
@@ -61,7 +63,7 @@ class StudyView(View):
     def _draw_overview(self, folder: str, condition: str, **_: Any) -> str:
         self._chosen = None
         try:
-            chosen = self._choose(folder, condition.strip())
+            chosen = self._choose(_located(folder), condition.strip())
         finally:
             self._single.redraw()
         runs = chosen.runs
@@ -74,13 +76,17 @@ class StudyView(View):
         hue = self._offer("hue", ["learner", *varied])
         draw: Any = study_plots.curve if x in varied else study_plots.tradeoff
         options = {"metric" if x in varied else "y": y, "x": x, "hue": hue}
-        with mpl.rc_context(theme.STYLE):
-            figure = Figure(figsize=(10, 4.5))
-            draw(chosen, ax=figure.subplots(), **options)
-            picture = image(figure, f"{title(y)} against {title(x)}")
-        plotting = f"bnlab.plot.{draw.__name__}(results{as_keywords(options)})"
+        with theme.styled():
+            # Rows of dots have their names beside them, which take room.
+            named = x in varied and not pd.api.types.is_numeric_dtype(runs[x])
+            ax = Figure(figsize=(7.5 if named else 5.2, 4)).subplots()
+            picture = _with_legend_apart(
+                draw(chosen, ax=ax, **options), f"{title(y)} against {title(x)}"
+            )
+        shown = self._name + (f".query({condition.strip()!r})" if condition.strip() else "")
+        plotting = f"bnlab.plot.{draw.__name__}({shown}{as_keywords(options)})"
         notes = "".join(map(paragraph, caveats(chosen)))
-        return notes + picture + code([*self._loading, plotting])
+        return notes + picture + code([self._loading, plotting])
 
     def _choose(self, folder: str, condition: str) -> Results:
         if folder != self._all[0]:
@@ -88,10 +94,10 @@ class StudyView(View):
         chosen = self._all[1].query(condition) if condition else self._all[1]
         if chosen.runs.empty:
             raise ValueError(f"No run has {condition}." if condition else "There are no runs.")
-        self._loading = [f"results = bnlab.load_results({folder!r})"]
+        # The Python never assigns to `results`, so it can be pasted any number of times.
+        self._name, self._loading = "stored", f"stored = bnlab.load_results({folder!r})"
         if folder == self._given[0]:  # they may have been filtered, or have no lasting folder
-            self._loading = ["# `results` is what you gave to bnlab.explore"]
-        self._loading += [f"results = results.query({condition!r})"] if condition else []
+            self._name, self._loading = "results", "# `results` is what you gave to bnlab.explore"
         self._chosen = chosen
         return chosen
 
@@ -103,10 +109,11 @@ class StudyView(View):
             return ""
         runs = self._chosen.runs
         groups = runs[["source", "n_cases"]].drop_duplicates().itertuples(index=False, name=None)
-        options = [(f"{source}, {n:,} cases", (source, n)) for source, n in groups]
+        options = [(f"{n:,} cases of {source}", (source, n)) for source, n in groups]
         source, n_cases = offer(self.controls["group"], options)
         runs = runs[(runs["source"] == source) & (runs["n_cases"] == n_cases)]
-        runs = runs[runs["learner"] == offer(self.controls["learner"], [*runs["learner"].unique()])]
+        learner = offer(self.controls["learner"], [*runs["learner"].unique()])
+        runs = runs[runs["learner"] == learner]
         ok = runs[runs["status"] == "ok"]
         if ok.empty:
             raise ValueError(f"All these runs failed: {runs['message'].iloc[0]}")
@@ -117,19 +124,51 @@ class StudyView(View):
             rank.value = 1 + int(_STEPS[step] * (len(errors) - 1))
         self._stepping, row = False, int(errors.index[rank.value - 1])
         words = (
-            f"Replicate {runs.at[row, 'replicate']} gets {errors[row]:.0f} pairs wrong: place "
-            f"{rank.value} of {len(errors)}."
+            f"On {n_cases:,} cases of {source}, replicate {runs.at[row, 'replicate']}, {learner} "
+            f"gets {errors[row]:.0f} pairs wrong: place {rank.value} of {len(errors)}."
         )
         if given := runs.at[row, "given"]:
             words += f" Below, unlike in the study, the {given:.0f} arcs given count as right."
         picture = compare(*self._chosen.graphs(row))._repr_html_()
-        lines = [self._loading[0], f"bnlab.compare(*results.graphs({row}))"]
+        lines = [self._loading, f"bnlab.compare(*{self._name}.graphs({row}))"]
         return paragraph(words) + picture + code(lines)
 
     def _on_rank(self, _change: Any) -> None:
         """A place chosen by hand is none of the three steps."""
         if not self._stepping:
             self.controls["step"].value = None
+
+
+def _located(folder: str) -> str:
+    """A notebook runs in `notebooks/`, and so one folder below the reports of the command line."""
+    above = Path("..", folder)
+    is_above = not (Path(folder) / _MANIFEST).exists() and (above / _MANIFEST).exists()
+    return str(above) if is_above else folder
+
+
+def _nearby(folder: str) -> list[str]:
+    """The folders with results that lie beside `folder`, or where reports go by default."""
+    parents = Path(folder).expanduser().parent, Path("reports"), Path("..", "reports")
+    found = (path.parents[1] for parent in parents for path in parent.glob(f"*/{_MANIFEST}"))
+    return sorted({path.resolve(): str(path) for path in found}.values())
+
+
+def _with_legend_apart(ax: Axes, words: str) -> str:
+    """A plot and its legend as two images, so that a narrow window shrinks neither."""
+    figure: Any = ax.figure
+    if (legend := ax.get_legend()) is None:
+        return image(figure, words)
+    legend.remove()
+    key = Figure()
+    key.set_layout_engine("none")
+    FigureCanvasAgg(key)
+    handles: list[Any] = legend.legend_handles
+    labels = [text.get_text() for text in legend.get_texts()]
+    heading = legend.get_title().get_text()
+    moved = key.legend(handles, labels, title=heading, loc="center", alignment="left")
+    width, height = np.divide(moved.get_window_extent().size, key.dpi) + 0.1
+    key.set_size_inches(width, height)
+    return side_by_side(image(figure, words), image(key, "The legend"))
 
 
 def _words(column: str) -> str:

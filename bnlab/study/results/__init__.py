@@ -88,12 +88,18 @@ class Results:
     def query(self, condition: str) -> "Results":
         """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
         chosen = copy.copy(self)
+        advice = (
+            "Compare with ==, put text in quotes and use the columns' own names, as in: "
+            f'score == "bayes" and n_cases >= 50. The columns are {", ".join(self._runs.columns)}.'
+        )
         try:
             meets = self._runs.eval(condition, level=1)
-        except (NameError, SyntaxError, KeyError, TypeError) as error:
-            raise ValueError(f"cannot select runs by {condition!r}: {error}") from None
+        except Exception as error:  # pandas raises many kinds for a mistake in the text
+            raise ValueError(f"cannot select runs by {condition!r}: {error}. {advice}") from None
         if not (isinstance(meets, pd.Series) and pd.api.types.is_bool_dtype(meets)):
-            raise ValueError(f"{condition!r} is not a condition that each run meets or fails")
+            raise ValueError(
+                f"{condition!r} is not a condition that each run meets or fails. {advice}"
+            )
         chosen._runs = self._runs[meets]
         return chosen
 

@@ -1,0 +1,52 @@
+"""The machine's fonts for Japanese, Chinese and Korean, which matplotlib's own font lacks."""
+
+import contextlib
+import functools
+
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
+
+_SCRIPTS = ("あ図", "这图", "한")
+# Sans-serif faces with Japanese forms of the shared characters. Any other font comes after them.
+_PREFERRED = (
+    "IPAexGothic",
+    "IPAPGothic",
+    "Yu Gothic",
+    "Meiryo",
+    "Hiragino Sans",
+    "Noto Sans CJK JP",
+    "Noto Sans JP",
+)
+
+
+@functools.cache
+def fallbacks() -> tuple[str, ...]:
+    """The families to try for a character that the first font lacks."""
+    manager, installed = font_manager.fontManager, set(font_manager.findSystemFonts())
+    # matplotlib lists the fonts once and keeps that list on disk, so it misses newer ones.
+    for path in sorted(installed - {font.fname for font in manager.ttflist}):
+        with contextlib.suppress(OSError, RuntimeError, ValueError):  # such as a bitmap font
+            manager.addfont(path)
+    files = {font.name: font.fname for font in manager.ttflist if font.fname in installed}
+    families = [name for name in _PREFERRED if name in files] + sorted(files)
+    found: list[str] = []
+    for sample in _SCRIPTS:
+        fitting = (name for name in [*found, *families] if _covers(files[name], sample))
+        if (name := next(fitting, None)) and name not in found:
+            found.append(name)
+    return tuple(found)
+
+
+def with_fallbacks(families: list[str]) -> list[str]:
+    """`families`, and then those of the fallbacks that it lacks."""
+    return list(dict.fromkeys([*families, *fallbacks()]))
+
+
+def _covers(path: str, sample: str) -> bool:
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):
+        return False
+    # A font of last resort has one placeholder for a whole script.
+    glyphs = {font.get_char_index(ord(character)) for character in sample}
+    return 0 not in glyphs and "lastresort" not in font.family_name.replace(" ", "").lower()

@@ -1,0 +1,55 @@
+import io
+import shutil
+import subprocess
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pytest
+from matplotlib import font_manager
+
+import bnlab
+from bnlab import plot
+from bnlab.drawing import fonts
+
+
+def has_japanese_font():
+    lister = shutil.which("fc-list")
+    return bool(lister and subprocess.check_output([lister, ":lang=ja"]))
+
+
+pytestmark = [
+    pytest.mark.skipif(not has_japanese_font(), reason="fontconfig knows no Japanese font"),
+    pytest.mark.filterwarnings("error:Glyph .* missing"),
+]
+
+
+@pytest.fixture(autouse=True)
+def _default_style():
+    with mpl.rc_context({"font.family": ["sans-serif"]}):
+        yield
+
+
+@pytest.mark.parametrize("own_axes", [False, True])
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_japanese_names_have_glyphs_in_every_figure(study, own_axes, kind):
+    graph = bnlab.Graph(["喫煙", "肺がん"], [("喫煙", "肺がん")])
+    results = bnlab.run_study(study | {"learners": {"method": "k2", "label": "山登り"}}, workers=1)
+    for draw in (
+        lambda ax: plot.curve(results, x="learner", ax=ax),
+        lambda ax: plot.tradeoff(results, hue="learner", ax=ax),
+        lambda ax: plot.comparison(graph, graph, ax=ax),
+    ):
+        ax = draw(plt.subplots()[1] if own_axes else None)
+        ax.set_title("結果")
+        ax.figure.savefig(io.BytesIO(), format=kind)  # warns of each glyph that it lacks
+        words = "".join(text.get_text() for text in ax.figure.findobj(plt.Text))
+        assert "山登り" in words or "肺がん" in words
+
+
+def test_a_font_that_is_newer_than_matplotlibs_list_is_found(monkeypatch):
+    manager = font_manager.fontManager
+    bundled = [font for font in manager.ttflist if font.fname.startswith(mpl.get_data_path())]
+    monkeypatch.setattr(manager, "ttflist", bundled)
+    found = fonts.fallbacks.__wrapped__()
+    assert found
+    assert set(found) <= set(manager.get_font_names())
