@@ -2,9 +2,12 @@
 
 import contextlib
 import functools
+import unicodedata
 
 from matplotlib import font_manager
+from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 
 _SCRIPTS = ("あ図", "这图", "한")
 # Sans-serif faces with Japanese forms of the shared characters. Any other font comes after them.
@@ -42,11 +45,23 @@ def with_fallbacks(families: list[str]) -> list[str]:
     return list(dict.fromkeys([*families, *fallbacks()]))
 
 
+def pdf_fonttype(figure: Figure) -> int:
+    """42, which publishers ask for, or 3 for a figure with East Asian text.
+
+    As type 42, matplotlib declares an OpenType font such as Noto Sans CJK to be TrueType, and so
+    writes a faulty file.
+    """
+    characters = {one for text in figure.findobj(Text) for one in text.get_text()}
+    return (
+        3 if any(unicodedata.east_asian_width(one) in ("W", "F", "H") for one in characters) else 42
+    )
+
+
 def _covers(path: str, sample: str) -> bool:
     try:
         font = FT2Font(path)
     except (OSError, RuntimeError):
         return False
-    # A font of last resort has one placeholder for a whole script.
-    glyphs = {font.get_char_index(ord(character)) for character in sample}
-    return 0 not in glyphs and "lastresort" not in font.family_name.replace(" ", "").lower()
+    if "lastresort" in font.family_name.replace(" ", "").lower():  # which has only placeholders
+        return False
+    return all(font.get_char_index(ord(character)) for character in sample)

@@ -17,7 +17,7 @@ from bnlab.core.arrays import Floats, Matrix
 Edge = tuple[int, int]
 Size = tuple[float, float]
 
-MOST_EDGES = 1_000  # that are routed round nodes in a few seconds
+MOST_EDGES = 1_000  # that dot is given, and that a notebook draws unasked
 _POINTS = 72  # in an inch, which is Graphviz's unit of sizes
 _NUMBER = 26.0, 11.0  # the room for a number on an edge
 _BELOW = 24  # the gap between layers, in a sparse graph
@@ -28,7 +28,9 @@ _ROW = 350  # a width that suits any page
 _MARGIN = 4
 # dot's time grows steeply with the number of places at which an edge passes through a layer.
 _MOST_PASSES = 600
-_MOST_OBSTACLES = 400  # and that of detours with the cube of the number of boxes
+# The search for detours sets each edge, and each box, against every pair of boxes. Past this much
+# work, which is enough for 1,000 edges among 100 nodes, edges run straight.
+_MOST_DETOURING = 11_000_000
 
 
 class Layout(NamedTuple):
@@ -179,7 +181,8 @@ def _completed(laid: Layout, boxes: Floats, edges: Iterable[Edge]) -> Layout:
     rest = [(a, b) for a, b in edges if (a, b) not in laid.routes and (b, a) not in laid.routes]
     if not rest:
         return laid
-    splines = "spline" if len(rest) <= MOST_EDGES and len(boxes) <= _MOST_OBSTACLES else "line"
+    work = (len(rest) + len(boxes)) * len(boxes) ** 2
+    splines = "spline" if work <= _MOST_DETOURING else "line"
     graph = _graph(boxes, splines=splines, esep=f"+{_CLEARANCE}", notranslate="true")
     for node, (x, y) in enumerate(laid.places):
         graph.get_node(node).attr["pos"] = f"{x},{y}"

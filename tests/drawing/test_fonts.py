@@ -53,3 +53,8 @@ def test_a_font_that_is_newer_than_matplotlibs_list_is_found(monkeypatch):
     found = fonts.fallbacks.__wrapped__()
     assert found
     assert set(found) <= set(manager.get_font_names())
+
+
+def test_only_a_figure_with_japanese_text_gives_up_truetype_in_a_pdf():
+    figures = [plot.graph(bnlab.Graph([name])).figure for name in ("Größe", "喫煙")]
+    assert list(map(fonts.pdf_fonttype, figures)) == [42, 3]

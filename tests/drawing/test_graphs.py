@@ -90,9 +90,10 @@ def test_a_label_keeps_the_style_that_a_user_gives_it():
 
 
 def test_one_cause_of_many_effects_is_not_one_long_row():
-    ax = plot.graph(Graph(range(61), [(0, effect) for effect in range(1, 61)]))
+    effects = [f"symptom {i}" for i in range(30)]
+    ax = plot.graph(Graph(["cause", *effects], [("cause", effect) for effect in effects]))
     check_legible(ax)
-    assert ax.figure.get_figwidth() < 3 * ax.figure.get_figheight()
+    assert ax.figure.bbox.width < 0.7 * sum(box.width for box in boxes_of(ax))
 
 
 def test_each_edge_has_one_number_and_no_number_covers_another_label():

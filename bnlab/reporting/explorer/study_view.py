@@ -52,7 +52,7 @@ class StudyView(View):
         }
         for wide in (overview["folder"], overview["condition"]):
             wide.layout.width = "30em"
-        for fitted in (single["group"], single["learner"]):
+        for fitted in (overview["y"], overview["x"], single["group"], single["learner"]):
             fitted.layout.width, fitted.layout.min_width = "max-content", "min(22em, 98%)"
         single["rank"].observe(self._on_rank, "value")
         self.controls, self._stepping = overview | single, False
