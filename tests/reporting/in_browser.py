@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from helpers import wait_until
 from playwright.sync_api import expect, sync_playwright
@@ -69,11 +70,14 @@ def page():
 
 
 def run_all(page, address):
-    """The two views, once they have drawn."""
     page.goto(address)
     page.get_by_text("| Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator("[data-command='runmenu:run-all']").click()
+
+
+def drawn_views(page, address):
+    run_all(page, address)
     views = page.locator(".jp-OutputArea-output > .widget-vbox")
     expect(views.locator("img")).to_have_count(6)
     return views
@@ -82,7 +86,7 @@ def run_all(page, address):
 def test_moving_a_control_changes_the_figure(address, page):
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
-    views = run_all(page, address)
+    views = drawn_views(page, address)
     one, study = views.all()
 
     def changes(figure, action):
@@ -113,7 +117,7 @@ def test_moving_a_control_changes_the_figure(address, page):
 
 def test_a_narrow_dark_window_cuts_nothing_off_and_shows_work_and_errors(address, page):
     page.set_viewport_size({"width": 900, "height": 4000})
-    views = run_all(page, address)
+    views = drawn_views(page, address)
     one, study = views.all()
     expect(page.locator("#filebrowser")).to_be_visible()
     page.get_by_role("menuitem", name="Settings", exact=True).click()
@@ -138,3 +142,23 @@ def test_a_narrow_dark_window_cuts_nothing_off_and_shows_work_and_errors(address
     assert min(map(float, re.findall(r"[\d.]+", colour)[:3])) > 200  # nearly white
     if folder:
         study.screenshot(path=f"{folder}/explorer-error.png")
+
+
+def test_objects_fit_a_narrow_window(address, page, tmp_path, study):
+    cells = [
+        "import bnlab; (network := bnlab.load_network('child'))",
+        "bnlab.compare(network.graph, network.graph)",
+        f"bnlab.run_study({study!r}, workers=1)",
+    ]
+    notebook = nbformat.read(tmp_path / "lab" / "notebooks" / "explorer.ipynb", 4)
+    notebook.cells = list(map(nbformat.v4.new_code_cell, cells))
+    nbformat.write(notebook, tmp_path / "lab" / "notebooks" / "explorer.ipynb")
+    page.set_viewport_size({"width": 900, "height": 4000})
+    run_all(page, address)
+    shown = page.locator(".bnlab")
+    expect(shown).to_have_count(3)
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/objects-narrow.png")
+    for one in shown.all():
+        assert one.bounding_box()["width"] > 400
+        assert one.evaluate(CUT_OFF) == []

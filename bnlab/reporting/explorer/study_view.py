@@ -1,5 +1,6 @@
 """The view of a study: from a pooled figure down to the graphs of one run."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from bnlab.analysis.findings import caveats
 from bnlab.comparison.compare import compare
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.escaping import as_keywords
+from bnlab.core.files import PathLike
 from bnlab.drawing import theme
 from bnlab.drawing.display import image, side_by_side
 from bnlab.drawing.html_tables import paragraph
@@ -31,7 +33,7 @@ class StudyView(View):
     """`controls` has the widgets by name."""
 
     def __init__(self, results: Any) -> None:
-        folder = str(folder_of(results)) if isinstance(results, Results) else _located(str(results))
+        folder = str(folder_of(results)) if isinstance(results, Results) else _located(results)
         given = results if isinstance(results, Results) else load_results(folder)
         self._all = folder, given
         self._given = folder if given is results else None, given
@@ -139,9 +141,9 @@ class StudyView(View):
             self.controls["step"].value = None
 
 
-def _located(folder: str) -> str:
+def _located(given: PathLike) -> str:
     """A notebook runs in `notebooks/`, and so one folder below the reports of the command line."""
-    above = Path("..", folder)
+    folder, above = os.fspath(given), Path("..", given)
     is_above = not (Path(folder) / _MANIFEST).exists() and (above / _MANIFEST).exists()
     return str(above) if is_above else folder
 
