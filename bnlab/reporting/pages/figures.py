@@ -7,9 +7,13 @@ import io
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+
+from bnlab.drawing.fonts import pdf_fonttype
+from bnlab.drawing.theme import styled
 
 _NARROW = 3.9  # inches, which a phone shows at about their true size
 _MOST_STACKED = 12
@@ -27,7 +31,9 @@ def save(figure: Figure, folder: Path, name: str) -> bytes:
     png = _saved(figure, "png")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{name}.png").write_bytes(png)
-    (folder / f"{name}.pdf").write_bytes(_saved(figure, "pdf"))
+    with styled():
+        mpl.rcParams["pdf.fonttype"] = pdf_fonttype(figure)
+        (folder / f"{name}.pdf").write_bytes(_saved(figure, "pdf"))
     return png
 
 
