@@ -3,8 +3,18 @@
 from bnlab.analysis.ceiling import ceiling
 from bnlab.analysis.findings import caveats, findings
 from bnlab.analysis.paper_claims import paper_claims
+from bnlab.analysis.questions import answer
 from bnlab.analysis.ranking import ranking
 from bnlab.analysis.variance import variance_shares
 from bnlab.reporting.pages.page import Page
 
-__all__ = ["Page", "caveats", "ceiling", "findings", "paper_claims", "ranking", "variance_shares"]
+__all__ = [
+    "Page",
+    "answer",
+    "caveats",
+    "ceiling",
+    "findings",
+    "paper_claims",
+    "ranking",
+    "variance_shares",
+]

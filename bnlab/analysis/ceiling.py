@@ -23,9 +23,35 @@ _OPTIONS = ("max_parents", "n_states", "concentration")
 def ceiling(results: Results, *, workers: int | None = None) -> pd.DataFrame:
     """Every pair of variables of every data set, ranked within its group by the posterior.
 
-    The columns are `source`, `n_cases`, `replicate`, the edge's `probability`, whether it is
-    `true`, and whether the sampler's chains `agreed`. `precision` and `sensitivity` are those of
-    taking the group's first `n_edges` pairs: no learner that sees only the data can expect more.
+    The posterior has the prior that made the networks, so no learner that sees only the data can
+    expect more true edges than as many pairs from the top of this ranking hold.
+
+    Parameters
+    ----------
+    results : Results
+        A study of ``random`` sources of the uniform shape and concentration 1 or 0.5, with no
+        noise and nothing hidden. Its data sets are drawn again.
+    workers : int, optional
+        The number of processes; by default one per core.
+
+    Returns
+    -------
+    DataFrame
+        A row per pair: its `source`, `n_cases` and `replicate`, the edge's `probability`, whether
+        it is `true`, and whether the sampler's chains `agreed`. `precision` and `sensitivity` are
+        those of keeping the group's first `n_edges` pairs.
+
+    Examples
+    --------
+    Two data sets of five variables have twenty pairs. Keeping them all finds every true edge.
+
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 5}
+    >>> study = {"replicates": 2, "n_cases": 50, "sources": source, "learners": "hill_climb"}
+    >>> pairs = bnlab.report.ceiling(bnlab.run_study(study, workers=1), workers=1)
+    >>> pairs[["n_edges", "sensitivity"]].tail(1)
+        n_edges  sensitivity
+    19       20          1.0
     """
     manifest, runs = manifest_of(results), results.runs
     groups = {tuple(one["columns"][key] for key in GROUP): one for one in manifest["groups"]}

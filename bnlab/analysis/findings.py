@@ -6,10 +6,51 @@ from bnlab.study.results.caveats import caveats_of
 
 
 def findings(results: Results) -> list[str]:
-    """The caveats, and who leads on each main metric."""
+    """Say who leads on each main metric, after any `caveats`.
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+
+    Returns
+    -------
+    list of str
+        Sentences for `Page.findings`. Counts are summed over the sources that have edges. Sources
+        with none are judged apart, by their false positive rate.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 8}
+    >>> study = {"replicates": 20, "n_cases": 500, "sources": source}
+    >>> results = bnlab.run_study(study | {"learners": ["naive_bayes", "tabu"]}, workers=1)
+    >>> bnlab.report.findings(results)[0].split(". ")[0]
+    'The best balance of false and missed edges: tabu'
+    """
     return caveats(results) + leaders(results)
 
 
 def caveats(results: Results) -> list[str]:
-    """What a reader must know before trusting any figure: failures, and few replicates."""
+    """Say what a reader must know before trusting any figure of a study.
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+
+    Returns
+    -------
+    list of str
+        Sentences on failed runs, on posteriors whose chains disagreed, and on having fewer than 20
+        replicates. The list is empty if there is nothing to say.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 5}
+    >>> study = {"replicates": 3, "n_cases": 50, "sources": source, "learners": "hill_climb"}
+    >>> bnlab.report.caveats(bnlab.run_study(study, workers=1))
+    ['This is a rough look. With 3 data sets per group, much of any difference is chance.']
+    """
     return caveats_of(checked(results).runs)

@@ -11,7 +11,7 @@ from bnlab.comparison.metrics import METRICS, Metric, weigh
 from bnlab.drawing.words import estimate
 from bnlab.study.results import Results, checked
 
-_SEARCHES = ("k2", "hill_climb", "repeated_hill_climb")
+SEARCHES = ("k2", "hill_climb", "repeated_hill_climb")
 _SENSITIVITY, _PRECISION = METRICS["undirected_sensitivity"], METRICS["undirected_precision"]
 _JOINED = dict.fromkeys(["tp", "flip", "unoriented", "fp"], 1)
 _DENSITY = Metric(_JOINED, _JOINED | {"fn": 1, "tn": 1})
@@ -30,18 +30,46 @@ class Claim(NamedTuple):
 
 
 def paper_claims(results: Results, *, bdeu: str = "bdeu_2005") -> pd.DataFrame:
-    """Judge the paper's claims on its nine learners, taking the score `bdeu` as its BDeu.
+    """Judge the eight claims of Shaughnessy and Livingston (2005) on their nine learners.
 
-    Only groups whose truth has edges count. The columns are `claim`, `rule`, `verdict` (`Holds`,
-    `Fails`, or `Depends on pooling` when summing counts and averaging groups disagree) and
-    `evidence`, the figures behind it.
+    Only groups whose truth has edges count. The first row is the main claim.
+
+    Parameters
+    ----------
+    results : Results
+        A study of ``k2``, ``hill_climb`` and ``repeated_hill_climb``, each with the scores
+        ``bayes``, ``mdl`` and `bdeu`. The bundled study ``paper`` is one.
+    bdeu : str, default "bdeu_2005"
+        The score to take as the paper's BDeu: ``"bdeu_2005"``, which has the defect that WEKA had
+        at the time, or the correct ``"bdeu"``.
+
+    Returns
+    -------
+    DataFrame
+        A row per `claim`, with the `rule` that tests it, the `verdict` and the `evidence`. A
+        verdict is ``Holds``, ``Fails``, or ``Depends on pooling`` when summing counts and
+        averaging groups disagree.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> searches = ["k2", "hill_climb", "repeated_hill_climb"]
+    >>> study = {
+    ...     "replicates": 5,
+    ...     "n_cases": 25,
+    ...     "sources": {"kind": "random", "n_variables": 6},
+    ...     "learners": {"method": searches, "score": ["bdeu_2005", "bayes", "mdl"]},
+    ... }
+    >>> claims = bnlab.report.paper_claims(bnlab.run_study(study, workers=1))
+    >>> claims.loc[0, ["claim", "verdict"]].tolist()
+    ['The score matters more than the search', 'Holds']
     """
     points = checked(results).summary()
-    points = points[points["score"].isin([bdeu, "bayes", "mdl"]) & points["method"].isin(_SEARCHES)]
+    points = points[points["score"].isin([bdeu, "bayes", "mdl"]) & points["method"].isin(SEARCHES)]
     points = points[points["true_paths"] > 0].replace({"score": {bdeu: "bdeu"}})
     if len(points[["method", "score"]].drop_duplicates()) < 9:
         raise ValueError(
-            f"the paper's claims need {', '.join(_SEARCHES)}, each with the scores {bdeu}, bayes "
+            f"the paper's claims need {', '.join(SEARCHES)}, each with the scores {bdeu}, bayes "
             "and mdl, on a source with edges; the `study` notebook reports on any study"
         )
     rows = []
@@ -100,12 +128,12 @@ def _tradeoff(pooled: Pooled) -> Outcome:
 
 
 def _k2_does_well(pooled: Pooled) -> Outcome:
-    k2, climb, _ = pooled(METRICS["undirected_f1"], "method")[list(_SEARCHES)]
+    k2, climb, _ = pooled(METRICS["undirected_f1"], "method")[list(SEARCHES)]
     return k2 >= 0.9 * climb, f"K2 {k2:.3f}, hill climbing {climb:.3f}"
 
 
 def _restarts_no_better(pooled: Pooled) -> Outcome:
-    _, climb, repeated = pooled(METRICS["undirected_f1"], "method")[list(_SEARCHES)]
+    _, climb, repeated = pooled(METRICS["undirected_f1"], "method")[list(SEARCHES)]
     return repeated <= climb + 0.01, f"repeated {repeated:.3f}, single {climb:.3f}"
 
 

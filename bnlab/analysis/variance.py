@@ -3,13 +3,14 @@
 import itertools
 import math
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from bnlab.study.results import Results, checked
 from bnlab.study.results.summary import require_metric
 
-_FACTORS = {"score": "Score", "method": "Search", "n_cases": "Cases", "n_variables": "Variables"}
+_PAIRS = [{"Score": "score", "Search": "method"}, {"Cases": "n_cases", "Variables": "n_variables"}]
 
 
 def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Series:
@@ -17,24 +18,72 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
 
     The variance is among the points of each group and learner that has a score. A share is the
     factor's main effect; where gaps unbalance the design, it is averaged over all orders of the
-    factors (Lindeman, Merenda and Gold, 1980). The rest is interactions, other options and noise.
+    factors (Lindeman, Merenda and Gold, 1980).
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+    metric : str, default "undirected_f1"
+        Any metric of `results.summary()`.
+
+    Returns
+    -------
+    Series
+        Shares that add up to 1, for ``Score``, ``Search``, ``Cases``, ``Variables`` and
+        ``The rest``, which is interactions, other options and noise. All are NaN if the metric
+        does not vary. Where the design cannot tell score from search, as when each search has
+        scores of its own, the two have one share, ``Score and search``. ``Cases and variables``
+        is joined likewise.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> study = {"replicates": 3, "n_cases": 50, "sources": {"kind": "random", "n_variables": 6}}
+    >>> study["learners"] = {"method": ["k2", "hill_climb"], "score": ["bayes", "mdl"]}
+    >>> results = bnlab.run_study(study, workers=1)
+    >>> bnlab.report.variance_shares(results).index.tolist()
+    ['Score', 'Search', 'Cases', 'Variables', 'The rest']
+    >>> apart = results.query("(method == 'k2') == (score == 'mdl')")
+    >>> bnlab.report.variance_shares(apart).round(2).to_dict()
+    {'Score and search': 1.0, 'Cases': 0.0, 'Variables': 0.0, 'The rest': 0.0}
     """
     require_metric(checked(results).runs, metric)
     points = results.summary().dropna(subset=[metric, "score"])
     values = (points[metric] - points[metric].mean()).to_numpy()
-    columns = {name: pd.get_dummies(points[name], dtype=float) for name in _FACTORS}
+    factors = _factors(points)
 
-    def explained(factors: frozenset[str]) -> float:
-        design = np.column_stack([np.ones(len(values)), *(columns[one] for one in sorted(factors))])
+    def explained(names: frozenset[str]) -> float:
+        columns = [column for name in sorted(names) for column in factors[name]]
+        dummies = (pd.get_dummies(points[column], dtype=float) for column in columns)
+        design = np.column_stack([np.ones(len(values)), *dummies])
         fitted = design @ np.linalg.lstsq(design, values)[0]
         return fitted @ fitted / (values @ values)
 
-    shares = pd.Series(0.0 if points[metric].nunique() > 1 else np.nan, list(_FACTORS), name=metric)
+    shares = pd.Series(0.0 if points[metric].nunique() > 1 else np.nan, list(factors), name=metric)
     if shares.notna().all():
-        subsets = (itertools.combinations(_FACTORS, k) for k in range(len(_FACTORS) + 1))
+        subsets = (itertools.combinations(factors, k) for k in range(len(factors) + 1))
         fits = {some: explained(some) for some in map(frozenset, itertools.chain(*subsets))}
-        for order in itertools.permutations(_FACTORS):
+        for order in itertools.permutations(factors):
             gains = np.diff([fits[frozenset(order[:k])] for k in range(len(order) + 1)])
             shares[list(order)] += np.maximum(gains, 0) / math.factorial(len(order))
     shares["The rest"] = np.maximum(1 - shares.sum(skipna=False), 0)
-    return shares.rename(_FACTORS)
+    return shares
+
+
+def _factors(points: pd.DataFrame) -> dict[str, list[str]]:
+    """Each factor's columns. A pair that the design confounds is one factor.
+
+    Two main effects can be told apart only if the levels that were run together link all the levels
+    into one piece. Otherwise a difference between the pieces could belong to either.
+    """
+    factors = {}
+    for pair in _PAIRS:
+        first, second = pair.values()
+        met = points[[first, second]].drop_duplicates().itertuples(index=False)
+        levels = nx.Graph([((first, a), (second, b)) for a, b in met])
+        if nx.number_connected_components(levels) > 1:
+            factors[" and ".join(pair).capitalize()] = [first, second]
+        else:
+            factors |= {name: [column] for name, column in pair.items()}
+    return factors

@@ -1,0 +1,77 @@
+"""The questions that the bundled studies ask, each answered from results in a module of its own."""
+
+from collections.abc import Callable
+from functools import partial
+
+from bnlab.analysis.questions import domains, hidden, knowledge, limits, modern, paper, prediction
+from bnlab.analysis.questions.wording import Answer, require
+from bnlab.core.names import unknown
+from bnlab.study.results import Results, checked
+from bnlab.study.results.caveats import caveats_of
+
+
+def answer(results: Results, question: str, *, workers: int | None = None) -> Answer:
+    """Answer the question of a bundled study, from its results or those of a study like it.
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+    question : str
+        The name of the bundled study that asks it:
+
+        ``"paper"``
+            Do the claims of Shaughnessy and Livingston (2005) hold? Tables: ``claims``.
+        ``"limits"``
+            How far is each learner from the best possible? Tables: ``pairs``, which is the
+            `ceiling`; ``learners``; and ``cases``, by learner and number of cases.
+        ``"modern"``
+            Does the score matter more than the search? Tables: ``spans``, ``distances``.
+        ``"hidden"``
+            What do hidden variables cost? Tables: ``changes``.
+        ``"knowledge"``
+            What is prior knowledge worth, in cases? Tables: ``arcs``, ``edges``.
+        ``"domains"``
+            Does the best learner depend on the source? Tables: ``settings``.
+        ``"prediction"``
+            Is the best predictor the best explainer? Tables: ``choices``, ``groups``.
+    workers : int, optional
+        The number of processes for the ceiling of ``"limits"``; by default one per core.
+
+    Returns
+    -------
+    findings : list of str
+        The answer in sentences for `Page.findings`, after any `caveats`.
+    tables : dict of str to DataFrame
+        The figures behind the sentences.
+
+    Raises
+    ------
+    ValueError
+        If the study lacks what the question compares. The message says what that is.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> source = {"kind": "random", "n_variables": 8, "hidden": [0, 0.5]}
+    >>> study = {"replicates": 20, "n_cases": 100, "sources": source, "learners": "hill_climb"}
+    >>> results = bnlab.run_study(study, workers=1)
+    >>> findings, tables = bnlab.report.answer(results, "hidden")
+    >>> tables["changes"]["metric"].tolist()
+    ['undirected_sensitivity', 'undirected_precision']
+    """
+    questions: dict[str, Callable[[Results], Answer]] = {
+        "paper": paper.answer,
+        "limits": partial(limits.answer, workers=workers),
+        "modern": modern.answer,
+        "hidden": hidden.answer,
+        "knowledge": knowledge.answer,
+        "domains": domains.answer,
+        "prediction": prediction.answer,
+    }
+    runs = checked(results).runs
+    if not isinstance(question, str) or question not in questions:
+        raise unknown("question", question, questions)
+    require((runs["status"] == "ok").any(), "at least one successful run")
+    findings, tables = questions[question](results)
+    return [*caveats_of(runs), *findings], tables
