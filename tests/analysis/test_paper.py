@@ -84,3 +84,21 @@ def test_verdicts_follow_the_results(results):
 def test_the_claims_need_the_papers_learners(results):
     with pytest.raises(ValueError, match="the paper's claims need"):
         bnlab.report.paper_claims(results.query("method == 'k2'"))
+
+
+def test_the_headline_follows_the_verdict_on_the_main_claim(results):
+    main_claim = "The paper's main claim, that the score matters more than the search, "
+    findings, _ = bnlab.report.answer(results, "paper")
+    assert findings[0].startswith(f"{main_claim}holds.")
+
+    # With the scores and the searches in each other's place, it is the search that matters.
+    scores, searches = ["bdeu_2005", "bayes", "mdl"], ["k2", "hill_climb", "repeated_hill_climb"]
+    altered = results.query("score != 'bdeu'")
+    runs = altered.runs
+    runs["score"], runs["method"] = (
+        runs["method"].map(dict(zip(searches, scores, strict=True))),
+        runs["score"].map(dict(zip(scores, searches, strict=True))),
+    )
+    twins = runs.query("score == 'bdeu_2005'").assign(score="bdeu")
+    altered._runs = pd.concat([runs, twins.assign(learner=twins["learner"] + " again")])
+    assert bnlab.report.answer(altered, "paper")[0][0].startswith(f"{main_claim}fails.")

@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 
@@ -10,6 +11,7 @@ from bnlab.cli import main
 from bnlab.core.files import BUNDLED
 
 pytestmark = pytest.mark.usefixtures("_elsewhere")
+REPORTS = [path for path in sorted(BUNDLED.glob("notebooks/*.ipynb")) if path.stem != "explorer"]
 
 
 @pytest.mark.slow
@@ -57,3 +59,14 @@ def test_notebooks_have_no_outputs_and_use_only_public_names(path):
     assert not any(cell.outputs for cell in cells)
     code = "\n".join(cell.source for cell in cells)
     assert set(re.findall(r"\bbnlab\.(\w+)", code)) <= set(bnlab.__all__)
+
+
+@pytest.mark.parametrize("path", REPORTS, ids=lambda p: p.stem)
+def test_cells_are_short_and_introduced_and_a_notebook_checks_itself(path):
+    cells = [
+        c for c in nbformat.read(path, 4).cells if "parameters" not in c.metadata.get("tags", [])
+    ]
+    code = [cell.source for cell in cells if cell.cell_type == "code"]
+    assert max(len(source.splitlines()) for source in code) <= 20
+    assert not any(a.cell_type == b.cell_type == "code" for a, b in itertools.pairwise(cells))
+    assert sum(line.startswith("assert ") for source in code for line in source.splitlines()) >= 2

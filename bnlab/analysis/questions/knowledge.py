@@ -25,7 +25,7 @@ def answer(results: Results) -> Answer:
     n_cases = min(tables["arcs"].index, key=lambda n: abs(np.log(n / _TYPICAL)))
     right = curves[_METRICS["arcs"]].xs(n_cases, level="n_cases")
     findings = [
-        f"With “{one}”, {n_cases:,} cases {_worth(tables['arcs'].at[n_cases, one])} for getting "
+        f"With “{one}”, {n_cases:,} cases {_worth(tables['arcs'].at[n_cases, one])} in getting "
         f"arcs the right way round. They get {right[one]:.0%} of the arcs not given, against "
         f"{right[unaided]:.0%} unaided. Ignoring direction, they "
         f"{_worth(tables['edges'].at[n_cases, one])}."

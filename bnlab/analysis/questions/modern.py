@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from bnlab.analysis.questions.wording import Answer, by_cases, require
+from bnlab.analysis.questions.wording import Answer, by_cases, listed, require
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.arrays import Floats
 from bnlab.drawing.words import estimate
@@ -18,7 +18,7 @@ _PHRASES = {
     "search": "the search matters more",
     "unclear": "it is too close to call",
 }
-_OTHERS = {"tabu": "tabu search", "boss": "BOSS"}
+_NAMES = {"exact": "exact", "hill_climb": "hill climbing", "tabu": "tabu", "boss": "BOSS"}
 
 
 def answer(results: Results) -> Answer:
@@ -95,12 +95,15 @@ def _which_matters(spans: pd.DataFrame, with_k2: pd.DataFrame | None) -> str:
 
 
 def _whose_fault(distances: pd.DataFrame, n_cases: int) -> str:
-    by_method = distances.set_index("method")
-    wrong = by_method["cpdag_shd"]
-    others = [f"{name} {wrong[key]:.1f}" for key, name in _OTHERS.items() if key in wrong]
+    rows = distances.set_index("method")
+    wrong = rows["cpdag_shd"]
+    figures = [
+        f"{name} {estimate(rows.loc[key], 'cpdag_shd')}"
+        for key, name in _NAMES.items()
+        if key in wrong
+    ]
     return (
         f"At {n_cases:,} cases with BDeu, hill climbing gets {wrong['hill_climb']:.1f} pairs wrong "
-        f"per network, and the exact search {wrong['exact']:.1f}. The exact search's "
-        f"{estimate(by_method.loc['exact'], 'cpdag_shd')} are the score's fault."
-        + (f" Other searches: {', '.join(others)}." if others else "")
+        f"per network, and the exact search {wrong['exact']:.1f}. The exact search's errors are the "
+        f"score's fault. With 95% intervals: {listed(figures)}."
     )

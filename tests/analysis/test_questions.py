@@ -1,0 +1,144 @@
+"""The answers to the bundled studies' questions, on runs whose answer is planted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnlab
+from bnlab import report
+from bnlab.analysis.questions.knowledge import cases_to_reach
+from bnlab.analysis.questions.limits import between
+from bnlab.analysis.questions.prediction import choices_of
+from bnlab.comparison.measure import COUNTS
+from bnlab.study.results import Results
+
+N_TRUE = 100
+
+
+def planted(found, false=lambda runs: 0, **levels):
+    """Results for all combinations of `levels`, in which so many true and false edges are found."""
+    levels = {"source": ["s"], "n_cases": [100], "replicate": range(20)} | levels
+    runs = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    runs = runs.assign(**dict.fromkeys(COUNTS, 0), status="ok", message="", n_variables=50)
+    jitter = np.random.default_rng(0).integers(-1, 2, len(runs))
+    runs["tp"], runs["fp"] = found(runs) + jitter, false(runs) + runs["replicate"] % 2
+    runs["fn"], runs["tn"], runs["true_paths"] = N_TRUE - runs["tp"], 1000, N_TRUE
+    if "learner" not in runs:
+        runs["learner"] = runs["method"] + runs["score"]
+    results = Results.__new__(Results)
+    results._runs = runs.assign(cpdag_shd=runs["fp"] + runs["fn"])
+    results._where = pd.DataFrame({"stream": pd.factorize(runs["source"])[0]})
+    return results
+
+
+def test_the_score_or_the_search_matters_more_only_where_the_gap_is_clear():
+    def found(runs):
+        by_score = runs["n_cases"].map({10: 30, 100: 10, 1000: 0}) * (runs["score"] == "mdl")
+        by_search = runs["n_cases"].map({10: 0, 100: 10, 1000: 30}) * (runs["method"] == "exact")
+        return 50 + by_score + by_search
+
+    grid = {"method": ["hill_climb", "exact"], "score": ["bdeu", "mdl"], "n_cases": [10, 100, 1000]}
+    findings, tables = report.answer(planted(found, **grid), "modern")
+    assert findings[0].startswith(
+        "The score matters more at 10 cases, the search matters more at 1,000 cases, and it is too "
+        "close to call at 100 cases."
+    )
+    f1 = [2 * tp / (tp + N_TRUE + 0.5) for tp in (50, 80)]
+    assert tables["spans"].at[0, "Across scores"] == pytest.approx(f1[1] - f1[0], abs=0.005)
+    assert "hill climbing gets 50." in findings[1]
+    assert "the exact search 20." in findings[1]
+
+
+def test_one_data_set_cannot_say_which_matters_more():
+    grid = {"method": ["hill_climb", "exact"], "score": ["bdeu", "mdl"], "replicate": [0]}
+    results = planted(lambda runs: 50 + 30 * (runs["score"] == "mdl"), **grid)
+    findings, tables = report.answer(results, "modern")
+    assert findings[0].startswith("This is a rough look")
+    assert tables["spans"]["Matters more"].tolist() == ["unclear"]
+
+
+def test_what_hiding_does_is_said_for_each_number_of_cases():
+    def false(runs):
+        return 20 + runs["n_cases"].map({10: -30, 100: 0, 1000: 60}) * runs["source_hidden"]
+
+    grid = {"learner": ["a"], "source_hidden": [0, 0.5], "n_cases": [10, 100, 1000]}
+    findings, _ = report.answer(planted(lambda runs: 50, false, **grid), "hidden")
+    assert findings[1] == (
+        "From 0% to 50% hidden, precision falls at 1,000 cases, rises at 10 cases, and shows no "
+        "clear change at 100 cases. It goes from 0.71 to 0.90 at 10, from 0.71 to 0.71 at 100 and "
+        "from 0.71 to 0.50 at 1,000."
+    )
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [(0.3, "200"), (0.4, "400"), (0.5, "3,200"), (0.1, "under 100"), (0.7, "over 6,400")],
+)
+def test_a_curve_is_read_on_a_log_scale_where_it_first_gets_there(target, expected):
+    assert (
+        cases_to_reach(target, pd.Series({100: 0.2, 400: 0.4, 1600: 0.35, 6400: 0.6})) == expected
+    )
+
+
+def test_knowledge_that_shifts_the_curve_by_a_doubling_is_worth_twice_the_cases():
+    def found(runs):
+        return 10 * np.log2(runs["n_cases"] / 25).astype(int) + 10 * (runs["learner"] == "told")
+
+    results = planted(found, learner=["unaided", "told", "useless"], n_cases=[100, 200, 400, 800])
+    results._runs["learner_knowledge"] = results.runs["learner"].map({"told": 0.5, "useless": 0.1})
+    findings, tables = report.answer(results, "knowledge")
+    prices = [price.split("\n")[0] for price in tables["arcs"]["told"]]
+    assert [int(price) for price in prices[:2]] == pytest.approx([200, 400], rel=0.05)
+    assert prices[-1] == "over 800"
+    assert findings[1].startswith("With “useless”, 200 cases bring no clear gain")
+
+
+@pytest.mark.parametrize(
+    ("in_second", "verdict", "safest"),
+    [(10, "Yes", "choice is a."), (30, "Yes", "choices are"), (-10, "Not clearly", "choice is a.")],
+)
+def test_the_best_learner_depends_on_the_domain_only_if_each_is_beaten(in_second, verdict, safest):
+    def found(runs):
+        lead = runs["source"].map({"first": 30, "second": -in_second})
+        return 50 + lead * np.where(runs["learner"] == "a", 1, -1) // 2
+
+    results = planted(found, source=["first", "second"], learner=["a", "b"])
+    findings, _ = report.answer(results, "domains")
+    assert findings[0].startswith(verdict)
+    assert findings[1].startswith(f"The safest single {safest}")
+
+
+def test_tied_predictors_count_in_equal_part():
+    runs = pd.DataFrame({**dict.fromkeys(COUNTS, 0), "tp": [4, 2, 0], "fp": [0, 2, 4]})
+    runs = runs.assign(source="s", n_cases=9, replicate=0, fn=runs["fp"])  # F1: 1, 0.5 and 0
+    runs = runs.assign(test_log_likelihood=[-1, -1 + 1e-12, -2], test_accuracy=[0.1, 0.2, 0.3])
+    choices = choices_of(runs).set_index("by")
+    assert choices["lost"].to_dict() == {"log-likelihood": 0.25, "accuracy": 1, "lot": 0.5}
+    assert choices["differs"].tolist() == pytest.approx([1 / 2, 1, 2 / 3])
+
+
+def test_the_way_up_weighs_groups_by_their_edges():
+    levels = {"chance_precision": [0, 0.4], "undirected_precision": [1, 0.4], "precision": [1, 0.8]}
+    points = pd.DataFrame({"learner": "a", "n_edges": [10, 30], **levels})
+    hits = {"Floor": 12, "Precision": 22, "Ceiling": 34}
+    expected = {name: n / 40 for name, n in hits.items()} | {"Way up": 10 / 22}
+    assert between(points, ["learner"]).iloc[0, 1:].to_dict() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("question", "cause"),
+    [
+        ("paper", "the paper's claims need"),
+        ("modern", "cpdag_shd was not measured"),
+        ("hidden", "two or more values of hidden"),
+        ("knowledge", "a learner with knowledge"),
+        ("domains", "two or more sources"),
+        ("prediction", "n_test"),
+        ("limits", "random sources"),
+        ("hiden", "did you mean 'hidden'"),
+    ],
+)
+def test_a_study_that_cannot_answer_is_refused_with_the_cause(study, question, cause):
+    study["sources"] = {"kind": "genes", "n_variables": 4}
+    with pytest.raises(ValueError, match=cause):
+        report.answer(bnlab.run_study(study, workers=1), question)
