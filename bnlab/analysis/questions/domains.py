@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bnlab.analysis.questions.wording import Answer, require
+from bnlab.analysis.questions.wording import Answer, listed, require
 from bnlab.analysis.ranking import ranking
 from bnlab.study.results import Results
 from bnlab.study.results.summary import GROUP
@@ -43,11 +43,13 @@ def _depends(table: pd.DataFrame) -> str:
     beaten = table.groupby(["source_noise", "n_cases", "learner"])["beaten"].any()
     depends = beaten.groupby(["source_noise", "n_cases"]).all()
     winners = table.drop_duplicates(GROUP)["learner"]
+    where = [f"{n:,} cases with noise {noise:.0%}" for noise, n in depends.index[depends]]
+    which = f" That is at {listed(where)}." if where else ""
     return (
         f"{'Yes' if depends.any() else 'Not clearly'}: at {depends.sum()} of {len(depends)} "
-        "combinations of size and noise, every learner is clearly beaten in some domain. “Clearly” "
-        "means by a paired test, allowing for the number of tests. Learners that come first in at "
-        f"least one of the {len(winners)} settings: {winners.nunique()}."
+        f"combinations of size and noise, every learner is clearly beaten in some domain.{which} "
+        "“Clearly” means by a paired test, allowing for the number of tests. Learners that come "
+        f"first in at least one of the {len(winners)} settings: {winners.nunique()}."
     )
 
 

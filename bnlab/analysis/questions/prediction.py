@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bnlab.analysis.questions.wording import Answer, require
+from bnlab.analysis.questions.wording import Answer, listed, require
 from bnlab.analysis.ranking import ranking
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.study.results import Results
@@ -22,14 +22,7 @@ def answer(results: Results) -> Answer:
         (_winners(results, *group) for group in runs[GROUP].drop_duplicates().to_numpy()),
         ignore_index=True,
     )
-    means, n_sets = choices.groupby("by")[["lost", "differs"]].mean(), choices["by"].value_counts()
-    findings = [
-        f"The graph with the best held-out {name} is not the best explainer on "
-        f"{means.at[name, 'differs']:.0%} of the {n_sets[name]:,} data sets. Choosing it costs "
-        f"{means.at[name, 'lost']:.3f} of F1 on average, where choosing a learner blindly costs "
-        f"{means.at['lot', 'lost']:.3f}."
-        for name in _TESTS.values()
-    ]
+    findings = [_cost(choices, name) for name in _TESTS.values()]
     findings.append(
         f"In {(groups['Best explainer'] != groups['Best predictor']).sum()} of {len(groups)} "
         "groups, the learner with the best mean log-likelihood is not the one with the best F1. "
@@ -61,6 +54,18 @@ def choices_of(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(means, names=["by"]).reset_index()
 
 
+def _cost(choices: pd.DataFrame, test: str) -> str:
+    own, blind = (choices[choices["by"] == way] for way in (test, "lot"))
+    shares = own.groupby("n_cases")["differs"].mean()
+    return (
+        f"The graph with the best held-out {test} is not the best explainer on "
+        f"{own['differs'].mean():.0%} of the {len(own):,} data sets. That is "
+        f"{listed(f'{share:.0%} at {n_cases:,}' for n_cases, share in shares.items())} cases. "
+        f"Choosing it costs {own['lost'].mean():.3f} of F1 on average, where choosing by lot costs "
+        f"{blind['lost'].mean():.3f}."
+    )
+
+
 def _winners(results: Results, source: str, n_cases: int) -> pd.DataFrame:
     group = results.query(f"source == {source!r} and n_cases == {n_cases}")
     explainers = ranking(group).set_index("learner")
@@ -77,8 +82,12 @@ def _naive_bayes(results: Results) -> list[str]:
     if "naive_bayes" not in table.index[1:]:
         return []
     naive, best = table.loc["naive_bayes"], table.iloc[0]
+    others = results.runs.query("status == 'ok' and learner != 'naive_bayes'")
+    lost = choices_of(others).groupby("by")["lost"].mean()
     return [
         f"Naive Bayes predicts with an accuracy of {naive['test_accuracy']:.2f} and explains with "
         f"an F1 of {naive[_F1]:.2f}. The learner with the highest F1, {best.name}, has "
-        f"{best['test_accuracy']:.2f} and {best[_F1]:.2f}."
+        f"{best['test_accuracy']:.2f} and {best[_F1]:.2f}. Without naive Bayes, choosing by lot "
+        f"costs {lost['lot']:.3f}, by accuracy {lost['accuracy']:.3f} and by log-likelihood "
+        f"{lost['log-likelihood']:.3f}."
     ]
