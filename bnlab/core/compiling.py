@@ -65,9 +65,10 @@ class _Notice(event.Listener):
             self._shown.close()
 
     def _is_ours(self, happened: Any) -> bool:
-        compiled = happened.data["dispatcher"]
-        is_inner = compiled.targetoptions.get("no_cpython_wrapper", False)
-        return str(compiled.py_func.__module__).startswith("bnlab.") and not is_inner
+        compiled = happened.data["dispatcher"]  # other libraries' are of many kinds
+        if not str(getattr(compiled, "__module__", "")).startswith("bnlab."):
+            return False
+        return not compiled.targetoptions.get("no_cpython_wrapper")
 
 
 event.register("numba:compile", _Notice())
