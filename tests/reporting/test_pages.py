@@ -144,3 +144,17 @@ def test_panels_stack_with_their_own_labels_and_one_legend(shown, study):
     assert all(narrow.bbox.count_contains(box.corners()) == 4 for box in boxes)
     assert {ax.get_ylabel() for ax in narrow.axes} == {"Undirected F1"}
     assert (figure.get_figwidth(), narrow.get_figwidth()) == (9.5, 3.9)
+
+
+def test_a_stacked_panel_takes_words_only_from_its_own_column_and_row():
+    figure, axes = plt.subplots(
+        2, 2, figsize=(9, 4), sharex=True, sharey=True, layout="constrained"
+    )
+    for i in (0, 1):
+        axes[0, i].set_title(f"title {i}")
+        axes[1, i].set_xlabel(f"x {i}")
+        axes[i, 0].set_ylabel(f"y {i}")
+    words = [
+        (ax.get_title(), ax.get_xlabel(), ax.get_ylabel()) for ax in figures.stacked(figure).axes
+    ]
+    assert words == [(f"title {j}", f"x {j}", f"y {i}") for i in (0, 1) for j in (0, 1)]

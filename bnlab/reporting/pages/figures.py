@@ -77,7 +77,7 @@ def stacked(figure: Figure) -> Figure | None:
     narrow.set_size_inches(_NARROW, len(places) * min(height, max(3.2, 0.25 * _n_rows(figure))))
     column = narrow.add_gridspec(len(places), 1)
     for row, ax in enumerate(narrow.axes):
-        _stand_alone(ax)
+        _stand_alone(ax, figure.axes[row])
         ax.set_subplotspec(column[row])
     beside = [one for ax in narrow.axes if len(places) == 1 and (one := ax.get_legend())]
     if legends := narrow.legends or beside:
@@ -85,12 +85,22 @@ def stacked(figure: Figure) -> Figure | None:
     return narrow
 
 
-def _stand_alone(ax: Axes) -> None:
-    """Give a panel the labels that it shared with its neighbours."""
+def _stand_alone(ax: Axes, original: Any) -> None:
+    """Give a panel the words that it left to others in its column, or in its row."""
+    place, panels = original.get_subplotspec(), original.figure.axes
+    column = [one for one in panels if one.get_subplotspec().colspan == place.colspan]
+    row = [one for one in panels if one.get_subplotspec().rowspan == place.rowspan]
     ax.tick_params(labelleft=True, labelbottom=True)
-    for axis, shared in (("x", ax.get_shared_x_axes()), ("y", ax.get_shared_y_axes())):
-        labels = [getattr(one, f"get_{axis}label")() for one in [ax, *shared.get_siblings(ax)]]
-        ax.set(**{f"{axis}label": next(filter(None, labels), "")})
+    for text, others in (
+        (ax.title, [one.get_title() for one in column[:1]]),
+        (ax.xaxis.label, [one.get_xlabel() for one in column if _shares(original, one, "x")]),
+        (ax.yaxis.label, [one.get_ylabel() for one in row if _shares(original, one, "y")]),
+    ):
+        text.set_text(next(filter(None, [text.get_text(), *others]), ""))
+
+
+def _shares(first: Axes, second: Axes, axis: str) -> bool:
+    return getattr(first, f"get_shared_{axis}_axes")().joined(first, second)
 
 
 def _n_rows(figure: Figure) -> int:
