@@ -44,7 +44,8 @@ def _leader(results: Results, metric: str, lead: str) -> list[str]:
         tie = f"a tie of {len(tied)} learners. {names} have {name} {estimate(best, metric)}"
         return [found.note, f"{lead}: {tie}."]
     close = (judge(results, found, metric)(best["learner"], others["learner"]) <= 0).sum()
-    overlap = f" Paired tests cannot tell the leader from {close} of the other {len(others)}."
+    rivals = f"{close} of the other {len(others)}" if len(others) > 1 else "the other"
+    overlap = f" Paired tests cannot tell the leader from {rivals}."
     return [
         found.note,
         f"{lead}: {best['learner']}. Its {name} is {estimate(best, metric)}; next is "

@@ -19,8 +19,8 @@ def ranking(results: Results, *, metric: str = "undirected_f1") -> pd.DataFrame:
     """Rank a study's learners, and show which differences are real.
 
     Learners are compared on the data sets where all have a value. One that lacks a value on over a
-    tenth of them comes last, unranked; and if it would leave the others under a quarter, it is
-    left out of the comparison too. Past 100 learners none is ranked.
+    tenth of them is left out of that, and comes last with no rank and no metrics. Past 100 learners
+    none is ranked.
 
     Parameters
     ----------

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bnlab.cli.output import add_out, linked, links_up, say
+from bnlab.cli.output import add_out, linked, links_up
 from bnlab.core.files import find_notebook
 
 
@@ -37,7 +37,5 @@ def execute(arguments: argparse.Namespace) -> None:
         parameters["out"] = str(out)
     is_asked = "study" in parameters and parameters["study"] is None  # to report on what is there
     folders.check_folder(out, None if is_asked else notebook)
-    if other := folders.other_notebook(out, notebook):
-        say(f"the page of the notebook {other!r} in {out} gives way to that of {notebook.stem!r}")
     render([Job(notebook, parameters, out, links_up(out))])
     print(f"Report: {linked(out)}")

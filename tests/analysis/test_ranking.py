@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from helpers import as_results, made_up
 
+import bnlab
 from bnlab import report
 
 
@@ -38,12 +39,12 @@ def test_failing_on_the_hard_data_sets_gains_nothing():
     results = as_results(made_up(quitter=failing(10), whole=failing(0)))
     table = report.ranking(results)
     assert table[["rank", "learner", "n_failed", "n_data_sets"]].to_numpy().tolist() == [
-        ["1", "whole", 0, 10],
-        ["", "quitter", 10, 10],
+        ["1", "whole", 0, 20],
+        ["", "quitter", 10, 0],
     ]
-    assert table["undirected_sensitivity"].tolist() == [155 / 200] * 2
+    np.testing.assert_equal(table["undirected_sensitivity"].tolist(), [210 / 400, np.nan])
     said = " ".join(report.findings(results))
-    assert "on the 10 of 20 data sets" in said
+    assert "too few of the 20 data sets: quitter (10)" in said
     assert "whole has undirected F1" in said
     assert "quitter has" not in said
 
@@ -83,3 +84,28 @@ def test_data_sets_on_which_all_fail_count_against_none():
 def test_with_no_success_there_is_no_rank():
     results = as_results(made_up(a=failing(20), b=failing(20)))
     assert report.ranking(results)["rank"].tolist() == ["", ""]
+
+
+def test_a_learner_that_is_not_ranked_does_not_decide_who_wins():
+    easy_only = failing(0, tp=np.repeat([20, 0], 10), fn=np.repeat([0, 40], 10))
+    runs = made_up(easy_only=easy_only, whole=failing(0), quitter=failing(10))
+    assert report.ranking(as_results(runs))["learner"].tolist() == ["whole", "easy_only", "quitter"]
+
+
+def test_where_all_leave_many_they_are_shown_on_what_they_share_and_none_is_ranked():
+    early = failing(0, status=["error"] * 5 + ["ok"] * 15)
+    table = report.ranking(as_results(made_up(early=early, late=failing(5))))
+    assert table[["rank", "n_data_sets"]].to_numpy().tolist() == [["", 10]] * 2
+
+
+def test_an_answer_leaves_out_what_the_ranking_does():
+    def quitter(data, *, seed):
+        return bnlab.learn(data, "exact") if data.shape[1] < 6 else None
+
+    sources = {"kind": "random", "n_variables": [4, 7]}
+    study = {"replicates": 3, "n_cases": 200, "sources": sources, "learners": [quitter, "k2"]}
+    with pytest.warns(UserWarning, match="3 of 12 runs failed"):
+        results = bnlab.run_study(study, workers=1)
+    findings, tables = report.answer(results, "limits", workers=1)
+    assert "quitter" not in tables["learners"].to_string()
+    assert "quitter (3)" in " ".join(findings)

@@ -1,3 +1,5 @@
+import nbclient
+import nbformat
 import pytest
 
 import bnlab
@@ -23,3 +25,23 @@ def test_a_long_search_shows_progress_and_finds_the_same_graph(method, monkeypat
 def test_quick_work_shows_none(capsys):
     assert list(progress.tracked("abc", "letters", "letters")) == ["a", "b", "c"]
     assert not capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_notebook_shows_waits_as_plain_lines_that_then_go(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    cell = nbformat.v4.new_code_cell(
+        f"import bnlab; bnlab.run_study({study | {'learners': 'k2'}});"
+    )
+    client, shown = nbclient.NotebookClient(nbformat.v4.new_notebook(cells=[cell]), timeout=600), []
+    process = client.process_message
+
+    def noting(message, *rest):
+        shown.append(message["content"].get("data", {}).get("text/plain", ""))
+        return process(message, *rest)
+
+    client.process_message = noting
+    outputs = client.execute().cells[0].outputs
+    assert any("is compiling" in text for text in shown)
+    assert any("12/12" in text for text in shown)
+    assert all(output.get("data") == {"text/html": ""} for output in outputs)

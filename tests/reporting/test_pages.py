@@ -102,12 +102,12 @@ def test_a_rerun_leaves_nothing_of_the_old_report_and_every_link_works(capsys):
 
     assert main(["render", "explorer", "--out", str(out)]) == 2
     assert "holds the report of the notebook 'study'" in capsys.readouterr().err
-    for own in ("figures/own.png", "groups/02/notes.txt"):
+    for own in ("figures/own.png", "groups/02/results/notes.txt"):
         (out / own).write_text("the user's")
     write_study("mine.yaml")
     assert main(["run", "mine.yaml"]) == 0
     assert {path.stem for path in out.glob("figures/*")} == {"own", "source-1", "tradeoff"}
-    assert [path.name for path in out.glob("groups/**/*")] == ["02", "notes.txt"]
+    assert [path.name for path in out.glob("groups/**/*")] == ["02", "results", "notes.txt"]
 
 
 def test_the_index_is_rebuilt_without_a_deleted_report():
@@ -158,3 +158,26 @@ def test_a_stacked_panel_takes_words_only_from_its_own_column_and_row():
         (ax.get_title(), ax.get_xlabel(), ax.get_ylabel()) for ax in figures.stacked(figure).axes
     ]
     assert words == [(f"title {j}", f"x {j}", f"y {i}") for i in (0, 1) for j in (0, 1)]
+
+
+def test_neither_an_example_nor_a_group_takes_the_place_of_a_users_report(shown):
+    advised("plants.csv")
+    with pytest.raises(ValueError, match="on the table 'plants"):
+        report.Page("reports/plants", about="an example")
+    report.Page("out").results(own := write_study("example.yaml"), workers=1)
+    for study, keys in (("example", {}), (own, {"sources": "traffic"})):
+        with pytest.raises(ValueError, match="on the study 'example'"):
+            report.Page("out").results(study, **keys)
+
+
+def test_a_study_that_is_saved_as_a_file_and_then_renamed_keeps_its_folder(shown):
+    first = bnlab.run_study(TINY | {"learners": ["k2", "tabu"]}, out="out", workers=1)
+    report.Page("out").results(write_study("mine.yaml"))
+    last = report.Page("out").results(Path("mine.yaml").rename("flora.yaml"))
+    assert last.runs.equals(first.runs)
+
+
+def test_a_page_of_another_title_is_not_replaced_without_a_word():
+    folders.replace_page(Path(), Path(), "<title>50 cases: One group</title>")
+    with pytest.warns(UserWarning, match="has replaced '50 cases: One group'"):
+        folders.replace_page(Path(), Path(), "<title>25 cases: One group</title>")

@@ -6,12 +6,15 @@ from functools import partial
 from bnlab.analysis.questions import domains, hidden, knowledge, limits, modern, paper, prediction
 from bnlab.analysis.questions.wording import Answer, require
 from bnlab.core.names import unknown
-from bnlab.study.results import Results, checked
+from bnlab.study.results import Results, checked, streams_of, subset
 from bnlab.study.results.caveats import caveats_of
+from bnlab.study.results.standings import standings
 
 
 def answer(results: Results, question: str, *, workers: int | None = None) -> Answer:
     """Answer the question of a bundled study, from its results or those of a study like it.
+
+    It uses the learners and the data sets that `ranking` does.
 
     Parameters
     ----------
@@ -72,6 +75,7 @@ def answer(results: Results, question: str, *, workers: int | None = None) -> An
     runs = checked(results).runs
     if not isinstance(question, str) or question not in questions:
         raise unknown("question", question, questions)
-    require((runs["status"] == "ok").any(), "at least one successful run")
-    findings, tables = questions[question](results)
-    return [*caveats_of(runs), *findings], tables
+    fair = standings(runs, streams_of(results), "undirected_f1")
+    require(fair.is_used.any(), "at least one successful run by each learner on one data set")
+    findings, tables = questions[question](subset(results, fair.is_used))
+    return [*caveats_of(runs), *filter(None, [fair.note]), *findings], tables

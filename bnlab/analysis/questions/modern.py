@@ -105,5 +105,5 @@ def _whose_fault(distances: pd.DataFrame, n_cases: int) -> str:
     return (
         f"At {n_cases:,} cases with BDeu, hill climbing gets {wrong['hill_climb']:.1f} pairs wrong "
         f"per network, and the exact search {wrong['exact']:.1f}. The exact search's errors are "
-        f"the score's fault. With 95% intervals: {listed(figures)}."
+        f"the score's fault. In full, with any 95% intervals: {listed(figures)}."
     )

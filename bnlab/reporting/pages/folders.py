@@ -2,24 +2,29 @@
 
 import base64
 import contextlib
+import html
 import json
 import os
-import shutil
+import re
+import warnings
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from bnlab.core.files import is_ours, require_ours, write_atomically
+from bnlab.core.files import find_study, is_ours, require_ours, write_atomically
 from bnlab.study.results.store import Store
 
 EXECUTED = ".executed.ipynb"
 _SUBJECT = ".subject.json"
-_REPLACEABLE = ("study", "example")  # what the notebooks run until a user names their own
+_GROUP_FILES = (
+    *("index.html", "summary.csv", _SUBJECT),
+    *("results/.lock", "results/manifest.json", "results/manifests/*.json", "results/parts/*"),
+)
 
 
 class Subject(NamedTuple):
-    """What a report is about: a `study` or a `table`, its name, and its file if it has one."""
+    """What a report is about: a `study`, a `part of the study` or a `table`; its name; any file."""
 
     kind: str
     name: str
@@ -36,29 +41,23 @@ def check_folder(out: Path, notebook: Path | None) -> None:
     if out.exists() and not out.is_dir():
         raise ValueError(f"{out} is a file, not a folder")
     require_ours(out / "index.html", signature())
-    if notebook and (other := other_notebook(out, notebook)):
+    if notebook and (other := _other_notebook(out, notebook)):
         raise _taken(out, f"the report of the notebook {other!r}")
 
 
-def other_notebook(out: Path, notebook: Path) -> str | None:
-    """The notebook that made the page in `out`, if that is not this one."""
-    made_by = sorted(file.name.removesuffix(EXECUTED) for file in out.glob(f"*{EXECUTED}"))
-    is_others = made_by and notebook.stem not in made_by and (out / "index.html").exists()
-    return made_by[0] if is_others else None
-
-
 def check_subject(out: Path, subject: Subject) -> None:
-    """Refuse a folder that is about something else. A file that is edited or moved is the same."""
-    earlier = _subject_of(out)
-    if earlier is None or (earlier[:2] == _REPLACEABLE and subject.kind == "study"):
-        return
-    if earlier.file and subject.file and earlier.file.exists():
-        is_same = earlier.file.samefile(subject.file) if subject.file.exists() else False
-    else:
-        is_same = earlier.name == subject.name
-    if not (is_same and earlier.kind == subject.kind):
+    """Refuse a folder that is about something else."""
+    earlier = _subject_of(out, subject)
+    if earlier and not _gives_way(earlier, subject, out):
         place = f" ({earlier.file})" if earlier.file else ""
         raise _taken(out, f"the report on the {earlier.kind} {earlier.name!r}{place}")
+
+
+def check_no_table(out: Path) -> None:
+    """Refuse the folder of a user's table to a report that has no file, such as an example."""
+    unnamed = Subject("table", "")
+    if (earlier := _subject_of(out, unnamed)) and earlier.kind == "table":
+        check_subject(out, unnamed)
 
 
 def claim(out: Path, subject: Subject) -> None:
@@ -74,8 +73,12 @@ def replace_page(out: Path, notebook: Path, page: str) -> None:
     """Write `index.html`, and remove the figures and the notebook that only the old page had."""
     path = out / "index.html"
     old = path.read_text(encoding="utf-8") if path.exists() else ""
-    other = other_notebook(out, notebook)
+    other = _other_notebook(out, notebook)
     write_atomically(path, page.encode())
+    before, now = (re.findall("<title>(.*?)</title>", text, re.DOTALL) for text in (old, page))
+    if before and now and not now[0].endswith(before[0]):  # release 1's titles lack a subject
+        title = html.unescape(before[0])
+        warnings.warn(f"this report has replaced {title!r} in {out}", stacklevel=1)
     for png in list(out.glob("figures/*.png")):
         if _has_figure(old, png) and not _has_figure(page, png):
             png.unlink()
@@ -89,10 +92,9 @@ def remove_group_pages(out: Path, keep: Collection[Path]) -> None:
     for page in list(out.glob("groups/*/index.html")):
         if is_ours(page, signature()) and (folder := page.parent) not in keep:
             replace_page(folder, Path(), "")
-            shutil.rmtree(folder / "results", ignore_errors=True)
-            for name in ("index.html", "summary.csv", _SUBJECT):
-                (folder / name).unlink(missing_ok=True)
-            for emptied in (folder / "figures", folder, folder.parent):
+            for file in [file for pattern in _GROUP_FILES for file in folder.glob(pattern)]:
+                file.unlink()
+            for emptied in (*folder.glob("results/*/"), *folder.glob("*/"), folder, folder.parent):
                 with contextlib.suppress(OSError):  # it holds something of the user's
                     emptied.rmdir()
 
@@ -102,28 +104,47 @@ def figure_link(name: str) -> str:
     return f'href="figures/{quote(name)}.pdf"'
 
 
+def _gives_way(earlier: Subject, subject: Subject, out: Path) -> bool:
+    if earlier.kind != subject.kind:
+        return False
+    example = find_study("example")  # what the notebooks run until a user names their own
+    if earlier.file and subject.file:  # it is the same if it was only edited, moved or renamed
+        return earlier.file in (subject.file.resolve(), example) or not earlier.file.exists()
+    # The runs of a dict with no name may be carried on from a file, if that costs no page.
+    is_saved_since = subject.file not in (None, example) and not (out / "index.html").exists()
+    return earlier.name in (subject.name, "example") or (earlier.name == "study" and is_saved_since)
+
+
 def _has_figure(page: str, png: Path) -> bool:
     """Release 1's pages have no links, but hold the same image."""
     return figure_link(png.stem) in page or base64.b64encode(png.read_bytes()).decode() in page
 
 
-def _subject_of(out: Path) -> Subject | None:
+def _subject_of(out: Path, asking: Subject) -> Subject | None:
     """By its note or, in a folder of `run_study` or of release 1, by what else it holds."""
     store = Store(out)
     has_results, has_advice = store.manifest_path.is_file(), (out / "network.bif").is_file()
     if has_results or has_advice or (out / "index.html").is_file():
         with contextlib.suppress(OSError, ValueError, TypeError):
             kind, name, file = json.loads((out / _SUBJECT).read_bytes())
-            if kind != "study" or not has_results or name == store.read_manifest()["name"]:
+            if kind == "table" or not has_results or name == store.read_manifest()["name"]:
                 return Subject(kind, name, file and (out / file).resolve())
     if has_results:
-        return Subject("study", store.read_manifest()["name"])
+        kind = "study" if asking.kind == "table" else asking.kind  # it may be a group's
+        return Subject(kind, store.read_manifest()["name"])
     with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
         executed = json.loads((out / f"advice{EXECUTED}").read_bytes())
         table = Path(executed["metadata"]["papermill"]["parameters"]["table"])
-        return Subject("table", table.name, table)
+        return Subject("table", table.name, table.resolve())
     return None
 
 
 def _taken(out: Path, by: str) -> ValueError:
     return ValueError(f"{out} holds {by}: give another folder as `out`, or delete that one")
+
+
+def _other_notebook(out: Path, notebook: Path) -> str | None:
+    """The notebook that made the page in `out`, if that is not this one."""
+    made_by = sorted(file.name.removesuffix(EXECUTED) for file in out.glob(f"*{EXECUTED}"))
+    is_others = made_by and notebook.stem not in made_by and (out / "index.html").exists()
+    return made_by[0] if is_others else None

@@ -59,6 +59,8 @@ class Page:
             folders.check_subject(self._out, subject)
             folders.claim(self._out, subject)
             about = table.name if table.is_absolute() else table.as_posix()
+        elif about is not None:
+            folders.check_no_table(self._out)
         if about is not None:
             self._title(str(about))
 
@@ -72,7 +74,8 @@ class Page:
         keys = {key: value for key, value in keys.items() if value is not None}
         if study is not None:
             plan = make_plan(study, **keys)
-            subject = folders.Subject("study", plan.name, plan.file)
+            kind = "part of the study" if "sources" in keys else "study"
+            subject = folders.Subject(kind, plan.name, plan.file)
             folders.check_subject(self._out, subject)
             results = run_plan(plan, self._out, workers)
             folders.claim(self._out, subject)

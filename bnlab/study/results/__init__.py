@@ -87,7 +87,6 @@ class Results:
 
     def query(self, condition: str) -> "Results":
         """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
-        chosen = copy.copy(self)
         advice = (
             "Compare with ==, put text in quotes and use the columns' own names, as in: "
             f'score == "bayes" and n_cases >= 50. The columns are {", ".join(self._runs.columns)}.'
@@ -100,8 +99,7 @@ class Results:
             raise ValueError(
                 f"{condition!r} is not a condition that each run meets or fails. {advice}"
             )
-        chosen._runs = self._runs[meets]
-        return chosen
+        return subset(self, meets)
 
     def _repr_html_(self) -> str:
         from bnlab.study.results.display import results_html
@@ -152,6 +150,13 @@ def checked(results: Any) -> Results:
 def manifest_of(results: Results) -> dict[str, Any]:
     """The study, seed and versions behind `results`, for a report."""
     return checked(results)._manifest
+
+
+def subset(results: Results, is_kept: np.ndarray) -> Results:
+    """Some of the runs, with their labels."""
+    chosen = copy.copy(results)
+    chosen._runs = results._runs[is_kept]
+    return chosen
 
 
 def folder_of(results: Results) -> Path:

@@ -19,7 +19,7 @@ def caveats_of(runs: pd.DataFrame) -> list[str]:
             f"In {rough:,} runs the posterior's chains disagreed. Their graphs count, but rest on "
             "rough probabilities."
         )
-    if (replicates := runs["replicate"].nunique()) < 20:
+    if 0 < (replicates := runs["replicate"].nunique()) < 20:
         said.append(
             f"This is a rough look. With {replicates} data set{'s' * (replicates > 1)} per "
             "group, much of any difference is chance."

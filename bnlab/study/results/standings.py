@@ -13,7 +13,6 @@ from bnlab.comparison.metrics import LOWER_IS_BETTER
 from bnlab.study.results.summary import GROUP, has_value, require_metric, summarise
 
 _MANY = 0.1  # the share of the data sets past which a learner has left too many to be ranked
-_FEWEST = 0.25  # the share that must be left for the others, or else a learner is set aside
 
 
 class Standings(NamedTuple):
@@ -35,11 +34,8 @@ def standings(runs: pd.DataFrame, streams: Index, metric: str) -> Standings:
     possible, n_valued = has.any(axis=0), has.sum(axis=1)  # a failed source is no learner's fault
     left_many = n_valued < (1 - _MANY) * possible.sum()
 
-    is_compared = n_valued > 0
-    for worst in np.argsort(n_valued, kind="stable"):
-        if has[is_compared].all(axis=0).sum() >= _FEWEST * possible.sum() or not left_many[worst]:
-            break
-        is_compared[worst] = False
+    # Those that are not ranked must not confine the others to the easy data sets either.
+    is_compared = (n_valued > 0) & (~left_many | left_many.all())
     shared = possible & has[is_compared].all(axis=0)
     is_used = is_compared[learner] & shared[data_set]
 
@@ -57,15 +53,15 @@ def standings(runs: pd.DataFrame, streams: Index, metric: str) -> Standings:
 
 def _note(shared: np.ndarray, unranked: list[str]) -> str:
     said = []
-    if not shared.all():
-        said.append(
-            f"Learners are compared on the {shared.sum():,} of {len(shared):,} data sets where all "
-            "of them have a value."
-        )
     if unranked:
         more = f" and {len(unranked) - 5} more" if len(unranked) > 5 else ""
         said.append(
             f"Not ranked, for having a value on too few of the {len(shared):,} data sets: "
             f"{', '.join(unranked[:5])}{more}."
+        )
+    if shared.any() and (unranked or not shared.all()):
+        said.append(
+            f"Learners are compared on the {shared.sum():,} of {len(shared):,} data sets where all "
+            "those compared have a value."
         )
     return " ".join(said)
