@@ -170,7 +170,9 @@ def test_a_learner_from_a_notebook_cell_runs_on_several_workers(tmp_path):
     nbformat.write(notebook, tmp_path / "cell.ipynb")
     assert main(["render", str(tmp_path / "cell.ipynb"), "--out", str(tmp_path)]) == 0
     executed = nbformat.read(tmp_path / "cell.executed.ipynb", 4)
-    assert str([(("X0", "X1"),)] * 2) in "".join(o.text for o in executed.cells[-1].outputs)
+    assert str([(("X0", "X1"),)] * 2) in "".join(
+        o.get("text", "") for o in executed.cells[-1].outputs
+    )
 
 
 def test_a_learner_cannot_alter_what_the_next_one_sees():
