@@ -8,6 +8,8 @@ from helpers import REFERENCE
 import bnlab
 from bnlab.comparison.metrics import METRICS, weigh
 
+pytestmark = pytest.mark.slow
+
 REPLICATES = 20
 
 

@@ -118,6 +118,7 @@ def test_networks_go_to_and_from_pgmpy_and_xmlbif_without_loss(tmp_path):
         load(tmp_path, text[:-200], "asia.xml")
 
 
+@pytest.mark.slow
 def test_alarms_marginals_match_exact_inference():
     file = importlib.resources.files("pgmpy.utils") / "example_models" / "alarm.bif.gz"
     model = readwrite.BIFReader(string=gzip.decompress(file.read_bytes()).decode()).get_model()
@@ -135,6 +136,7 @@ def test_columns_are_shuffled_in_each_replicate():
     assert len(orders) == 5
 
 
+@pytest.mark.slow
 def test_a_study_finds_a_file_beside_it_and_notices_an_edit(tmp_path):
     (tmp_path / "lawn.bif").write_text(BIF)
     study = {"n_cases": 500, "replicates": 2, "learners": "tabu"}

@@ -25,6 +25,7 @@ PARTS = {
 
 
 @pytest.mark.parametrize("name", PARTS)
+@pytest.mark.slow
 def test_an_output_is_that_of_its_revision(name):
     revision, output = PARTS[name]
     assert PINNED[name][revision - 1 :] == [output()], "raise the revision, and add to pinned.json"

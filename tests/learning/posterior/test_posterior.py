@@ -45,6 +45,7 @@ def test_exact_probabilities_match_enumeration(n_cases, score, max_parents):
     assert list(found.index) == list(found.columns) == list(data)
 
 
+@pytest.mark.slow
 def test_exact_orders_are_drawn_from_the_posterior():
     data = dependent_data(3, 40, [3, 2, 3, 2])
     orders = posterior.infer(encode(data), np.random.default_rng(0), "k2", 1, 2, 40_000).orders
@@ -63,6 +64,7 @@ def test_exact_orders_are_drawn_from_the_posterior():
         ({"kind": "random", "n_variables": 8}, 300, {"max_parents": 1}),
     ],
 )
+@pytest.mark.slow
 def test_sampled_probabilities_match_exact_ones(monkeypatch, source, n_cases, options):
     data, _ = bnlab.simulate(n_cases=n_cases, seed=0, **source)
     exact = bnlab.edge_probabilities(data, **options)

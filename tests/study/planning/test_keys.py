@@ -75,6 +75,7 @@ def test_a_key_follows_whatever_a_learner_names(tmp_path, name):
     assert first == same != other
 
 
+@pytest.mark.slow
 def test_a_key_is_the_same_in_another_process_and_folder(tmp_path):
     keys = []
     for name in THINGS:
@@ -173,6 +174,7 @@ def test_a_revision_reaches_only_the_learners_that_call_ours(monkeypatch, tmp_pa
     assert [a == b for a, b in zip(before, after, strict=True)] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_a_comment_in_bnlab_keeps_the_keys_but_not_the_compiled_code(tmp_path):
     package = tmp_path / "copy" / "bnlab"
     shutil.copytree(

@@ -191,6 +191,7 @@ def test_a_learner_cannot_alter_what_the_next_one_sees():
     assert counts[["tp", "flip"]][1::3].to_numpy().sum() > 0
 
 
+@pytest.mark.slow
 def test_a_source_that_ignores_its_seed_is_reported(tmp_path):
     def careless(n_cases, *, seed):
         return bnlab.simulate("random", n_cases, n_variables=4)
