@@ -58,7 +58,7 @@ def execute(arguments: argparse.Namespace) -> None:
     folders.claim(out, subject)
     for page in pages:  # in case the study has been given another name
         (page.out / "results" / "manifest.json").unlink(missing_ok=True)
-        folders.claim(page.out, subject._replace(kind="part of the study"))
+        folders.claim(page.out, subject._replace(kind=folders.PART))
     if pages:
         render(pages, workers)
     offered = {"study": None, "out": str(out), "group_pages": arguments.group_pages}

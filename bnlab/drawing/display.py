@@ -32,12 +32,16 @@ def side_by_side(*pieces: str) -> str:
 
 def image(figure: Figure, words: str) -> str:
     """A figure as an image within the markup: SVG, unless that is heavy and a PNG is lighter."""
-    kind, content = "svg+xml", _saved(figure, format="svg", metadata={"Date": None})
-    if len(content) > _LIGHT and len(png := _saved(figure, format="png", dpi=150)) < len(content):
-        kind, content = "png", png
-    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    svg = _saved(figure, format="svg", metadata={"Date": None})
+    png = _saved(figure, format="png", dpi=150) if len(svg) > _LIGHT else None
     width = round(_PIXELS * figure.get_figwidth())
-    return f'<img src="{source}" alt="{html.escape(words)}" width="{width}">'
+    return f'<img src="{lighter(svg, png)}" alt="{html.escape(words)}" width="{width}">'
+
+
+def lighter(svg: bytes, png: bytes | None) -> str:
+    """One picture as a data address: in vectors, unless its pixels weigh less."""
+    kind, content = ("png", png) if png and len(png) < len(svg) else ("svg+xml", svg)
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def graph_html(nodes: Nodes, matrix: Matrix, lead: str = "A graph") -> str:

@@ -1,6 +1,5 @@
 """A figure on a page: its files, and images of it for wide and for narrow screens."""
 
-import base64
 import copy
 import html
 import io
@@ -12,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
+from bnlab.drawing.display import lighter
 from bnlab.drawing.fonts import pdf_fonttype
 from bnlab.drawing.theme import styled
 
@@ -41,10 +41,12 @@ def figure_html(figure: Figure, png: bytes, caption: str, link: str) -> str:
     """The figure over its caption, which ends with `link` to the PDF."""
     words, width = html.escape(caption), round(100 * figure.get_figwidth())
     if narrow := stacked(figure):
-        fitting = f'class="stacks" style="--narrow: url({_lighter(narrow, _saved(narrow, "png"))})"'
+        source = lighter(_saved(narrow, "svg"), _saved(narrow, "png"))
+        fitting = f'class="stacks" style="--narrow: url({source})"'
     else:  # it scrolls before it shrinks past reading
         fitting = f'style="min-width: min({round(0.7 * width)}px, 680px)"'
-    image = f'<img src="{_lighter(figure, png)}" alt="{words}" width="{width}" {fitting}>'
+    source = lighter(_saved(figure, "svg"), png)
+    image = f'<img src="{source}" alt="{words}" width="{width}" {fitting}>'
     return (
         f'{_STYLE}<figure class="bnlab-figure"><div class="scroll">{image}</div>'
         f"<figcaption>{words} <a {link}>PDF</a></figcaption></figure>"
@@ -128,14 +130,6 @@ def _move_below(figure: Figure, legends: list[Legend]) -> None:
         handles, words, title=title, loc="outside lower center", ncols=-(-len(words) // rows) or 1
     )
     figure.set_figheight(figure.get_figheight() + 0.2 * (rows + 1))
-
-
-def _lighter(figure: Figure, png: bytes) -> str:
-    """The figure as a data address: in vectors, unless pixels weigh less."""
-    kind, content = min(
-        ("svg+xml", _saved(figure, "svg")), ("png", png), key=lambda one: len(one[1])
-    )
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _saved(figure: Figure, form: str) -> bytes:

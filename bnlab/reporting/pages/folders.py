@@ -16,6 +16,7 @@ from bnlab.core.files import find_study, is_ours, require_ours, write_atomically
 from bnlab.study.results.store import Store
 
 EXECUTED = ".executed.ipynb"
+PART = "part of the study"  # the kind of subject that a group's page has
 _SUBJECT = ".subject.json"
 _GROUP_FILES = (
     *("index.html", "summary.csv", _SUBJECT),

@@ -74,7 +74,7 @@ class Page:
         keys = {key: value for key, value in keys.items() if value is not None}
         if study is not None:
             plan = make_plan(study, **keys)
-            kind = "part of the study" if "sources" in keys else "study"
+            kind = folders.PART if "sources" in keys else "study"
             subject = folders.Subject(kind, plan.name, plan.file)
             folders.check_subject(self._out, subject)
             results = run_plan(plan, self._out, workers)
