@@ -7,10 +7,10 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from bnlab.core import limits
-from bnlab.core.arrays import Matrix
 from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, Seed, check_options
 from bnlab.generation.network import Network
+from bnlab.generation.random_graphs import capped_dag
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph, from_matrix
 
@@ -127,7 +127,7 @@ def _draw(
     shape: str,
     max_states: int | None,
 ) -> Network:
-    matrix = _arcs(rng, n_variables, min(max_parents, n_variables), shape)
+    matrix = capped_dag(rng, n_variables, min(max_parents, n_variables), shape)
     sizes = np.full(n_variables, n_states)
     if max_states not in (None, n_states):
         sizes = rng.integers(n_states, max_states, n_variables, endpoint=True)
@@ -137,22 +137,3 @@ def _draw(
     ]
     graph = from_matrix([f"X{i}" for i in range(n_variables)], matrix)
     return Network(graph, [tuple(range(size)) for size in sizes], tables)
-
-
-def _arcs(rng: np.random.Generator, n: int, max_parents: int, shape: str) -> Matrix:
-    order, room = rng.permutation(n), np.minimum(np.arange(n), max_parents)
-    if shape == "erdos_renyi":  # as many arcs as the others expect, until the cap takes some
-        n_parents = np.minimum(rng.binomial(np.arange(n), room.sum() / max(n * (n - 1), 1)), room)
-    else:
-        n_parents = rng.integers(room + 1)
-    matrix = np.zeros((n, n), dtype=bool)
-    appeal = np.ones(n)  # by place in the order: one more than its children so far
-    for place, child in enumerate(order):
-        if shape == "scale_free" and place:
-            chances = appeal[:place] / appeal[:place].sum()
-            chosen = rng.choice(place, n_parents[place], replace=False, p=chances)
-            appeal[chosen] += 1
-            matrix[order[chosen], child] = True
-        else:
-            matrix[rng.permutation(order[:place])[: n_parents[place]], child] = True
-    return matrix

@@ -12,9 +12,10 @@ from bnlab.core.options import Count, Seed, check
 from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
 from bnlab.generation.fixed_networks import network_source
-from bnlab.generation.genes import genes_source
 from bnlab.generation.recording import Recording, check_recording, record
-from bnlab.generation.traffic import traffic_source
+from bnlab.generation.simulators.genes import genes_source
+from bnlab.generation.simulators.sem import check_density, sem_source
+from bnlab.generation.simulators.traffic import traffic_source
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
 
@@ -23,6 +24,7 @@ SOURCES = {
     "network": Builtin(network_source, revision=1),
     "genes": Builtin(genes_source, revision=1),
     "traffic": Builtin(traffic_source, revision=1),
+    "sem": Builtin(sem_source, revision=1, check=check_density),
 }
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.generation import genes, traffic
+from bnlab.generation.simulators import genes, traffic
 
 SYSTEMS = {
     "genes": lambda rng: genes.regulatory_network(25, rng),

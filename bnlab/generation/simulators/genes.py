@@ -9,7 +9,14 @@ from pydantic import Field
 
 from bnlab.core import limits
 from bnlab.core.options import Count
-from bnlab.generation.mechanisms import PILOT_CASES, Equation, Floats, Mechanism, Values, observe
+from bnlab.generation.simulators.mechanisms import (
+    PILOT_CASES,
+    Equation,
+    Floats,
+    Mechanism,
+    Values,
+    observe,
+)
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 
@@ -27,11 +34,15 @@ class Site(NamedTuple):
 
 
 def genes_source(
-    n_cases: int, *, seed: int, n_variables: Annotated[Count, Field(le=limits.VARIABLES)]
+    n_cases: int,
+    *,
+    seed: int,
+    n_variables: Annotated[Count, Field(le=limits.VARIABLES)],
+    continuous: bool = False,
 ) -> tuple[pd.DataFrame, Graph]:
-    """Expression in single cells of a new regulatory network, as low, normal or high."""
+    """Expression in single cells of a new regulatory network: low, normal or high, or uncut."""
     rng = source_stream(seed)
-    return observe(regulatory_network(n_variables, rng), n_cases, rng)
+    return observe(regulatory_network(n_variables, rng), n_cases, rng, continuous)
 
 
 def regulatory_network(n_genes: int, rng: np.random.Generator) -> Mechanism:

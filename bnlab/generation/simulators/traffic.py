@@ -11,7 +11,7 @@ from pydantic import Field
 from scipy.special import softmax
 
 from bnlab.core.options import Count
-from bnlab.generation.mechanisms import Equation, Floats, Mechanism, Values, observe
+from bnlab.generation.simulators.mechanisms import Equation, Floats, Mechanism, Values, observe
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 
@@ -29,10 +29,12 @@ def traffic_source(
     seed: int,
     n_routers: Annotated[Count, Field(ge=2, le=100)] = 5,
     n_flows: Annotated[Count, Field(le=100)] = 5,
+    continuous: bool = False,
 ) -> tuple[pd.DataFrame, Graph]:
-    """Time windows on a new computer network, each reading as low, normal or high."""
+    """Time windows on a new computer network, each reading as low, normal or high, or uncut."""
     rng = source_stream(seed)
-    return observe(computer_network(draw_routes(n_routers, n_flows, rng), rng), n_cases, rng)
+    network = computer_network(draw_routes(n_routers, n_flows, rng), rng)
+    return observe(network, n_cases, rng, continuous)
 
 
 def draw_routes(n_routers: int, n_flows: int, rng: np.random.Generator) -> Routes:

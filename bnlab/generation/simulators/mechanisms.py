@@ -1,7 +1,7 @@
 """What the simulators share: running equations in causal order, and cutting values into states."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,24 +27,47 @@ class Mechanism(NamedTuple):
     measurement_sd: float  # of the log of a recorded value
 
 
-def observe(
-    mechanism: Mechanism, n_cases: int, rng: np.random.Generator
-) -> tuple[pd.DataFrame, Graph]:
-    """Cases cut into thirds, in shuffled columns, and the truth.
+class Cuts(NamedTuple):
+    """Where one state of a variable ends and the next begins, and what the states are called."""
 
-    The cut points come from a pilot run, so no case has any effect on another's states.
+    points: Floats
+    states: pd.CategoricalDtype
+
+
+def observe(
+    mechanism: Mechanism, n_cases: int, rng: np.random.Generator, continuous: bool = False
+) -> tuple[pd.DataFrame, Graph]:
+    """Cases in shuffled columns, cut into thirds unless `continuous`, and the truth.
+
+    The cut points come from a pilot run, so no case has any effect on another's states. It is run
+    even when nothing is cut, so that a seed gives the same cases either way.
     """
-    limits.require_table_size(n_cases, len(mechanism.equations))
     columns = rng.permutation(list(mechanism.equations)).tolist()
     pilot = _measure(mechanism, PILOT_CASES, rng)
-    cuts = {name: np.quantile(pilot[name], [1 / 3, 2 / 3]) for name in columns}
-    codes = {name: np.empty(n_cases, dtype=np.int8) for name in columns}
+    cuts = {name: Cuts(np.quantile(pilot[name], [1 / 3, 2 / 3]), _STATES) for name in columns}
+    return tabulate(mechanism, n_cases, rng, columns, {} if continuous else cuts), mechanism.truth
+
+
+def tabulate(
+    mechanism: Mechanism,
+    n_cases: int,
+    rng: np.random.Generator,
+    columns: list[str],
+    cuts: Mapping[str, Cuts],
+) -> pd.DataFrame:
+    """Cases, with states in the columns that have `cuts` and measurements in the others."""
+    limits.require_table_size(n_cases, len(columns))
+    data: dict[str, Any] = {
+        name: np.empty(n_cases, dtype=np.int8 if name in cuts else float) for name in columns
+    }
     block = _BLOCK_CELLS // len(columns)
     for first in tracked(range(0, n_cases, block), "simulating", "blocks"):
         for name, values in _measure(mechanism, min(block, n_cases - first), rng).items():
-            codes[name][first : first + block] = np.searchsorted(cuts[name], values)
-    data = {name: pd.Categorical.from_codes(codes[name], dtype=_STATES) for name in columns}
-    return pd.DataFrame(data), mechanism.truth
+            recorded = np.searchsorted(cuts[name].points, values) if name in cuts else values
+            data[name][first : first + block] = recorded
+    for name, (_, states) in cuts.items():
+        data[name] = pd.Categorical.from_codes(data[name], dtype=states)
+    return pd.DataFrame(data, copy=False)
 
 
 def _measure(mechanism: Mechanism, n_cases: int, rng: np.random.Generator) -> dict[str, Floats]:

@@ -1,0 +1,1 @@
+"""Sources that run equations in causal order."""
