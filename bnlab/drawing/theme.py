@@ -58,6 +58,9 @@ SCORES = {
     "k2": Look("K2 score", GREY, "P"),
     "qnml": Look("qNML", PINK, "X"),
     "fnml": Look("fNML", INK, "*"),
+    "gaussian_bic": Look("Gaussian BIC", INDIGO, "<"),
+    "bge": Look("BGe", OLIVE, ">"),
+    "additive": Look("Additive", WINE, "h"),
 }
 METHODS = {
     "hill_climb": Look("Hill climbing", INDIGO, "o", "-"),
@@ -71,6 +74,7 @@ METHODS = {
     "chow_liu": Look("Chow-Liu", GREY, "<", "-."),
     "naive_bayes": Look("Naive Bayes", RED, ">", ":"),
     "posterior": Look("Posterior", GREEN, "h", "-"),
+    "sort_regress": Look("Sort and regress", BLUE, "p", ":"),
 }
 
 

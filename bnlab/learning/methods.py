@@ -25,6 +25,7 @@ from bnlab.learning.searches.hill_climb import hill_climb
 from bnlab.learning.searches.k2 import k2
 from bnlab.learning.searches.repeated_hill_climb import repeated_hill_climb
 from bnlab.learning.searches.tabu import tabu
+from bnlab.learning.sort_regress import sort_regress
 
 METHODS = {
     "hill_climb": Builtin(hill_climb, revision=1, check=check_score),
@@ -38,6 +39,7 @@ METHODS = {
     "chow_liu": Builtin(chow_liu, revision=1, library="pgmpy"),
     "naive_bayes": Builtin(naive_bayes, revision=1),
     "posterior": Builtin(posterior, revision=1, check=check_posterior, warm_up=warm_up),
+    "sort_regress": Builtin(sort_regress, revision=1, library="scikit-learn"),
 }
 
 
@@ -57,8 +59,8 @@ def learn(
         states count, seen or not.
     method : str or function
         A search on a score: `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`,
-        `ges` or `posterior`. Or `pc`, `chow_liu` or `naive_bayes`. Or your own `f(data, *, seed,
-        ...)`.
+        `ges` or `posterior`. Or `pc`, `chow_liu`, `naive_bayes` or `sort_regress`. Or your own
+        `f(data, *, seed, ...)`.
     seed : int, Generator or None
         Fixes every random choice.
     **options
@@ -93,6 +95,8 @@ def learn(
         The level of the tests of `pc`.
     max_conditioning : int, default 5
         The most variables on which `pc` conditions.
+    by : "variance", "r2", "columns" or "random", default "variance"
+        The order in which `sort_regress`, a baseline, regresses each variable on those before it.
 
     Returns
     -------

@@ -38,6 +38,7 @@ LEARNERS = {
     "pc": [{}, {"alpha": 0.2}],
     "chow_liu": [{}],
     "naive_bayes": [{}],
+    "sort_regress": [{"by": by} for by in ("variance", "r2", "columns", "random")],
 }
 _SIZES = [(5, 5), (6, 300), (17, 70)]  # the last is past the posterior's exact sums
 

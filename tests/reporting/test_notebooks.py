@@ -37,7 +37,9 @@ def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
     assert float(re.search(r"highest r-hat is (\d\.\d+)", page)[1]) <= 1.01
 
 
-@pytest.mark.parametrize("name", ["modern", "hidden", "knowledge", "domains", "prediction"])
+@pytest.mark.parametrize(
+    "name", ["modern", "hidden", "knowledge", "domains", "prediction", "continuous"]
+)
 @pytest.mark.slow
 def test_a_bundled_study_gets_its_report(tmp_path, name):
     assert main(["render", name, "-p", "replicates", "1", "-p", "workers", "1"]) == 0

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from bnlab.analysis.questions import domains, hidden, knowledge, limits, modern, paper, prediction
+from bnlab.analysis.questions import (
+    continuous,
+    domains,
+    hidden,
+    knowledge,
+    limits,
+    modern,
+    paper,
+    prediction,
+)
 from bnlab.analysis.questions.wording import Answer, require
 from bnlab.core.names import unknown
 from bnlab.study.results import Results, checked, streams_of, subset
@@ -38,6 +47,10 @@ def answer(results: Results, question: str, *, workers: int | None = None) -> An
             Does the best learner depend on the source? Tables: ``settings``.
         ``"prediction"``
             Is the best predictor the best explainer? Tables: ``choices``, ``groups``.
+        ``"continuous"``
+            On measurements, does the score matter more than the search, what do bins and straight
+            lines cost, and how well does mere sorting do? Tables: ``spans``, ``binning``,
+            ``lines``, ``sorting``, ``sortability``.
     workers : int, optional
         The number of processes for the ceiling of ``"limits"``; by default one per core.
 
@@ -71,6 +84,7 @@ def answer(results: Results, question: str, *, workers: int | None = None) -> An
         "knowledge": knowledge.answer,
         "domains": domains.answer,
         "prediction": prediction.answer,
+        "continuous": continuous.answer,
     }
     runs = checked(results).runs
     if not isinstance(question, str) or question not in questions:

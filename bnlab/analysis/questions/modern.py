@@ -13,7 +13,7 @@ from bnlab.study.results.summary import require_metric
 
 _F1 = METRICS["undirected_f1"]
 _RESAMPLES = 1000
-_PHRASES = {
+MATTERS = {
     "score": "the score matters more",
     "search": "the search matters more",
     "unclear": "it is too close to call",
@@ -80,7 +80,7 @@ def _span(runs: pd.DataFrame, by: str, weights: Floats) -> Floats:
 
 
 def _which_matters(spans: pd.DataFrame, with_k2: pd.DataFrame | None) -> str:
-    sentences = [f"{by_cases(spans['Matters more'], _PHRASES).capitalize()}."]
+    sentences = [f"{by_cases(spans['Matters more'], MATTERS).capitalize()}."]
     for n_cases in dict.fromkeys(spans.index[[0, -1]]):
         sentences.append(
             f"At {n_cases:,} cases F1 spans {spans.at[n_cases, 'Across scores']:.3f} across scores "
@@ -89,7 +89,7 @@ def _which_matters(spans: pd.DataFrame, with_k2: pd.DataFrame | None) -> str:
     if with_k2 is not None:
         sentences.append(
             "That leaves out K2, which is held to a random order. With K2, "
-            f"{by_cases(with_k2['Matters more'], _PHRASES)}."
+            f"{by_cases(with_k2['Matters more'], MATTERS)}."
         )
     return " ".join(sentences)
 

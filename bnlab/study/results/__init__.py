@@ -12,6 +12,7 @@ import pandas as pd
 from bnlab.comparison.intervals import Index
 from bnlab.comparison.measure import COUNTS, extra_counts, measure
 from bnlab.comparison.prediction import PREDICTION
+from bnlab.comparison.sortability import AUDIT, audit
 from bnlab.comparison.truth import Truth
 from bnlab.core.files import PathLike
 from bnlab.graph import Graph, from_matrix
@@ -34,6 +35,7 @@ class Results:
         rows = _wanted_rows(store, self._manifest)
         extras = self._manifest.get("extra_metrics", [])
         _recount(store, rows, extras)
+        _complete_audit(store, rows)
         outcome = [*_OUTCOME, *extra_counts(extras)]
         outcome += PREDICTION if self._manifest.get("n_test") else []
         # Failed rows make these floats, even where none of them is wanted any more.
@@ -44,7 +46,7 @@ class Results:
             pd.DataFrame([entry["columns"] for entry in entries]).take(at).reset_index(drop=True)
             for entries, at in ((groups, group), (learners, learner))
         ]
-        runs = pd.concat([rows[["n_variables", "replicate", *outcome]], *described], axis=1)
+        runs = pd.concat([rows[["n_variables", "replicate", *outcome, *AUDIT]], *described], axis=1)
         self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]
         streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
         self._where = rows[["part", "offset"]].assign(stream=streams[group])
@@ -207,3 +209,20 @@ def _recount(store: Store, rows: pd.DataFrame, extras: list[str]) -> None:
             found.append(measure(Truth(full, n), unpack_graph(stored["estimate"], n), arcs, extras))
         for name, column in pd.DataFrame(found, these.index).items():
             rows.loc[these.index, name] = column
+
+
+def _complete_audit(store: Store, rows: pd.DataFrame) -> None:
+    """Give every row its data set's audit, which a run that was killed does not store.
+
+    Nor did release 1. It had no measurements, so its stored truths are all that an audit needs.
+    """
+    data_set = ["group_at", "replicate"]
+    is_known = rows.groupby(data_set)["true_max_parents"].transform("count") > 0
+    lacking = rows[~is_known & (rows["status"] == "ok")].drop_duplicates(data_set)
+    for part, these in lacking.groupby("part", observed=True):
+        found = [
+            audit(unpack_graph(stored["truth"], len(json.loads(stored["nodes"]))), {})
+            for stored in store.read_graphs(part, these["offset"])
+        ]
+        rows.loc[these.index, AUDIT] = pd.DataFrame(found, these.index, AUDIT, dtype=float)
+    rows[AUDIT] = rows.groupby(data_set)[AUDIT].transform("first")

@@ -1,10 +1,38 @@
 """What a reader must know before trusting any figure from some runs."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
+
+from bnlab.comparison.sortability import AUDIT, CRITERIA
+from bnlab.study.results.summary import GROUP
+
+_FALSE_ALARMS = 0.001  # the share of studies in which shuffled columns may raise one
+_SLIGHT = 0.1  # a sortability this near to a half is not worth a warning, however sure
+_MOST_NAMES = 4
+_SORTED = {  # the criterion; what it finds of an effect; and what follows
+    "variance": (
+        "Variance",
+        "has the greater variance",
+        "A learner that depends on the columns' units can gain or lose by that alone.",
+    ),
+    "r2": (
+        "R²",
+        "is the better explained by the other columns",
+        "Standardising the columns does not change that.",
+    ),
+    "columns": (
+        "Column order",
+        "is the later column",
+        "Many learners break ties by that order, so shuffle the columns in each data set.",
+    ),
+}
 
 
 def caveats_of(runs: pd.DataFrame) -> list[str]:
-    """Sentences on failures, rough posteriors and few replicates."""
+    """Sentences on failures, rough posteriors, few replicates, and unfair tests."""
     said = []
     failed = runs[runs["status"] != "ok"]
     if len(failed):
@@ -24,4 +52,70 @@ def caveats_of(runs: pd.DataFrame) -> list[str]:
             f"This is a rough look. With {replicates} data set{'s' * (replicates > 1)} per "
             "group, much of any difference is chance."
         )
+    if {*AUDIT} <= {*runs}:  # results that release 1 pickled lack them
+        said += _given_away(runs) + _out_of_reach(runs)
     return said
+
+
+def sortabilities(runs: pd.DataFrame) -> pd.DataFrame:
+    """By criterion and source: the `mean` over `n` data sets, and whether it `predicts` the order.
+
+    A few data sets can agree by luck, so their spread is taken as no less than a random order's.
+    """
+    data_sets = runs.drop_duplicates([*GROUP, "replicate"])
+    parts = {}
+    for by in CRITERIA:
+        known = data_sets.dropna(subset=f"sortability_{by}")
+        values = known.groupby("source", sort=False)[f"sortability_{by}"]
+        chance = (known["sortability_sd"] ** 2).groupby(known["source"], sort=False).mean()
+        error = np.sqrt(np.fmax(values.var(), chance) / values.size())
+        parts[by] = pd.DataFrame({"mean": values.mean(), "n": values.size(), "error": error})
+    table = pd.concat(parts, names=["by"])
+    margin = -ndtri(_FALSE_ALARMS / 2 / max(len(table), 1)) * table.pop("error")
+    return table.assign(predicts=(table["mean"] - 0.5).abs() > np.maximum(margin, _SLIGHT))
+
+
+def _given_away(runs: pd.DataFrame) -> list[str]:
+    table, said = sortabilities(runs), []
+    for by, rows in table[table["predicts"]].groupby("by", sort=False):
+        name, finds, advice = _SORTED[by]
+        rows = rows.iloc[np.argsort(-(rows["mean"] - 0.5).abs().to_numpy(), kind="stable")]
+        figures = [
+            f"{mean:.0%} for {source}{' (so in reverse)' * (mean < 0.5)}"
+            for (_, source), mean in rows["mean"].items()
+        ]
+        said.append(
+            f"{name} alone predicts the causal order. The share of cause-effect pairs in which the "
+            f"effect {finds} would be 50% by chance, and averages {_some(figures)}. {advice}"
+        )
+    return said
+
+
+def _out_of_reach(runs: pd.DataFrame) -> list[str]:
+    if "learner_max_parents" not in runs:
+        return []
+    limit = pd.to_numeric(runs["learner_max_parents"], errors="coerce")  # a user's may be anything
+    is_over, clauses = runs["true_max_parents"] > limit, []
+    for most in np.unique(limit[is_over]):
+        held = runs[(limit == most) & runs["true_max_parents"].notna()]
+        over = is_over[held.drop_duplicates([*GROUP, "replicate"]).index]
+        names = held["learner"].unique().tolist()
+        who = "every learner" if len(names) == runs["learner"].nunique() > 1 else _some(names)
+        share = f"{over.mean():.0%}" if 0.01 <= over.mean() <= 0.99 else ""
+        clauses.append(
+            f"{most:g} for {who}, and the truth passes that in {over.sum():,} of {len(over):,} "
+            f"data sets{f' ({share})' * bool(share)}"
+        )
+    if not clauses:
+        return []
+    return [
+        "Some true graphs are out of reach, since a variable has more parents than max_parents. "
+        f"The limit is {'. It is '.join(clauses[:_MOST_NAMES])}."
+    ]
+
+
+def _some(items: Sequence[str]) -> str:
+    """`a, b and c`, with a count in place of the end of a long list."""
+    if len(items) > _MOST_NAMES:
+        items = [*items[: _MOST_NAMES - 1], f"{len(items) - _MOST_NAMES + 1} others"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from bnlab.comparison.measure import COUNTING_REVISION, COUNTS, EXTRAS, extra_counts
 from bnlab.comparison.prediction import PREDICTION
+from bnlab.comparison.sortability import AUDIT
 from bnlab.core.arrays import Matrix
 
 _RELEASE_1 = "e3fb6a38d3b2f165"  # what its rows call the first way of counting
@@ -32,7 +33,7 @@ SCHEMA = pa.schema(
         "counted_by": pa.string(),
         "cyclic": pa.bool_(),
         **dict.fromkeys(COUNTS, pa.int64()),
-        **dict.fromkeys([*extra_counts(EXTRAS), *PREDICTION], pa.float64()),
+        **dict.fromkeys([*extra_counts(EXTRAS), *PREDICTION, *AUDIT], pa.float64()),
     }
 )
 

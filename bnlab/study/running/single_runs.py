@@ -27,6 +27,7 @@ from bnlab.study.planning.hints import inform
 from bnlab.study.planning.plan import Group, Learner, Plan
 from bnlab.study.planning.user_code import Packed
 from bnlab.study.results.row_format import counter_version, pack_graph, pack_nodes
+from bnlab.study.running.auditing import audit_data
 from bnlab.study.running.stopwatch import Stopwatch
 
 Row = dict[str, Any]
@@ -172,6 +173,7 @@ def _data_set(group: Group, replicate: int) -> DataSet:
         "n_variables": len(visible),
         "nodes": pack_nodes(encoded.names),
         "truth": pack_graph(truth.matrix),
+        **audit_data(frame, truth.matrix),
     }
     if hidden:
         row |= {"full_truth": pack_graph(truth.full), "n_hidden": len(hidden)}
