@@ -64,7 +64,7 @@ def regressors(columns: Sequence[Column]) -> Regressors:
     limits.require_within(len(owner), limits.VARIABLES, "measurements and indicators of states")
     limits.require_table_size(n_cases, len(owner))
     values = np.empty((n_cases, len(owner)), order="F")
-    for i in np.flatnonzero(widths):
+    for i in np.flatnonzero(widths).tolist():
         own = columns[i].values[:, None]
         values[:, owner == i] = own == states[i] if columns[i].n_states else own
     size = np.abs(values).max(axis=0)  # divided out first, so that no square overflows

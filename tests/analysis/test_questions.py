@@ -1,5 +1,7 @@
 """The answers to the bundled studies' questions, on runs whose answer is planted."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,9 @@ from bnlab.analysis.questions.knowledge import cases_to_reach
 from bnlab.analysis.questions.limits import between
 from bnlab.analysis.questions.prediction import choices_of
 from bnlab.comparison.measure import COUNTS
+from bnlab.comparison.sortability import AUDIT
+from bnlab.core.files import BUNDLED
+from bnlab.study.planning.plan import make_plan
 from bnlab.study.results import Results
 
 N_TRUE = 100
@@ -135,6 +140,7 @@ def test_the_way_up_weighs_groups_by_their_edges():
         ("domains", "two or more sources"),
         ("prediction", "n_test"),
         ("limits", "random sources"),
+        ("continuous", "the learner boss with gaussian_bic"),
         ("hiden", "did you mean 'hidden'"),
     ],
 )
@@ -142,3 +148,51 @@ def test_a_study_that_cannot_answer_is_refused_with_the_cause(study, question, c
     study["sources"] = {"kind": "genes", "n_variables": 4}
     with pytest.raises(ValueError, match=cause):
         report.answer(bnlab.run_study(study, workers=1), question)
+
+
+def test_on_measurements_each_source_gets_the_verdicts_that_were_planted():
+    columns = ["method", "score", "learner_by", "straight", "bent"]  # the last two are edges found
+    learners = pd.DataFrame(
+        [
+            ["boss", "gaussian_bic", None, 90, 50],
+            ["boss", "additive", None, 90, 90],
+            ["tabu", "gaussian_bic", None, 70, 45],
+            ["tabu", "additive", None, 70, 85],
+            ["binned", None, None, 20, 20],
+            ["binned", None, None, 60, 60],
+            ["sort_regress", None, "variance", 95, 30],
+            ["sort_regress", None, "random", 40, 30],
+        ],
+        ["lines", "curves", "tabu lines", "tabu curves", "coarse", "fine", "sorted", "lot"],
+        columns,
+    )
+
+    def found(runs):
+        own = learners.loc[runs["learner"]]
+        return np.where(runs["source"] == "bent", own["bent"], own["straight"])
+
+    sizes = {"source": ["straight", "bent"], "n_cases": [100, 1000]}
+    results = planted(found, learner=learners.index, **sizes)
+    runs = results._runs.join(learners[columns[:3]], on="learner")
+    results._runs = runs.assign(**dict.fromkeys(AUDIT, 0.5))
+    (matters, bins, lines, sorting), tables = report.answer(results, "continuous")
+    assert matters.startswith(
+        "On “straight” the search matters more at every size; on “bent” the score matters more"
+    )
+    assert bins.startswith("On “straight” and “bent” binning lowers F1 at every size.")
+    assert "the F1 of fine," in bins
+    assert "on “bent” it lowers F1 at every size." in lines
+    f1 = [2 * tp / (tp + N_TRUE + 0.5) for tp in (50, 90)]
+    expected = [0, 0, f1[0] - f1[1], f1[0] - f1[1]]
+    assert tables["lines"]["difference"].tolist() == pytest.approx(expected, abs=0.005)
+    assert "variance beats BOSS at every size; on “bent” it loses to BOSS" in sorting
+    assert "95%, 40% and 90% on “straight”" in sorting
+
+
+def test_a_copy_of_the_continuous_study_finds_the_learner_that_bins(tmp_path):
+    plan = make_plan(shutil.copy(BUNDLED / "data" / "continuous.yaml", tmp_path))
+    binned = next(one.method for one in plan.learners if one.method.name == "binned")
+    x = np.arange(100) / 7
+    halves = pd.DataFrame({"x": x, "copy": x**2, "within": x % x[50], "same": 0.5})
+    (arc,) = binned(halves, 0).arcs  # two bins see nothing of what goes on within a half
+    assert set(arc) == {"x", "copy"}
