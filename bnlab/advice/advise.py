@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,13 +20,14 @@ from bnlab.core.files import PathLike, require_ours, write_atomically
 from bnlab.core.options import Count, Seed, check, generator
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import Graph, to_matrix
-from bnlab.learning.posterior.edges import BayesianScore, infer
+from bnlab.learning.posterior.edges import infer
 from bnlab.learning.posterior.families import draw_graphs
 from bnlab.learning.posterior.order_chains import AGREED
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.encoded import Cases, encode
 from bnlab.study.running.run_study import check_workers
 
 _DRAWS = 500
+_Prior = Literal["bayes", "bdeu", "k2"]
 _TABLES = {  # each with the start of its file
     "edges": b"parent,child,probability,direction_probability,",
     "learners": b"learner,method,score,n_edges,",
@@ -133,7 +135,7 @@ def advise(
     >>> advice.edges["directed"].tolist()  # no data can direct a chain or a fork
     [False, False]
     """
-    score = None if score is None else check("score", score, BayesianScore)
+    score = None if score is None else check("score", score, _Prior)
     max_parents = check("max_parents", max_parents, Count)
     limits.require_within(max_parents, limits.ADVICE_PARENTS, "parents for advice (max_parents)")
     seed, workers = whole_seed(seed), check_workers(workers)
@@ -150,9 +152,9 @@ def advise(
     limits.require_within(int(widest[: max_parents + 1].prod()), limits.PROBABILITIES, what)
     score, verdict = choose_score(data, score, max_parents, np.random.default_rng([seed, 1]))
     notes.append(verdict)
-    encoded, rng = encode(data), generator(seed)
-    names = encoded.names
-    found = infer(encoded, rng, score, 1.0, max_parents, _DRAWS)
+    cases, rng = Cases(data), generator(seed)
+    names = cases.names
+    found = infer(encode(cases, score), rng, 1.0, 1.0, max_parents, _DRAWS)
     if found.error > AGREED:
         notes.append(
             f"Take care: the sampler did not settle, so a probability may be "
@@ -181,7 +183,7 @@ def advise(
         notes.append(f"BIF cannot hold every character, so it has {'; '.join(respelt[:8])}{more}.")
 
     tried = list(entries(len(names), score, max_parents))
-    estimates = {entry["label"]: run_learner(entry, encoded, found.arcs, seed) for entry in tried}
+    estimates = {entry["label"]: run_learner(entry, cases, found.arcs, seed) for entry in tried}
     learners = expected_metrics(tried, estimates, graphs, seed)
     later = forecast(data, graphs, score, tried, learners, seed, workers)
     chances = pd.DataFrame(np.minimum(found.arcs + found.arcs.T, 1), data.columns, data.columns)

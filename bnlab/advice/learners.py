@@ -11,7 +11,7 @@ from bnlab.core.escaping import as_keywords
 from bnlab.graph import Graph, from_matrix, to_matrix
 from bnlab.learning.methods import bind_learner
 from bnlab.learning.posterior.edges import likely_arcs
-from bnlab.learning.scores.encoded import Encoded
+from bnlab.learning.scores.encoded import Cases
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
 AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
@@ -33,7 +33,7 @@ def entries(n_variables: int, score: str, max_parents: int) -> Iterator[dict[str
         yield {"label": "pc", "method": "pc", "max_conditioning": max_parents}
 
 
-def run_learner(entry: dict[str, Any], data: Encoded, arcs: Floats, seed: int) -> Graph:
+def run_learner(entry: dict[str, Any], data: Cases, arcs: Floats, seed: int) -> Graph:
     """The graph that `learn` gives. The posterior's `arcs` are not computed again."""
     if entry["method"] == "posterior":
         return from_matrix(data.names, likely_arcs(arcs, entry["threshold"], entry["max_parents"]))

@@ -21,6 +21,10 @@ class MeasurementError(ValueError):
     """A column that was to be read as states is a measurement."""
 
 
+class DataWarning(UserWarning):
+    """Something in a table makes a result on it doubtful."""
+
+
 class Column(NamedTuple):
     """A checked column: codes from 0 to below `n_states` or, where that is 0, finite floats."""
 

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import PlainValidator
 
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.names import require_unique
 from bnlab.graph import Graph, dag_matrix, from_matrix, mark_pairs
 from bnlab.learning.scores.encoded import Encoded
-from bnlab.learning.scores.seam import unscorable
 
 OPTIONS = ("required", "forbidden", "tiers")
 
@@ -58,6 +57,8 @@ class Knowledge(NamedTuple):
     forbidden: Matrix  # by name or by tier
     allowed: Matrix  # the required arcs too
     before: Matrix  # what any order of the variables must respect
+    sizes: Floats  # as in `Encoded`, as is the next
+    room: Floats
 
 
 def compile_knowledge(
@@ -78,15 +79,13 @@ def compile_knowledge(
         dag_matrix(from_matrix(names, must | earlier), "the required arcs, with any tiers,")
         for child in np.flatnonzero(must.sum(axis=0) > cap):
             raise ValueError(f"{names[child]!r} has more required parents than max_parents={cap}")
-        for child in unscorable(data, must):
-            raise ValueError(
-                f"the required parents of {names[child]!r} have too many configurations"
-            )
+        for child in np.flatnonzero(data.sizes @ must > data.room):
+            raise ValueError(f"the required parents of {names[child]!r} {data.excess()}")
     banned |= earlier.T
     # An arc at a one-state variable changes no score, so no search would ever delete it.
     allowed = (np.outer(data.can_vary, data.can_vary) & ~banned) | must
     np.fill_diagonal(allowed, False)
-    return Knowledge(cap, must, banned, allowed, must | earlier)
+    return Knowledge(cap, must, banned, allowed, must | earlier, data.sizes, data.room)
 
 
 def _mark(option: str, names: tuple[Hashable, ...], arcs: Any) -> Matrix:

@@ -15,8 +15,8 @@ from bnlab.learning import knowledge
 from bnlab.learning.constraints.pc import pc
 from bnlab.learning.naive_bayes import naive_bayes
 from bnlab.learning.posterior.edges import check_posterior, posterior, warm_up
-from bnlab.learning.scores.by_name import check_score
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Cases, default_score
+from bnlab.learning.scores.seam import check_score
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.chow_liu import chow_liu
 from bnlab.learning.searches.exact import check_exact, exact
@@ -31,11 +31,11 @@ METHODS = {
     "repeated_hill_climb": Builtin(repeated_hill_climb, revision=1, check=check_score),
     "k2": Builtin(k2, revision=1, check=check_score),
     "tabu": Builtin(tabu, revision=1, check=check_score),
-    "boss": Builtin(boss, revision=1, check=check_score),
+    "boss": Builtin(boss, revision=2, check=check_score),
     "exact": Builtin(exact, revision=1, check=check_exact),
     "pc": Builtin(pc, revision=1, library="pgmpy"),
     "ges": Builtin(ges, revision=1, check=check_score, library="pgmpy"),
-    "chow_liu": Builtin(chow_liu, revision=1, library="pgmpy"),
+    "chow_liu": Builtin(chow_liu, revision=2, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),
     "posterior": Builtin(posterior, revision=1, check=check_posterior, warm_up=warm_up),
 }
@@ -53,8 +53,7 @@ def learn(
     Parameters
     ----------
     data : DataFrame
-        A column of states for each variable, with no gaps. All of a categorical column's declared
-        states count, seen or not.
+        A column of states or of measurements for each variable, with no gaps.
     method : str or function
         A search on a score: `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`,
         `ges` or `posterior`. Or `pc`, `chow_liu` or `naive_bayes`. Or your own `f(data, *, seed,
@@ -66,11 +65,14 @@ def learn(
 
     Other Parameters
     ----------------
-    score : str, default "bdeu"
-        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` or `fnml`. `posterior`
-        takes `bdeu`, `bayes` or `k2`.
+    score : str, default "bdeu", or "additive" if the table has measurements
+        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` and `fnml` count
+        states; `posterior` takes `bdeu`, `bayes` and `k2` of these. `additive`, `gaussian_bic` and
+        `bge` read every column that is not categorical, text or boolean as a measurement.
     equivalent_sample_size : float, default 1
         The weight of the prior, for `bdeu` only.
+    penalty : float, default 1
+        Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
     max_parents : int or None, default 3
         For every search on a score.
     required, forbidden : list of (parent, child)
@@ -82,7 +84,7 @@ def learn(
     reversal : bool, default True
         Whether the two hill climbers may turn an arc round.
     restarts : int, default 10
-        The climbs of `repeated_hill_climb`.
+        The climbs of `repeated_hill_climb`. For `boss`, the searches after its first, by default 0.
     order : list of all the columns
         The order of `k2`. By default it is random.
     tabu_length, patience : int, default 50
@@ -107,7 +109,7 @@ def learn(
     >>> estimate == truth
     True
     """
-    return apply(bind_learner(method, options, "seed"), data, encode(data), seed)
+    return apply(bind_learner(method, options, "seed"), Cases(data), seed)
 
 
 def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
@@ -120,11 +122,20 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     return bind(method, options, METHODS, "method", kept)
 
 
-def apply(learner: Plugin, data: pd.DataFrame, encoded: Encoded, seed: Seed) -> Graph:
-    """Run a learner: ours on the encoded data, a user's on a copy of the frame."""
+def score_of(learner: Plugin, has_measurements: bool) -> Any:
+    """The score that a learner uses on a table of that kind, or None."""
+    given = learner.settings.get("score")
+    if given is not None or not learner.builtin or "score" not in learner.settings:
+        return given
+    is_plain_tree = learner.name == "chow_liu" and not has_measurements
+    return None if is_plain_tree else default_score(has_measurements)
+
+
+def apply(learner: Plugin, cases: Cases, seed: Seed) -> Graph:
+    """Run a learner: ours on the data's summaries, a user's on a copy of the frame."""
     if learner.builtin:
-        return learner(encoded, seed)
-    private = pickle.loads(pickle.dumps(data))  # a frame's own deep copy still shares its labels
+        return learner(cases, seed)
+    private = pickle.loads(pickle.dumps(cases.frame))  # its own deep copy still shares its labels
     estimate = as_graph(learner(private, seed))
-    require_same_names(encoded.names, estimate.nodes, ("the data", "the learned graph"))
+    require_same_names(cases.names, estimate.nodes, ("the data", "the learned graph"))
     return estimate

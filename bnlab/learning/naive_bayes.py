@@ -1,16 +1,15 @@
 """Naive Bayes: a fixed graph that predicts well and explains nothing."""
 
 import numpy as np
-import pandas as pd
 
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Data, encode
 
 
-def naive_bayes(data: pd.DataFrame | Encoded, *, seed: int) -> Graph:
+def naive_bayes(data: Data, *, seed: int) -> Graph:
     """The last column as the parent of all others. A column with one state stays isolated."""
-    data = encode(data)
-    varies = data.can_vary
+    encoded = encode(data, None)
+    varies = encoded.can_vary
     matrix = np.zeros((len(varies), len(varies)), dtype=bool)
     matrix[-1, :-1] = varies[-1] & varies[:-1]
-    return from_matrix(data.names, matrix)
+    return from_matrix(encoded.names, matrix)

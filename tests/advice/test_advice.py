@@ -76,7 +76,7 @@ def test_noise_in_many_even_states_gets_a_prior_that_finds_no_edge():
 
 def test_drawn_graphs_have_the_posteriors_arcs():
     data, rng = bnlab.simulate("random", 30, n_variables=6, seed=0)[0], np.random.default_rng(0)
-    found = infer(encode(data), rng, "bayes", 1, 3, 4000)
+    found = infer(encode(data, "bayes"), rng, 1, 1, 3, 4000)
     np.testing.assert_allclose(draw_graphs(found, rng).mean(axis=0), found.arcs, atol=0.03)
 
 

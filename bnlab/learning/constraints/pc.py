@@ -12,11 +12,11 @@ from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.equivalence import propagate
 from bnlab.learning.independence.chi_squared import chi_squared
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Data, as_cases
 
 
 def pc(
-    data: pd.DataFrame | Encoded,
+    data: Data,
     *,
     seed: int,
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.01,
@@ -25,7 +25,7 @@ def pc(
     """An equivalence class from independence tests at level `alpha`."""
     from pgmpy.causal_discovery import PC
 
-    data = encode(data)
+    data = as_cases(data)
     n = len(data.names)
     p_value, progress = chi_squared(data), Progress("pc", "tests")
 

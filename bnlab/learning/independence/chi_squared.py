@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from bnlab.learning.scores.encoded import Encoded
+from bnlab.learning.scores.encoded import Cases
 
 Test = Callable[[int, int, Iterable[int]], float]  # two variables and those given, to a p-value
 
 
-def chi_squared(data: Encoded) -> Test:
+def chi_squared(data: Cases) -> Test:
     """The test on a data set. One with no degrees of freedom finds independence."""
     from pgmpy.ci_tests import ChiSquare
 

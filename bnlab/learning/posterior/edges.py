@@ -20,9 +20,9 @@ from bnlab.graph.orders import add_arcs
 from bnlab.learning.posterior.families import Posterior, score_families, thin
 from bnlab.learning.posterior.order_chains import AGREED, CHAINS, Chain, sample_orders
 from bnlab.learning.posterior.order_sums import sum_orders
-from bnlab.learning.scores.by_name import Score, check_score
-from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import make_scorer
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Cases, Data, Encoded, encode
+from bnlab.learning.scores.seam import check_score, make_scorer
 
 MOST_EXACT = 15
 _KEPT = 1e-3  # the odds to which families are thinned at once, to save memory
@@ -33,9 +33,10 @@ class ChainWarning(UserWarning):
 
 
 def _bayesian(score: str) -> str:
-    if score not in ("bdeu", "bayes", "k2"):
+    if score not in ("bdeu", "bayes", "k2", "bge", "gaussian_bic", "additive"):
         raise ValueError(
-            f"a posterior needs a Bayesian one ('bdeu', 'bayes' or 'k2'), not {score!r}"
+            "a posterior needs a Bayesian one ('bdeu', 'bayes' or 'k2') or one that takes "
+            f"measurements ('additive', 'bge' or 'gaussian_bic'), not {score!r}"
         )
     return score
 
@@ -46,8 +47,9 @@ BayesianScore = Annotated[Score, AfterValidator(_bayesian)]
 def edge_probabilities(
     data: pd.DataFrame,
     *,
-    score: BayesianScore = "bdeu",
+    score: BayesianScore | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     seed: Seed = None,
 ) -> pd.DataFrame:
@@ -59,12 +61,14 @@ def edge_probabilities(
     Parameters
     ----------
     data : DataFrame
-        A column of states for each variable, with no gaps. All of a categorical column's declared
-        states count, seen or not.
-    score : str
-        The prior on the tables: `bdeu`, `bayes` or `k2`.
+        A column of states or of measurements for each variable, with no gaps.
+    score : str, optional
+        For states, `bdeu` (the default), `bayes` or `k2`. For measurements, `additive` (the
+        default), `bge` or `gaussian_bic`.
     equivalent_sample_size : float
         The weight of the prior, for `bdeu` only.
+    penalty : float
+        Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
     max_parents : int or None
         The most that any variable may have.
     seed : int, Generator or None
@@ -85,25 +89,28 @@ def edge_probabilities(
     1.0 0.02
     """
     given = {"score": score, "equivalent_sample_size": equivalent_sample_size}
-    options = check_options(edge_probabilities, given | {"max_parents": max_parents})
+    options = check_options(
+        edge_probabilities, given | {"penalty": penalty, "max_parents": max_parents}
+    )
     check_posterior(**options)
-    encoded = encode(data)
+    encoded = encode(data, options.pop("score"))
     arcs = _arcs(encoded, whole_seed(seed), **options)
     return pd.DataFrame(arcs, index=data.columns, columns=data.columns)
 
 
 def posterior(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: BayesianScore = "bdeu",
+    score: BayesianScore | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     threshold: Share = 0.5,
 ) -> Graph:
     """The edges whose probability is above `threshold`, each in its likelier direction."""
-    data = encode(data)
-    arcs = _arcs(data, seed, score, equivalent_sample_size, max_parents)
+    data = encode(cases, score)
+    arcs = _arcs(data, seed, equivalent_sample_size, penalty, max_parents)
     return from_matrix(data.names, likely_arcs(arcs, threshold, max_parents))
 
 
@@ -132,8 +139,8 @@ def check_posterior(max_parents: int | None, n_variables: int = 1, **options: An
 def infer(
     data: Encoded,
     rng: np.random.Generator,
-    score: str,
     equivalent_sample_size: float,
+    penalty: float,
     max_parents: int | None,
     n_orders: int = 1,
 ) -> Posterior:
@@ -142,7 +149,9 @@ def infer(
     n = len(variables)
     check_posterior(max_parents, n)
     cap = n - 1 if max_parents is None else min(max_parents, n - 1)
-    families = score_families(make_scorer(data, score, equivalent_sample_size, cap), variables, cap)
+    families = score_families(
+        make_scorer(data, equivalent_sample_size, penalty, cap), variables, cap
+    )
     if n <= MOST_EXACT:
         return sum_orders(list(families), cap, n_orders, rng)
     found = sample_orders([thin(own, _KEPT, rng) for own in families], cap, n_orders, rng)
@@ -156,17 +165,18 @@ def infer(
     return found
 
 
-def warm_up(data: Encoded) -> None:
+def warm_up(cases: Cases) -> None:
     """Compile the sampler, which few variables would never reach."""
-    scorer = make_scorer(data, "bdeu", 1.0, 1)
+    scorer = make_scorer(encode(cases, None), 1.0, 1.0, 1)
     Chain(list(score_families(scorer, np.arange(2), 1)), 1, np.ones(1), generator(0)).run(1)
 
 
 def _arcs(
-    data: Encoded, seed: int, score: str, equivalent_sample_size: float, max_parents: int | None
+    data: Encoded, seed: int, equivalent_sample_size: float, penalty: float, max_parents: int | None
 ) -> Floats:
+    check_score(data.score, equivalent_sample_size, penalty)
     arcs, varies = np.zeros((len(data.names),) * 2), data.can_vary
     if varies.sum() > 1 and max_parents != 0:
-        found = infer(data, generator(seed), score, equivalent_sample_size, max_parents).arcs
+        found = infer(data, generator(seed), equivalent_sample_size, penalty, max_parents).arcs
         arcs[np.ix_(varies, varies)] = found / np.maximum(found + found.T, 1)  # against rounding
     return arcs

@@ -1,6 +1,7 @@
 """Scores by name: their options, and the score of a family or a graph on a user's frame."""
 
 import math
+import warnings
 from collections.abc import Hashable, Iterable
 from typing import Annotated, Any
 
@@ -9,31 +10,27 @@ import pandas as pd
 from pydantic import BeforeValidator
 
 from bnlab.core.arrays import Ints
-from bnlab.core.limits import CONFIGURATIONS
+from bnlab.core.frames import DataWarning
 from bnlab.core.names import require_same_names, require_unique, unknown
 from bnlab.core.options import Positive, check
 from bnlab.graph import dag_matrix
 from bnlab.graph.conversions import as_graph
-from bnlab.learning.scores.count_formulas import SCORES
-from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import Scorer, make_scorer, score_family
+from bnlab.learning.scores.counts import formulas as on_counts
+from bnlab.learning.scores.encoded import Cases, as_cases, encode
+from bnlab.learning.scores.moments import formulas as on_moments
+from bnlab.learning.scores.seam import make_scorer, offsets, score_family
 
+SCORES = (*on_counts.SCORES, *on_moments.SCORES)
 _ALIASES = {"bic": "mdl"}
 
 
 def _canonical(name: Any) -> str:
-    if not isinstance(name, str) or name not in (SCORES | _ALIASES):
-        raise unknown("score", name, SCORES | _ALIASES)
+    if not isinstance(name, str) or name not in (*SCORES, *_ALIASES):
+        raise unknown("score", name, [*SCORES, *_ALIASES])
     return _ALIASES.get(name, name)
 
 
 Score = Annotated[str, BeforeValidator(_canonical)]
-
-
-def check_score(score: str, equivalent_sample_size: float, **_: Any) -> None:
-    """Refuse a sample size that the score would ignore."""
-    if equivalent_sample_size != 1 and score != "bdeu":
-        raise ValueError(f"equivalent_sample_size applies to the score 'bdeu', not to {score!r}")
 
 
 def local_score(
@@ -41,24 +38,26 @@ def local_score(
     child: Hashable,
     parents: Iterable[Hashable],
     *,
-    score: str = "bdeu",
+    score: str | None = None,
     equivalent_sample_size: float = 1.0,
+    penalty: float = 1.0,
 ) -> float:
     """Score one column, given some others as its parents.
 
     Parameters
     ----------
     data : DataFrame
-        A column of states for each variable, with no gaps. All of a categorical column's declared
-        states count, seen or not.
+        A column of states or of measurements for each variable, with no gaps.
     child : column
         The one to score.
     parents : list of columns
         It may be empty.
-    score : str
-        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` or `fnml`.
+    score : str, optional
+        As for `learn`. The default goes by the columns of this family alone.
     equivalent_sample_size : float
         The weight of the prior, for `bdeu` only.
+    penalty : float
+        Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
 
     Returns
     -------
@@ -79,27 +78,39 @@ def local_score(
             if name not in data.columns:
                 raise unknown("column", name, map(str, data.columns))
         data = data[family]
-    encoded = encode(data)
-    scorer = _checked_scorer(encoded, score, equivalent_sample_size, len(family) - 1)
-    return _family(encoded, scorer, 0, np.arange(1, len(family)))
+    cases, families = as_cases(data), {0: np.arange(1, len(family))}
+    if score is None and cases.has_measurements and not as_cases(data[[child]]).has_measurements:
+        warnings.warn(
+            f"this is the score 'additive', but with no measurement among its parents {child!r} "
+            "would get 'bdeu': name the score, so that its families can be compared",
+            DataWarning,
+            stacklevel=2,
+        )
+    return _total(cases, families, score, equivalent_sample_size, penalty)
 
 
 def graph_score(
-    data: pd.DataFrame, graph: Any, *, score: str = "bdeu", equivalent_sample_size: float = 1.0
+    data: pd.DataFrame,
+    graph: Any,
+    *,
+    score: str | None = None,
+    equivalent_sample_size: float = 1.0,
+    penalty: float = 1.0,
 ) -> float:
     """Score a DAG: the sum of its local scores.
 
     Parameters
     ----------
     data : DataFrame
-        A column of states for each variable, with no gaps. All of a categorical column's declared
-        states count, seen or not.
+        A column of states or of measurements for each variable, with no gaps.
     graph : Graph
         A DAG whose nodes are the columns, or anything that `as_graph` takes.
-    score : str
-        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` or `fnml`.
+    score : str, optional
+        As for `learn`, and with the same default.
     equivalent_sample_size : float
         The weight of the prior, for `bdeu` only.
+    penalty : float
+        Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
 
     Returns
     -------
@@ -114,28 +125,24 @@ def graph_score(
     >>> round(bnlab.graph_score(data, graph, score="aic"), 3)  # 4 ln(1/2), less three parameters
     -5.773
     """
-    encoded, graph = encode(data), as_graph(graph)
-    require_same_names(encoded.names, graph.nodes, ("the data", "the graph"))
-    matrix = dag_matrix(graph, "a graph to be scored", encoded.names)
-    scorer = _checked_scorer(encoded, score, equivalent_sample_size, int(matrix.sum(axis=0).max()))
-    return math.fsum(
-        _family(encoded, scorer, child, np.flatnonzero(column))
-        for child, column in enumerate(matrix.T)
-    )
+    cases, graph = as_cases(data), as_graph(graph)
+    require_same_names(cases.names, graph.nodes, ("the data", "the graph"))
+    matrix = dag_matrix(graph, "a graph to be scored", cases.names)
+    families = dict(enumerate(map(np.flatnonzero, matrix.T)))
+    return _total(cases, families, score, equivalent_sample_size, penalty)
 
 
-def _checked_scorer(data: Encoded, score: Any, sample_size: Any, max_parents: int) -> Scorer:
-    score = check("score", score, Score)
+def _total(
+    cases: Cases, families: dict[int, Ints], score: Any, sample_size: Any, penalty: Any
+) -> float:
+    score = None if score is None else check("score", score, Score)
     sample_size = check("equivalent_sample_size", sample_size, Positive)
-    check_score(score, sample_size)
-    return make_scorer(data, score, sample_size, max_parents)
-
-
-def _family(data: Encoded, scorer: Scorer, child: int, parents: Ints) -> float:
-    value = score_family(scorer, child, parents)
-    if value == -math.inf:
-        raise ValueError(
-            f"the parents of {data.names[child]!r} have more configurations than the limit of "
-            f"{CONFIGURATIONS:g}"
-        )
-    return value
+    penalty = check("penalty", penalty, Positive)
+    data = encode(cases, score)
+    scorer = make_scorer(data, sample_size, penalty, max(map(len, families.values())))
+    parts = offsets(data, penalty)[list(families)].tolist()
+    for child, parents in families.items():
+        parts.append(score_family(scorer, child, parents))
+        if parts[-1] == -math.inf:
+            raise ValueError(f"the parents of {data.names[child]!r} {data.excess()}")
+    return math.fsum(parts)

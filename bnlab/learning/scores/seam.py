@@ -1,69 +1,74 @@
 """Local scores for the searches, which see the data through nothing else."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from bnlab.core.arrays import Ints, Matrix
-from bnlab.core.compiling import by_class, inlined, kernel
-from bnlab.core.limits import CONFIGURATIONS
-from bnlab.learning.scores.count_formulas import (
-    formula,
-)
-from bnlab.learning.scores.count_scorers import WAYS, Scorer, configurations, scorer_class
+from bnlab.core.arrays import Floats, Ints
+from bnlab.core.compiling import by_class, kernel
+from bnlab.learning.scores.counts import scorers
 from bnlab.learning.scores.encoded import Encoded
+from bnlab.learning.scores.moments import doubts
+from bnlab.learning.scores.moments.blocks import BlockScorer, on_blocks
+from bnlab.learning.scores.moments.formulas import baseline, moment_scorer
+from bnlab.learning.scores.moments.lines import LineScorer, on_lines
+from bnlab.learning.scores.moments.summary import Moments
+
+Scorer = scorers.CountScorer | LineScorer | BlockScorer
+"""One score on one data set. A search reads three of its fields:
+
+`scores[v]` is where `score_extras` reports on variable v. `blank`, one past the last variable, is
+the extra that stands for no further parent. If it `gives_row`, then `score_extras` reports on every
+variable, whatever the extras: with it added or, for a parent, without it.
+"""
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
 _STRIDE_WORK = 200_000_000  # values looked at, which take a tenth of a second or so
 
 
+def check_score(
+    score: str | None, equivalent_sample_size: float = 1.0, penalty: float = 1.0, **_: object
+) -> None:
+    """Refuse an option that the score would ignore. With no score, the data have yet to say."""
+    if equivalent_sample_size != 1 and score not in ("bdeu", None):
+        raise ValueError(f"equivalent_sample_size applies to the score 'bdeu', not to {score!r}")
+    if penalty != 1 and score not in ("gaussian_bic", "additive", None):
+        raise ValueError(
+            f"penalty applies to the scores 'gaussian_bic' and 'additive', not to {score!r}"
+        )
+
+
 def make_scorer(
-    data: Encoded, score: str, equivalent_sample_size: float, max_parents: int | None
+    data: Encoded, equivalent_sample_size: float, penalty: float, max_parents: int | None
 ) -> Scorer:
-    """Put a score, by its canonical name, on a data set. No family may pass `max_parents`."""
-    n_variables, n_cases = data.counter.codes.shape
-    return scorer_class(data.counter, max_parents)(
-        data.counter,
-        formula(score, equivalent_sample_size, n_cases),
-        np.empty(n_variables + 1),
-        n_variables,
-    )
+    """Put its score on a data set. No family may pass `max_parents`."""
+    check_score(data.score, equivalent_sample_size, penalty)
+    if not isinstance(data.summary, Moments):
+        return scorers.count_scorer(data.summary, data.score, equivalent_sample_size, max_parents)
+    most = len(data.names) - 1
+    cap = most if max_parents is None else min(max_parents, most)
+    doubts.warn_of_columns(data.names, data.summary)
+    doubts.warn_of_few_cases(data.summary, data.score, cap)
+    return moment_scorer(data.summary, data.score, penalty, cap)
+
+
+def offsets(data: Encoded, penalty: float) -> Floats:
+    """What a scorer leaves out of each variable's score, since no parent changes it."""
+    if isinstance(data.summary, Moments):
+        return baseline(data.summary, data.score, penalty)
+    return np.zeros(len(data.names))
 
 
 def stride(data: Encoded) -> int:
     """How many calls of `score_extras` a kernel may make before it returns to report progress."""
-    n_variables, n_cases = data.counter.codes.shape
-    return max(1, _STRIDE_WORK // (n_variables * (n_variables + n_cases + 100)))
+    n = len(data.names)
+    return max(1, _STRIDE_WORK // (n * (n + data.effort + 100)))
 
 
-def unscorable(data: Encoded, arcs: Matrix) -> Ints:
-    """The variables whose parents in `arcs` have too many configurations to be scored."""
-    return np.flatnonzero(np.log(data.counter.n_states[:-1]) @ arcs > np.log(CONFIGURATIONS))
-
-
-def information(data: Encoded) -> Callable[[int, int], float]:
-    """A function of two variables: their mutual information, times the number of cases."""
-    scorer, n_states = make_scorer(data, "aic", 1.0, 1), data.counter.n_states
-
-    def between(a: int, b: int) -> float:
-        gain = score_family(scorer, a, np.array([b])) - score_family(scorer, a, np.arange(0))
-        return gain + (n_states[a] - 1) * (n_states[b] - 1)  # which is AIC's penalty
-
-    return between
-
-
-@inlined
-def can_score(s: Scorer, child: int, parents: Ints, extra: int) -> bool:
-    """Whether `child` has a finite score on `parents` and `extra`. It does not read the cases."""
-    return configurations(s, parents) * s.counter.n_states[extra] <= CONFIGURATIONS
-
-
-@by_class(WAYS)
+@by_class(scorers.WAYS | {LineScorer: on_lines, BlockScorer: on_blocks})
 def score_extras(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
     """In a kernel: score `child` on `parents` plus each one of `extras`, into `s.scores`.
 
-    A family past the limit on configurations scores -inf. Passing a scorer costs more than a small
-    family does, so the code is inlined: call this from one place, or it is compiled twice.
+    A family that is too large to score gets -inf. Passing a scorer costs more than a small family
+    does, so the code is inlined: call this from one place, or it is compiled twice.
     """
 
 
@@ -74,6 +79,6 @@ def score_additions(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
 
 
 def score_family(s: Scorer, child: int, parents: Ints) -> float:
-    """The local score of `child` on `parents`."""
+    """The local score of `child` on `parents`, less its offset."""
     score_additions(s, child, parents, np.array([s.blank]))
     return float(s.scores[s.blank])

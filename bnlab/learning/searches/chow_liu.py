@@ -1,34 +1,49 @@
-"""The tree of greatest mutual information (Chow and Liu, 1968), by pgmpy."""
-
-import math
-import warnings
+"""The tree of greatest mutual information (Chow and Liu, 1968), or of greatest score."""
 
 import numpy as np
-import pandas as pd
 
-from bnlab.core.progress import Progress
-from bnlab.graph import Graph
-from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import information
+from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.options import Positive
+from bnlab.core.progress import tracked
+from bnlab.graph import Graph, from_matrix
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Data, as_cases, encode
+from bnlab.learning.scores.seam import TIE, check_score, make_scorer, score_additions
 
 
-def chow_liu(data: pd.DataFrame | Encoded, *, seed: int) -> Graph:
-    """A tree on the columns that vary, directed away from the first of them."""
-    data = encode(data)
-    names, varying = data.names, np.flatnonzero(data.does_vary()).tolist()
+def chow_liu(
+    cases: Data, *, seed: int, score: Score | None = None, penalty: Positive = 1.0
+) -> Graph:
+    """A tree on the columns that vary, directed away from the first of them.
+
+    An edge weighs what an arc gains in `score`, averaged over its two directions. With no score,
+    on a table of states, it weighs the mutual information.
+    """
+    cases = as_cases(cases)
+    is_plain = score is None and not cases.has_measurements
+    data = encode(cases, "aic" if is_plain else score)
+    check_score("bdeu" if is_plain else data.score, 1.0, penalty)
+    names, varying = data.names, np.flatnonzero(data.does_vary())
     if len(varying) < 2:
         return Graph(names)
-    between = information(data)
-    progress = Progress("chow_liu", "pairs", math.comb(len(varying), 2))
+    scorer, gains = make_scorer(data, 1.0, penalty, 1), np.zeros((len(names),) * 2)
+    for child in tracked(varying, "chow_liu", "variables"):
+        others = varying[varying != child]
+        score_additions(scorer, child, others[:0], np.append(others, scorer.blank))
+        gains[child, others] = scorer.scores[others] - scorer.scores[scorer.blank]
+    if is_plain:  # give AIC's penalty back
+        gains += np.outer(*[cases.counter.n_states[:-1] - 1] * 2)
+    return from_matrix(names, _heaviest_tree((gains + gains.T) / 2, varying))
 
-    def weight(first: pd.Series, second: pd.Series) -> float:
-        progress.advance()
-        return between(int(first.name), int(second.name)) + 1  # pgmpy takes zero for no edge
 
-    # pgmpy warns that the search moves in its version 1.3.
-    with progress, warnings.catch_warnings(action="ignore", category=FutureWarning):
-        from pgmpy.estimators import TreeSearch
-
-        search = TreeSearch(pd.DataFrame(0, [0, 1], varying), root_node=varying[0], n_jobs=1)
-        tree = search.estimate(edge_weights_fn=weight, show_progress=False)
-    return Graph(names, [(names[a], names[b]) for a, b in tree.edges()])
+def _heaviest_tree(weights: Floats, nodes: Ints) -> Matrix:
+    """Prim's method, from the first of `nodes`. Of weights that tie, the earliest wins."""
+    tree, left = np.zeros(weights.shape, dtype=bool), nodes[1:]
+    nearest = np.full(len(weights), nodes[0])
+    while len(left):
+        offered = weights[nearest[left], left]
+        new = left[np.argmax(offered >= offered.max() - TIE)]
+        tree[nearest[new], new] = True
+        nearest[left[weights[new, left] > offered + TIE]] = new
+        left = left[left != new]
+    return tree

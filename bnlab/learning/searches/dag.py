@@ -5,17 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlab.core.arrays import Ints, Matrix
+from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import inlined, inner
 from bnlab.learning.knowledge import Knowledge
+from bnlab.learning.searches.neighbours import toggle_parent
 
 
 class Dag(NamedTuple):
     """A mutable DAG on the nodes 0 to n - 1."""
 
     max_parents: int
-    allowed: Matrix  # [child, parent], as are the next two
-    required: Matrix
+    sizes: Floats  # as in `Encoded`, as is the next
+    room: Floats
+    allowed: Matrix  # [child, parent], as is the next
     arcs: Matrix
     parents: Ints  # [child, :n_parents[child]], ascending
     n_parents: Ints
@@ -29,8 +31,9 @@ def make_dag(knowledge: Knowledge) -> Dag:
     n, max_parents = len(knowledge.allowed), knowledge.max_parents
     return Dag(
         max_parents,
+        knowledge.sizes,
+        knowledge.room,
         knowledge.allowed.T.copy(),
-        knowledge.required.T.copy(),
         np.empty((n, n), dtype=bool),
         np.empty((n, max_parents), dtype=np.int64),
         np.empty(n, dtype=np.int64),
@@ -71,6 +74,15 @@ def can_add(d: Dag, parent: int, child: int) -> bool:
 
 
 @inlined
+def can_score(d: Dag, parent: int, child: int) -> bool:
+    """Whether `child` would have a finite score with one more parent."""
+    size = d.sizes[parent]
+    for other in d.parents[child, : d.n_parents[child]]:
+        size += d.sizes[other]
+    return size <= d.room[child]
+
+
+@inlined
 def can_reverse(d: Dag, parent: int, child: int) -> bool:
     """Whether an existing arc may be turned round."""
     for other in d.parents[child, : d.n_parents[child]]:
@@ -83,17 +95,7 @@ def can_reverse(d: Dag, parent: int, child: int) -> bool:
 def toggle(d: Dag, parent: int, child: int) -> None:
     """Delete the arc if it is there. Otherwise add it, which must be legal."""
     d.arcs[child, parent] = not d.arcs[child, parent]
-    parents, place = d.parents[child], d.n_parents[child]
-    if d.arcs[child, parent]:
-        while place and parents[place - 1] > parent:
-            parents[place] = parents[place - 1]
-            place -= 1
-        parents[place] = parent
-        d.n_parents[child] += 1
-    else:
-        for i in range(place - 1):
-            parents[i] = parents[i + (parents[i] >= parent)]
-        d.n_parents[child] -= 1
+    d.n_parents[child] = toggle_parent(d.parents[child], d.n_parents[child], parent)
     # Only the child and its descendants get other ancestors. Moving them to the end keeps the
     # order topological, whichever way the arc was toggled.
     n_kept, n_moved = 0, 0

@@ -6,7 +6,6 @@ Sets of variables are the bits of an int.
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from bnlab.core import limits
@@ -16,30 +15,38 @@ from bnlab.core.options import Natural, Positive
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score, check_score
-from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, score_family
+from bnlab.learning.scores.by_name import Score
+from bnlab.learning.scores.encoded import Data, encode
+from bnlab.learning.scores.seam import (
+    TIE,
+    Scorer,
+    check_score,
+    make_scorer,
+    score_extras,
+    score_family,
+)
 
 Bytes = NDArray[np.uint8]
 _SETS_AT_A_TIME = 2**18
 
 
 def exact(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: Score = "bdeu",
+    score: Score | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     required: Arcs = None,
     forbidden: Arcs = None,
     tiers: Tiers = None,
 ) -> Graph:
     """One of the DAGs of highest score. Time and memory double with each variable."""
-    data = encode(data)
+    data = encode(cases, score)
     n = len(data.names)
     check_exact(n_variables=n, max_parents=max_parents)
-    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
+    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     bit = 1 << np.arange(n, dtype=np.int64)
     table, marks = np.empty(1 << n), np.empty(1 << n, dtype=np.uint8)

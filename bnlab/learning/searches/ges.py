@@ -10,7 +10,7 @@ from bnlab.core.options import Natural, Positive
 from bnlab.core.progress import Progress
 from bnlab.graph import Graph
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Data, encode
 from bnlab.learning.scores.seam import make_scorer, score_family
 
 _BARRED = -1e300  # pgmpy subtracts scores, which two infinities would not survive
@@ -21,19 +21,20 @@ class _GoingRoundError(Exception):
 
 
 def ges(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: Score = "bdeu",
+    score: Score | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
 ) -> Graph:
     """An equivalence class, by adding, then deleting, then turning edges while the score rises."""
     from pgmpy.causal_discovery import GES
     from pgmpy.structure_score import BaseStructureScore
 
-    data = encode(data)
-    names, scorer = data.names, make_scorer(data, score, equivalent_sample_size, max_parents)
+    data = encode(cases, score)
+    names, scorer = data.names, make_scorer(data, equivalent_sample_size, penalty, max_parents)
 
     progress = Progress("ges", "parent sets")
 
@@ -42,7 +43,7 @@ def ges(
         progress.advance()
         if max_parents is not None and len(parents) > max_parents:
             return _BARRED
-        return score_family(scorer, child, np.array(parents, dtype=np.int64))
+        return max(score_family(scorer, child, np.array(parents, dtype=np.int64)), _BARRED)
 
     class OurScore(BaseStructureScore):
         def __init__(self) -> None:

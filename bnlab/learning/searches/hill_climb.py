@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from pydantic import PlainValidator
 
 from bnlab.core.arrays import Ints
@@ -15,9 +14,17 @@ from bnlab.graph import Graph, dag_matrix, from_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, Scorer, can_score, make_scorer, stride
-from bnlab.learning.searches.dag import Dag, can_add, can_reverse, clear, make_dag, toggle
+from bnlab.learning.scores.encoded import Data, Encoded, encode
+from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, stride
+from bnlab.learning.searches.dag import (
+    Dag,
+    can_add,
+    can_reverse,
+    can_score,
+    clear,
+    make_dag,
+    toggle,
+)
 from bnlab.learning.searches.moves import (
     REVERSE,
     STOP,
@@ -42,11 +49,12 @@ Start = Annotated[Any, PlainValidator(_check_start)]
 
 
 def hill_climb(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: Score = "bdeu",
+    score: Score | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     start: Start = "empty",
     reversal: bool = True,
@@ -55,11 +63,18 @@ def hill_climb(
     tiers: Tiers = None,
 ) -> Graph:
     """One climb from `start`. It makes no random choice, so `seed` has no effect."""
-    data = encode(data)
-    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
+    data = encode(cases, score)
+    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
-    climb(scorer, dag, make_moves(dag), start_arcs(data, start, knowledge), reversal, stride(data))
+    climb(
+        scorer,
+        dag,
+        make_moves(knowledge),
+        start_arcs(data, start, knowledge),
+        reversal,
+        stride(data),
+    )
     return from_matrix(data.names, dag.arcs.T)
 
 
@@ -98,31 +113,37 @@ def _climb(
     """Climb on for as many `steps`, each of which scores one child. Return whether at the top."""
     n = len(d.order)
     if is_new:
-        _start(s, d, m, arcs)
+        _start(d, m, arcs)
+    parent, child, before = 0, 0, -np.inf
     while True:
-        for child in range(n):
-            if m.is_stale[child]:
-                if steps == 0:
+        for node in range(n):
+            if m.is_stale[node]:
+                if steps <= 0 and before == -np.inf:
                     return False
-                rescore(s, d, m, child)
+                rescore(s, d, m, node)
                 steps -= 1
+        # On moments, a move between equivalent graphs can seem to gain by rounding, both ways. It
+        # is the best only at the top, and a family's own score is always the same number.
+        if not m.score[parent] + m.score[child] > before:
+            return True
+        if steps <= 0:
+            return False
         kind, parent, child = _choose(d, m, reversal)
         if kind == STOP:
             return True
+        before = m.score[parent] + m.score[child]
         move(d, m, parent, child)
         if kind == REVERSE:
             move(d, m, child, parent)
 
 
 @inner
-def _start(s: Scorer, d: Dag, m: Moves, arcs: Ints) -> None:
+def _start(d: Dag, m: Moves, arcs: Ints) -> None:
     n = len(d.order)
     clear(d)
     for arc in arcs:
         parent, child = divmod(arc, n)
-        if can_add(d, parent, child) and can_score(
-            s, child, d.parents[child, : d.n_parents[child]], parent
-        ):
+        if can_add(d, parent, child) and can_score(d, parent, child):
             toggle(d, parent, child)
     for child in range(n):
         m.is_stale[child] = True

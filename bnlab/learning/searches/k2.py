@@ -16,7 +16,7 @@ from bnlab.graph import Graph, from_matrix
 from bnlab.graph.orders import random_order
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Data, encode
 from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, stride
 
 
@@ -34,11 +34,12 @@ def _check_order(order: Any) -> list[Hashable] | None:
 
 
 def k2(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: Score = "bdeu",
+    score: Score | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     order: Annotated[Any, PlainValidator(_check_order)] = None,
     required: Arcs = None,
@@ -49,7 +50,7 @@ def k2(
 
     A random order respects the knowledge. Of predecessors that tie, the earliest in the order wins.
     """
-    data = encode(data)
+    data = encode(cases, score)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     if order is None:
         places = random_order(knowledge.before, np.random.default_rng(seed))
@@ -60,7 +61,7 @@ def k2(
             arc = f"{data.names[a]!r} -> {data.names[b]!r}"
             raise ValueError(f"the required arc {arc} goes against the order")
     arcs = knowledge.required.copy()
-    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
+    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     parents, extras = np.empty((2, len(places)), dtype=np.int64)
     cap, steps = knowledge.max_parents, stride(data)
     for first in tracked(range(0, len(places), steps), "k2", "steps"):

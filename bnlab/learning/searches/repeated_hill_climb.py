@@ -4,7 +4,6 @@ import math
 from typing import Annotated
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from bnlab.core import limits
@@ -13,19 +12,22 @@ from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Data, encode
 from bnlab.learning.scores.seam import TIE, make_scorer, stride
 from bnlab.learning.searches.dag import make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import make_moves
 
+_SLOTS_PER_CHILD = 20  # more would outgrow the processor's cache, and save little
+
 
 def repeated_hill_climb(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: Score = "bdeu",
+    score: Score | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     start: Start = "empty",
     reversal: bool = True,
@@ -39,12 +41,12 @@ def repeated_hill_climb(
     As in WEKA, each begins at `start` plus A attempts to add a uniformly random arc, with A
     uniform on 0 to n^2 - 1 and illegal attempts skipped.
     """
-    data = encode(data)
+    data = encode(cases, score)
     n = len(data.names)
-    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
+    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
-    moves, fixed = make_moves(dag, remembering=True), start_arcs(data, start, knowledge)
+    moves, fixed = make_moves(knowledge, _SLOTS_PER_CHILD), start_arcs(data, start, knowledge)
     rng = np.random.default_rng(seed)
     best_score, steps = -np.inf, stride(data)
     for _ in tracked(range(restarts), "repeated_hill_climb", "climbs"):

@@ -3,7 +3,6 @@
 from typing import Annotated, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -15,7 +14,7 @@ from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Data, encode
 from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, stride
 from bnlab.learning.searches.dag import Dag, can_add, can_reverse, make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
@@ -29,6 +28,7 @@ from bnlab.learning.searches.moves import (
     rescore,
     reversal_gain,
 )
+from bnlab.learning.searches.neighbours import arc_hash
 
 Hashes = NDArray[np.uint64]
 Steps = Annotated[Count, Field(le=limits.RESTARTS)]
@@ -47,11 +47,12 @@ class Walk(NamedTuple):
 
 
 def tabu(
-    data: pd.DataFrame | Encoded,
+    cases: Data,
     *,
     seed: int,
-    score: Score = "bdeu",
+    score: Score | None = None,
     equivalent_sample_size: Positive = 1.0,
+    penalty: Positive = 1.0,
     max_parents: Natural | None = 3,
     start: Start = "empty",
     tabu_length: Steps = 50,
@@ -64,11 +65,11 @@ def tabu(
 
     The last `tabu_length` graphs are barred. It makes no random choice.
     """
-    data = encode(data)
-    scorer = make_scorer(data, score, equivalent_sample_size, max_parents)
+    data = encode(cases, score)
+    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
-    moves = make_moves(dag)
+    moves = make_moves(knowledge)
     steps = stride(data)
     climb(scorer, dag, moves, start_arcs(data, start, knowledge), True, steps)
     recent, counters = np.zeros(tabu_length, dtype=np.uint64), np.zeros(2, dtype=np.int64)
@@ -89,10 +90,10 @@ def _wander(s: Scorer, d: Dag, m: Moves, w: Walk, patience: int, steps: int) -> 
         if kind == STOP or w.counters[_IDLE] == patience:
             return True
         move(d, m, parent, child)
-        here ^= _hash(parent, child)
+        here ^= arc_hash(parent, child)
         if kind == REVERSE:
             move(d, m, child, parent)
-            here ^= _hash(child, parent)
+            here ^= arc_hash(child, parent)
         for node in (child, parent):
             if m.is_stale[node]:
                 rescore(s, d, m, node)
@@ -120,11 +121,11 @@ def _best_move(d: Dag, m: Moves, here: np.uint64, recent: Hashes) -> tuple[int, 
             present = d.arcs[child, parent]
             gain = m.toggled[child, parent] - m.score[child]
             better = gain > top + TIE and (present or can_add(d, parent, child))
-            if better and not _is_recent(here ^ _hash(parent, child), recent):
+            if better and not _is_recent(here ^ arc_hash(parent, child), recent):
                 top, chosen = gain, (TOGGLE, parent, child)
             if present:
                 gain = reversal_gain(m, parent, child)
-                there = here ^ _hash(parent, child) ^ _hash(child, parent)
+                there = here ^ arc_hash(parent, child) ^ arc_hash(child, parent)
                 if (
                     gain > top + TIE
                     and can_reverse(d, parent, child)
@@ -140,12 +141,3 @@ def _is_recent(graph: np.uint64, recent: Hashes) -> bool:
     for other in recent:
         found |= other == graph
     return found
-
-
-@inlined
-def _hash(parent: int, child: int) -> np.uint64:
-    """SplitMix64's mixing of the arc's number."""
-    bits = np.uint64((parent << 32) | child) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

@@ -16,7 +16,7 @@ from bnlab.core.plugins import Plugin
 from bnlab.generation.fixed_networks import Named
 from bnlab.generation.recording import Recording, check_recording
 from bnlab.generation.sources import bind_source, check_cases
-from bnlab.learning.methods import bind_learner
+from bnlab.learning.methods import bind_learner, score_of
 from bnlab.study.planning.document import read_document, to_yaml
 from bnlab.study.planning.hints import Hint, check_hint
 from bnlab.study.planning.keys import Key, code_version, group_key, learner_key, seeds, stream_of
@@ -165,7 +165,7 @@ def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
     columns = {
         "learner": name,
         "method": method.name,
-        "score": as_cell(method.settings.get("score")),
+        "score": as_cell(score_of(method, False)),
     }
     columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
     return Learner(method, knowledge, learner_key(method, knowledge), columns)

@@ -45,6 +45,9 @@ class Results:
             for entries, at in ((groups, group), (learners, learner))
         ]
         runs = pd.concat([rows[["n_variables", "replicate", *outcome]], *described], axis=1)
+        if (is_measured := _has_measurements(rows)).any():
+            scores = pd.Series([entry["score_on_measurements"] for entry in learners])
+            runs["score"] = runs["score"].astype(object).mask(is_measured, scores[learner].array)
         self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]
         streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
         self._where = rows[["part", "offset"]].assign(stream=streams[group])
@@ -192,6 +195,12 @@ def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
     rows = rows.sort_values(["group_at", "replicate", "learner_at"], ignore_index=True)
     rows["cyclic"] = rows["cyclic"].eq(True)
     return rows.drop(columns=["group", "learner"])
+
+
+def _has_measurements(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row's data set has any. A run that was killed goes by the rest of its group."""
+    known = rows["has_measurements"].astype(float)
+    return known.fillna(known.groupby(rows["group_at"]).transform("max")) == 1
 
 
 def _recount(store: Store, rows: pd.DataFrame, extras: list[str]) -> None:

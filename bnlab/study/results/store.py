@@ -19,7 +19,9 @@ import pyarrow.parquet as pq
 
 from bnlab.core.files import write_atomically
 from bnlab.core.plugins import digest
+from bnlab.learning.methods import score_of
 from bnlab.study.planning.plan import Plan
+from bnlab.study.planning.sweep import as_cell
 from bnlab.study.results.row_format import GRAPHS, KEY, SCHEMA
 
 FORMAT = 1
@@ -125,7 +127,12 @@ class Store:
                 for group in plan.groups
             ],
             "learners": [
-                {"key": one.key.name, "key_parts": one.key.parts, "columns": one.columns}
+                {
+                    "key": one.key.name,
+                    "key_parts": one.key.parts,
+                    "columns": one.columns,
+                    "score_on_measurements": as_cell(score_of(one.method, True)),
+                }
                 for one in plan.learners
             ],
             "study": plan.text,

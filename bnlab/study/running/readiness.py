@@ -1,51 +1,85 @@
 """Before a study starts: refusing what cannot work, and compiling what it will need."""
 
+import contextlib
+import warnings
+from collections.abc import Iterator
+
+import pandas as pd
+
 from bnlab.comparison.measure import measure
 from bnlab.comparison.truth import Truth
 from bnlab.core import limits
+from bnlab.core.frames import has_measurements
+from bnlab.core.plugins import Plugin
 from bnlab.generation.sources import draw, simulate
-from bnlab.graph import to_matrix
-from bnlab.learning.scores.encoded import encode
-from bnlab.study.planning.plan import Plan
+from bnlab.graph import Graph, to_matrix
+from bnlab.learning.scores.encoded import Cases
+from bnlab.study.planning.plan import Group, Plan
 
 _LONG = 20_000  # cases, past which no other code is compiled
+_COPIES = 128  # of one case: nothing to learn from, but room for any likely required parents
 
 
 def check_fit(plan: Plan) -> None:
-    """Refuse a built-in source that is too wide for its cases or learners, or lacks a column."""
-    by_size = sorted(plan.groups, key=lambda group: group.n_cases)  # so each source's longest stays
-    groups = {group.columns["source"]: group for group in by_size if group.source.builtin}
-    for name, group in groups.items():
-        data, truth = draw(group.source, 1, group.seeds(0)[0], group.recording)
+    """Refuse a built-in source that is too wide, lacks a column, or has values of the wrong kind."""
+    for name, group, data, truth in _first_cases(plan):
         try:
             limits.require_table_size(group.n_cases + group.n_test, len(truth.nodes))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
+        cases = Cases(data.iloc[[0] * min(group.n_cases, _COPIES)])
         for learner in plan.learners:
-            method = learner.method
+            if not (method := learner.method).builtin:
+                continue
             try:
-                if method.builtin and method.builtin.check:
+                if method.builtin.check:
                     method.builtin.check(n_variables=data.shape[1], **method.settings)
-                if method.builtin and any(
-                    isinstance(v, list | dict) for v in method.canonical().values()
-                ):
-                    method(data, 0)
+                names_columns = any(isinstance(v, list | dict) for v in method.canonical().values())
+                if names_columns or cases.has_measurements or _is_for_measurements(method):
+                    with warnings.catch_warnings(action="ignore"):
+                        method(cases, 0)
             except ValueError as error:
                 raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
 
 
+def _is_for_measurements(method: Plugin) -> bool:
+    return method.settings.get("score") == "bge" or method.settings.get("penalty", 1) != 1
+
+
 def warm_up(plan: Plan) -> None:
-    """Import, and compile or load, what our learners need for the plan's shortest and longest data.
+    """Import, and compile or load, what our learners need for tables like the plan's.
 
     Done before the workers start, this spares them all compiling the same code at once.
     """
-    sizes = {min(group.n_cases, _LONG) for group in plan.groups}
-    builtins = {learner.method.builtin for learner in plan.learners if learner.method.builtin}
-    for n_cases in {min(sizes), max(sizes)}:
-        data, truth = simulate("random", n_cases, seed=0, n_variables=3)
-        encoded = encode(data)
-        for builtin in builtins:
-            builtin.function(encoded, seed=0)
-            if builtin.warm_up:
-                builtin.warm_up(encoded)
-    measure(Truth(to_matrix(truth), 3), to_matrix(truth), None, ())
+    methods = [learner.method for learner in plan.learners]
+    uses = {(one.builtin, one.settings.get("score")) for one in methods if one.builtin}
+    for data, _ in _small_tables(plan):
+        cases = Cases(data)
+        for builtin, score in uses:
+            options = {"score": score} if score else {}
+            with contextlib.suppress(ValueError):  # a user's source may be of another kind
+                builtin.function(cases, seed=0, **options)
+                if builtin.warm_up:
+                    builtin.warm_up(cases)
+    arc = to_matrix(Graph("abc", ["ab"]))
+    measure(Truth(arc, 3), arc, None, ())
+
+
+def _first_cases(plan: Plan) -> Iterator[tuple[str, Group, pd.DataFrame, Graph]]:
+    """Each built-in source's name and longest group, with one case and its truth."""
+    by_size = sorted(plan.groups, key=lambda group: group.n_cases)  # so the longest stays
+    groups = {group.columns["source"]: group for group in by_size if group.source.builtin}
+    for name, group in groups.items():
+        yield name, group, *draw(group.source, 1, group.seeds(0)[0], group.recording)
+
+
+def _small_tables(plan: Plan) -> Iterator[tuple[pd.DataFrame, Graph]]:
+    """Tables of three variables. Counts are compiled for a length, and moments for a mixture."""
+    measured = {name: data for name, _, data, _ in _first_cases(plan) if has_measurements(data)}
+    for is_mixed in {(data.dtypes == "category").any() for data in measured.values()}:
+        yield simulate("sem", 100, seed=0, n_variables=3, discrete=is_mixed / 3)
+    sizes = [
+        min(one.n_cases, _LONG) for one in plan.groups if one.columns["source"] not in measured
+    ]
+    for n_cases in {min(sizes), max(sizes)} if sizes else ():
+        yield simulate("random", n_cases, seed=0, n_variables=3)

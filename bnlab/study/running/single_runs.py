@@ -10,25 +10,24 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
-import pandas as pd
-
 from bnlab.comparison.measure import measure
 from bnlab.comparison.prediction import predict
 from bnlab.comparison.truth import Truth
-from bnlab.core.frames import Table, to_table
+from bnlab.core.frames import DataWarning, Table, to_table
 from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.generation.sources import draw
 from bnlab.graph import to_matrix
 from bnlab.learning.methods import apply
 from bnlab.learning.posterior.edges import ChainWarning
-from bnlab.learning.scores.encoded import Encoded, encode
+from bnlab.learning.scores.encoded import Cases, encode
 from bnlab.study.planning.hints import inform
 from bnlab.study.planning.plan import Group, Learner, Plan
 from bnlab.study.planning.user_code import Packed
 from bnlab.study.results.row_format import counter_version, pack_graph, pack_nodes
 from bnlab.study.running.stopwatch import Stopwatch
 
+_TOLD = (ChainWarning, DataWarning)  # the warnings that go into a row's message
 Row = dict[str, Any]
 T = TypeVar("T")
 Watch = Callable[[str, float], None]  # is told what runs now, and how many seconds that may take
@@ -43,10 +42,9 @@ class Batch(NamedTuple):
 
 
 class DataSet(NamedTuple):
-    """A data set, encoded once for all its learners."""
+    """A data set, summarised once for all its learners."""
 
-    frame: pd.DataFrame
-    encoded: Encoded
+    cases: Cases
     truth: Truth
     whole: Table | None  # with the held-out cases, which come last
     learner_seed: int
@@ -81,9 +79,12 @@ class Runs:
 
 def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
     """Run one learner, and compare its graph with the truth."""
-    names, seed = data.encoded.names, data.learner_seed
+    names, seed = data.cases.names, data.learner_seed
     method, given, barred = inform(entry.method, entry.knowledge, data.truth.matrix, names, seed)
-    action = functools.partial(apply, method, data.frame, data.encoded, seed)
+    action = functools.partial(apply, method, data.cases, seed)
+    if method.builtin:  # or the first learner to use a summary would be charged for it
+        with silenced():
+            _attempt(functools.partial(encode, data.cases, method.settings.get("score")))
     with warnings.catch_warnings(record=True) if method.builtin else nullcontext([]) as warned:
         graph, seconds = _step(LEARNER, method, action, plan.timeout, watch)
     if isinstance(graph, str):
@@ -98,13 +99,13 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
         return failure("error", "the learned graph goes against the knowledge that was given")
     return {
         "status": "ok",
-        "message": " ".join(str(one.message) for one in warned if one.category is ChainWarning),
+        "message": " ".join(str(one.message) for one in warned if one.category in _TOLD),
         "seconds": seconds,
         "estimate": pack_graph(estimate),
         "given_arcs": None if given is None else pack_graph(given),
         "counted_by": counter_version(plan.extra_metrics),
         **measure(data.truth, estimate, given, plan.extra_metrics),
-        **(predict(data.whole, len(data.frame), estimate) if data.whole else {}),
+        **(predict(data.whole, len(data.cases.frame), estimate) if data.whole else {}),
     }
 
 
@@ -164,17 +165,18 @@ def _data_set(group: Group, replicate: int) -> DataSet:
     frame, graph = draw(group.source, group.n_cases + group.n_test, data_seed, group.recording)
     whole = to_table(frame) if group.n_test else None
     frame = frame.iloc[: group.n_cases] if whole else frame
-    encoded = encode(frame)
-    visible = set(encoded.names)
+    cases = Cases(frame)
+    visible = set(cases.names)
     hidden = [node for node in graph.nodes if node not in visible]
-    truth = Truth(to_matrix(graph, [*encoded.names, *hidden]), len(visible))
+    truth = Truth(to_matrix(graph, [*cases.names, *hidden]), len(visible))
     row: Row = {
         "n_variables": len(visible),
-        "nodes": pack_nodes(encoded.names),
+        "has_measurements": cases.has_measurements,
+        "nodes": pack_nodes(cases.names),
         "truth": pack_graph(truth.matrix),
     }
     if hidden:
         row |= {"full_truth": pack_graph(truth.full), "n_hidden": len(hidden)}
     if not group.source.builtin:
-        row["data_checksum"] = encoded.checksum(zlib.crc32(row["truth"]))
-    return DataSet(frame, encoded, truth, whole, learner_seed, row)
+        row["data_checksum"] = cases.checksum(zlib.crc32(row["truth"]))
+    return DataSet(cases, truth, whole, learner_seed, row)

@@ -48,7 +48,7 @@ def test_exact_probabilities_match_enumeration(n_cases, score, max_parents):
 @pytest.mark.slow
 def test_exact_orders_are_drawn_from_the_posterior():
     data = dependent_data(3, 40, [3, 2, 3, 2])
-    orders = posterior.infer(encode(data), np.random.default_rng(0), "k2", 1, 2, 40_000).orders
+    orders = posterior.infer(encode(data, "k2"), np.random.default_rng(0), 1, 1, 2, 40_000).orders
     shares = [(orders == order).all(axis=1).mean() for order in itertools.permutations(range(4))]
     np.testing.assert_allclose(shares, enumerated(data, "k2", 2)[1], atol=0.008)
 

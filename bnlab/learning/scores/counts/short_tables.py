@@ -9,7 +9,7 @@ import numpy as np
 
 from bnlab.core.arrays import Bits, Ints
 from bnlab.core.compiling import inlined, popcount
-from bnlab.learning.scores.counts import Counter
+from bnlab.learning.scores.counts.counter import Counter
 
 CELLS, ROWS = range(2)  # the sides of `masks` on which they end
 

@@ -11,39 +11,62 @@ import numpy as np
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import allow_interrupt, inlined
 from bnlab.core.limits import CONFIGURATIONS
-from bnlab.learning.scores import counts, short_tables
-from bnlab.learning.scores.count_formulas import Formula, constant, keys, sum_terms, tabled
-from bnlab.learning.scores.counts import BIT_CELLS, BIT_STATES, BLOCK_WORDS, SHORT_WORDS, Counter
+from bnlab.learning.scores.counts import counter as counts
+from bnlab.learning.scores.counts import short_tables
+from bnlab.learning.scores.counts.counter import (
+    BIT_CELLS,
+    BIT_STATES,
+    BLOCK_WORDS,
+    SHORT_WORDS,
+    Counter,
+)
+from bnlab.learning.scores.counts.formulas import (
+    Formula,
+    constant,
+    formula,
+    keys,
+    sum_terms,
+    tabled,
+)
 
 
-class Scorer(NamedTuple):
-    """One score on one data set. `scores[v]` is where `score_extras` reports on variable v."""
+class CountScorer(NamedTuple):
+    """A score on counts. It has the fields that `seam` asks of any scorer."""
 
     counter: Counter
     formula: Formula
     scores: Floats
-    blank: int  # the extra that stands for no further parent, one past the last variable
+    blank: int
+    gives_row: bool
 
 
-class BitScorer(Scorer):
+class BitScorer(CountScorer):
     """For families that all fit on bit sets, of one block."""
 
 
-class ShortScorer(Scorer):
+class ShortScorer(CountScorer):
     """Likewise, where the bit sets have two words."""
 
 
-def scorer_class(counter: Counter, max_parents: int | None) -> type[Scorer]:
-    """The class for families of up to `max_parents` on a data set."""
+def count_scorer(
+    counter: Counter, score: str, equivalent_sample_size: float, max_parents: int | None
+) -> CountScorer:
+    """A scorer for families of up to `max_parents`."""
+    n, n_cases = counter.codes.shape
+    terms = formula(score, equivalent_sample_size, n_cases)
+    return _simplest(counter, max_parents)(counter, terms, np.empty(n + 1), n, False)
+
+
+def _simplest(counter: Counter, max_parents: int | None) -> type[CountScorer]:
     n_words, widths = counter.bits.shape[1], sorted(counter.n_states.tolist(), reverse=True)
     largest = math.prod(widths if max_parents is None else widths[: max_parents + 1])
     if largest > BIT_CELLS or widths[0] > BIT_STATES or n_words > BLOCK_WORDS:
-        return Scorer
+        return CountScorer
     return ShortScorer if n_words == SHORT_WORDS else BitScorer
 
 
 @inlined
-def configurations(s: Scorer, parents: Ints) -> float:
+def _configurations(s: CountScorer, parents: Ints) -> float:
     """The number of configurations of `parents`, as a float since it can be vast."""
     q = 1.0
     for parent in parents:
@@ -51,9 +74,9 @@ def configurations(s: Scorer, parents: Ints) -> float:
     return q
 
 
-def _on_short_bits(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+def _on_short_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     allow_interrupt()
-    c, f, r, base = s.counter, s.formula, s.counter.n_states[child], configurations(s, parents)
+    c, f, r, base = s.counter, s.formula, s.counter.n_states[child], _configurations(s, parents)
     n_cells, n_rows, n_single_cells, n_single_rows = short_tables.split(c, child, parents)
     n_states, singles, fixed = 0, 0, 0.0
     cell_terms = row_terms = f.terms[0]
@@ -69,19 +92,19 @@ def _on_short_bits(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
         s.scores[extra] = (singles + grains) * f.grain + fixed
 
 
-def _on_bits(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+def _on_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     allow_interrupt()
-    c, base = s.counter, configurations(s, parents)
+    c, base = s.counter, _configurations(s, parents)
     n_cells = counts.split_bits(c, child, parents, 0)
     for extra in extras:
         lengths = counts.count_bits(c, n_cells, extra)
         s.scores[extra] = _from_counts(s, child, base * c.n_states[extra], lengths)
 
 
-def _in_any_case(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
+def _in_any_case(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     """Count on bit sets, a block at a time if they are long; and sort for a family too large."""
     allow_interrupt()
-    c, base = s.counter, configurations(s, parents)
+    c, base = s.counter, _configurations(s, parents)
     widest = r = c.n_states[child]
     for parent in parents:
         widest = max(widest, c.n_states[parent])
@@ -106,11 +129,11 @@ def _in_any_case(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
             s.scores[extra] = _from_counts(s, child, q, lengths)
 
 
-WAYS = {ShortScorer: _on_short_bits, BitScorer: _on_bits, Scorer: _in_any_case}
+WAYS = {ShortScorer: _on_short_bits, BitScorer: _on_bits, CountScorer: _in_any_case}
 
 
 @inlined
-def _from_counts(s: Scorer, child: int, q: float, lengths: tuple[int, int]) -> float:
+def _from_counts(s: CountScorer, child: int, q: float, lengths: tuple[int, int]) -> float:
     c, f, r = s.counter, s.formula, s.counter.n_states[child]
     cell_key, row_key = keys(f, q, r)
     fit = sum_terms(f, cell_key, c.cell_counts, lengths[0])

@@ -1,0 +1,1 @@
+"""Scores on moments: one matrix of correlations, in which a variable is a block of columns."""

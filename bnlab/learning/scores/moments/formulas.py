@@ -1,0 +1,95 @@
+"""The three scores, as the numbers that a scorer needs.
+
+A scorer gives what a family gains over no parents, and `baseline` the rest. The units of the data
+are then in no number that a search compares.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import gammaln
+
+from bnlab.core.arrays import Floats
+from bnlab.learning.scores.moments.blocks import BlockScorer
+from bnlab.learning.scores.moments.lines import RIDGE, LineScorer
+from bnlab.learning.scores.moments.summary import Moments
+
+SCORES = ("gaussian_bic", "bge", "additive")
+_BGE_SCALE = 0.5  # t, of bnlearn's prior: alpha_mu is 1, and alpha_w the number of variables plus 2
+TUNE = {"curve": 1.0, "soft": 1.0, "state": 0.0, "all": 0.0}
+
+
+def moment_scorer(
+    m: Moments, score: str, penalty: float, max_parents: int
+) -> LineScorer | BlockScorer:
+    """A scorer for families of up to `max_parents`."""
+    k, cost = np.arange(max_parents + 2), penalty * math.log(m.n_cases) / 2
+    if score == "bge":
+        shrunk = _BGE_SCALE / (m.n_cases - 1 + _BGE_SCALE)
+        constants = _bge_constants(m.n_cases, k)
+        return _lines(m, shrunk, constants - constants[0], (m.n_cases + 3 + k) / 2, 0.5)
+    if score == "gaussian_bic" and len(m.correlations) == len(m.n_lines):
+        constants = np.where(k <= max(m.n_cases - 2, 0), -cost * k, -np.inf)
+        return _lines(m, RIDGE, constants, np.full(len(k), m.n_cases / 2), 0.0)
+    if score == "gaussian_bic":
+        return _blocks(m, max_parents, 0.0, cost * m.n_lines, 0.0)
+    costs = m.n_lines * (cost + m.n_cases * (TUNE["state"] * m.has_states + TUNE["all"]))
+    return _blocks(m, max_parents, TUNE["soft"] / (m.n_cases + 1), costs, TUNE["curve"])
+
+
+def baseline(m: Moments, score: str, penalty: float) -> Floats:
+    """Each variable's score with no parents. That of a constant is 0, as with counts."""
+    if score == "bge":
+        return m.can_vary * _bge_constants(m.n_cases, np.zeros(1))
+    d = m.n_lines
+    fit = -m.n_cases / 2 * (d * math.log(2 * math.pi * math.e) + m.log_variances)
+    return m.can_vary * (fit - penalty * d * (d + 3) / 2 * math.log(m.n_cases) / 2)
+
+
+def _bge_constants(n_cases: int, k: Floats) -> Floats:
+    """BGe (Kuipers, Moffa and Heckerman, 2014) for k parents, but for the determinants."""
+    return (
+        gammaln((n_cases + 3 + k) / 2)
+        - gammaln((3 + k) / 2)
+        - (math.log(n_cases + 1) + n_cases * math.log(math.pi)) / 2
+        + (3 + 2 * k) / 2 * math.log(_BGE_SCALE)
+        - (n_cases + 3 + 2 * k) / 2 * math.log(n_cases - 1 + _BGE_SCALE)
+    )
+
+
+def _lines(
+    m: Moments, shrunk: float, constants: Floats, powers: Floats, volume: float
+) -> LineScorer:
+    n, matrix = len(m.n_lines), m.correlations * (1 - shrunk)
+    np.fill_diagonal(matrix, 1)
+    scratch = np.empty((len(constants), n)), np.empty((4, n))
+    return LineScorer(matrix, constants, powers, volume, *scratch, np.empty(n + 1), n, True)
+
+
+def _blocks(
+    m: Moments, max_parents: int, softening: float, costs: Floats, curve_cost: float
+) -> BlockScorer:
+    n, widest = len(m.n_lines), m.n_lines.max()
+    depth = min(np.sort(np.diff(m.starts))[::-1][:max_parents].sum(), m.n_cases)
+    empty = np.zeros(n)
+    for child in np.flatnonzero(m.n_lines > 1):
+        own = slice(m.starts[child], m.starts[child + 1])
+        empty[child] = np.linalg.slogdet(m.correlations[own, own])[1]
+    return BlockScorer(
+        m.correlations,
+        np.append(m.starts, m.starts[-1]),  # the blank has no columns
+        np.append(m.n_lines, 0),
+        m.n_cases,
+        softening,
+        costs,
+        curve_cost,
+        empty,
+        np.empty(depth, dtype=np.int64),
+        np.empty((depth, depth)),
+        np.empty((widest, depth)),
+        np.empty((widest, widest)),
+        np.empty(n + 1, dtype=np.int64),
+        np.empty(n + 1),
+        n,
+        False,
+    )

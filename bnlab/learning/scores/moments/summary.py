@@ -1,0 +1,112 @@
+"""A table's moments. Nothing in them grows with the number of cases."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from bnlab.core import limits
+from bnlab.core.arrays import Floats, Ints
+from bnlab.core.frames import Column
+from bnlab.core.progress import tracked
+
+WAVES = np.array([2, 1, 3, 4])
+_BLOCK_CELLS = 4_000_000  # expanded into columns at a time
+_ROUNDING = 8 * np.finfo(float).eps
+
+
+class Moments(NamedTuple):
+    """A variable's block starts with its lines, and may go on with the columns of its curve.
+
+    A measurement has one line. A variable with states has an indicator for each but the first. One
+    that does not vary has a line that is uncorrelated with all others.
+    """
+
+    n_cases: int
+    correlations: Floats  # [column, column]
+    starts: Ints  # [variable], with the end of the last
+    n_lines: Ints
+    has_states: NDArray[np.bool_]
+    can_vary: NDArray[np.bool_]
+    log_variances: Floats  # the log determinant of the covariance of a variable's lines
+    outlying: Floats  # the greatest share of a measurement's variance that is due to one case
+
+
+def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked: bool) -> Moments:
+    """The moments of the values as they are or, if `ranked`, of normal scores and their curves."""
+    n_cases = len(columns[0].values)
+    has_states = np.array([column.n_states > 0 for column in columns])
+    measured = np.flatnonzero(~has_states)
+    values = np.array([columns[i].values for i in measured]).reshape(-1, n_cases)
+    can_vary, log_variances, outlying = np.zeros(len(names), bool), *np.zeros((2, len(names)))
+    can_vary[measured], log_units, reach = _centre(values)
+    if ranked:
+        for row, variable in zip(values, tracked(measured, "ranking", "columns"), strict=True):
+            row[:] = _mid_ranks(columns[variable].values) / (n_cases + 1)
+
+    n_lines, indicated = np.ones(len(names), dtype=np.int64), {}
+    for variable in np.flatnonzero(has_states):
+        shares = np.bincount(columns[variable].values) / n_cases
+        seen = np.flatnonzero(shares)
+        can_vary[variable], log_variances[variable] = len(seen) > 1, np.log(shares[seen]).sum()
+        indicated[variable] = seen[-max(len(seen) - 1, 1) :]
+        n_lines[variable] = len(indicated[variable])
+    starts = np.append(0, np.cumsum(n_lines + len(WAVES) * ranked * ~has_states))
+    if starts[-1] > limits.MOMENT_COLUMNS:
+        raise ValueError(
+            f"the states and curves of these variables take {starts[-1]:,} columns, past the limit "
+            f"of {limits.MOMENT_COLUMNS:,}; {names[np.diff(starts).argmax()]!r} takes the most"
+        )
+
+    sums, products = np.zeros(starts[-1]), np.zeros((starts[-1], starts[-1]))
+    length = _BLOCK_CELLS // starts[-1]
+    for first in tracked(range(0, n_cases, length), "summarising", "blocks"):
+        part = values[:, first : first + length]
+        block = np.empty((starts[-1], part.shape[1]))
+        block[starts[measured]] = ndtri(part) if ranked else part
+        for place, wave in enumerate(WAVES if ranked else (), 1):
+            block[starts[measured] + place] = np.cos(wave * math.pi * part)
+        for variable, states in indicated.items():
+            codes = columns[variable].values[first : first + length]
+            block[starts[variable] : starts[variable + 1]] = codes == states[:, None]
+        sums += block.sum(axis=1)
+        products += block @ block.T
+    products -= np.outer(sums / n_cases, sums)
+
+    is_live = np.repeat(can_vary, np.diff(starts)) & (products.diagonal() > n_cases * _ROUNDING**2)
+    squares = np.where(is_live, products.diagonal(), np.inf)
+    own = squares[starts[measured]]
+    logs = np.log(own / n_cases) + (0 if ranked else 2 * log_units)
+    log_variances[measured] = np.where(can_vary[measured], logs, 0)
+    outlying[measured] = 0 if ranked else reach**2 / own
+    products *= squares**-0.5
+    products *= squares[:, None] ** -0.5
+    np.fill_diagonal(products, 1)
+    return Moments(
+        n_cases, products, starts, n_lines, has_states, can_vary, log_variances, outlying
+    )
+
+
+def _centre(values: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:
+    """Centre each row in place, in units of its largest value so that no square overflows.
+
+    Return whether it varies by more than rounding, the log of its unit, and its farthest value.
+    """
+    low, high = values.min(axis=1), values.max(axis=1)
+    exponents = np.frexp(np.maximum(-low, high))[1].clip(-1000, 1000)
+    scales = 2.0**-exponents  # powers of two lose no digit of a column that is far from zero
+    values *= scales[:, None]
+    means = values.mean(axis=1)
+    values -= means[:, None]
+    low, high = low * scales, high * scales
+    varies = high - low > _ROUNDING * np.maximum(-low, high)
+    return varies, exponents * math.log(2), np.maximum(high - means, means - low)
+
+
+def _mid_ranks(values: Floats) -> Floats:
+    """Ranks from 1, with their mean for values that tie. scipy.stats takes a second to import."""
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[level]
