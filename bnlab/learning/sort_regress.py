@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column, to_columns
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.scores.encoded import Encoded as Cases
+from bnlab.learning.scores.encoded import Data, as_cases
 
 _TIE = 1e-9  # or rounding would order the variances of standardised columns, and exact fits
 _ROUNDING = 1e-15  # in an eigenvalue of a correlation matrix
@@ -33,14 +32,14 @@ class Regressors(NamedTuple):
 
 
 def sort_regress(
-    data: pd.DataFrame | Cases,
+    data: Data,
     *,
     seed: int,
     by: Literal["variance", "r2", "columns", "random"] = "variance",
 ) -> Graph:
     """Sort the variables, ties at random, and pick each one's parents among those before it."""
-    frame = data if isinstance(data, pd.DataFrame) else data.frame
-    table = regressors(to_columns(frame))
+    cases = as_cases(data)
+    table = regressors(to_columns(cases.frame))
     n = table.n_variables
     keys = np.zeros(n) if by == "random" else np.arange(n) if by == "columns" else ranks(table, by)
     order = np.lexsort([np.random.default_rng(seed).permutation(n), keys])
@@ -50,7 +49,7 @@ def sort_regress(
         if (earlier := np.flatnonzero(place < place[column])).size:
             chosen = _adaptive_lasso(table.values[:, earlier], table.values[:, column])
             matrix[table.owner[earlier[chosen]], child] = True
-    return from_matrix(frame.columns.tolist(), matrix)
+    return from_matrix(cases.names, matrix)
 
 
 def regressors(columns: Sequence[Column]) -> Regressors:
