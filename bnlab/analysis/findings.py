@@ -42,10 +42,10 @@ def caveats(results: Results) -> list[str]:
     Returns
     -------
     list of str
-        Sentences on failed runs; on posteriors whose chains disagreed; on having fewer than 20
-        replicates; on sources whose causal order is predicted by variance, R² or column order
-        alone; and on truths with more parents than a learner's `max_parents`. The list is empty if
-        there is nothing to say.
+        Sentences on failed runs; on posteriors whose chains disagreed, and other warnings; on
+        having fewer than 20 replicates; on sources whose causal order is predicted by variance, R²
+        or column order alone; and on truths with more parents than a learner's `max_parents`. The
+        list is empty if there is nothing to say.
 
     Examples
     --------

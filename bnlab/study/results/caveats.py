@@ -12,6 +12,7 @@ from bnlab.study.results.summary import GROUP
 _FALSE_ALARMS = 0.001  # the share of studies in which shuffled columns may raise one
 _SLIGHT = 0.1  # a sortability this near to a half is not worth a warning, however sure
 _MOST_NAMES = 4
+_DISAGREE = "chains of the posterior disagree"  # in the message of a `ChainWarning`
 _SORTED = {  # the criterion; what it finds of an effect; and what follows
     "variance": (
         "Variance",
@@ -32,7 +33,7 @@ _SORTED = {  # the criterion; what it finds of an effect; and what follows
 
 
 def caveats_of(runs: pd.DataFrame) -> list[str]:
-    """Sentences on failures, rough posteriors, few replicates, and unfair tests."""
+    """Sentences on failures, warnings, few replicates, and unfair tests."""
     said = []
     failed = runs[runs["status"] != "ok"]
     if len(failed):
@@ -42,10 +43,18 @@ def caveats_of(runs: pd.DataFrame) -> list[str]:
             f"{' and others' if failed['learner'].nunique() > 5 else ''}, and count in no metric. "
             "Outside rankings, their figures rest on fewer, and perhaps easier, data sets."
         )
-    if rough := ((runs["status"] == "ok") & (runs["message"] != "")).sum():
+    warned = runs[(runs["status"] == "ok") & (runs["message"] != "")]
+    is_rough = np.array([_DISAGREE in message for message in warned["message"]], dtype=bool)
+    if rough := is_rough.sum():
         said.append(
             f"In {rough:,} runs the posterior's chains disagreed. Their graphs count, but rest on "
             "rough probabilities."
+        )
+    if len(others := warned[~is_rough]):
+        first = others.iloc[0]
+        said.append(
+            f"{len(others):,} of {len(runs):,} runs gave a warning about their data. Their graphs "
+            f"count. The first is {first['learner']} on {first['source']}: {first['message']}."
         )
     if 0 < (replicates := runs["replicate"].nunique()) < 20:
         said.append(

@@ -117,3 +117,11 @@ def test_rows_of_release_1_are_audited_from_their_stored_truths():
     assert runs["sortability_columns"].tolist() == [1] * 6  # a -> b -> c; two of the runs failed
     assert runs["true_max_parents"].tolist() == [1] * 6
     assert runs["sortability_variance"].isna().all()
+
+
+def test_a_warning_about_the_data_is_not_blamed_on_the_posterior():
+    messages = ["the 4 chains of the posterior disagree: ...", "the columns repeat", "", ""] * 5
+    chains, data = caveats_of(made_up(a={"message": messages}))
+    assert chains.startswith("In 5 runs the posterior's chains disagreed.")
+    assert data.startswith("5 of 20 runs gave a warning about their data.")
+    assert data.endswith("a on s: the columns repeat.")
