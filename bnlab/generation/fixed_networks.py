@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import PlainValidator
 
-from bnlab.generation.network import Network
+from bnlab.generation.network import AnyNetwork
 from bnlab.generation.network_files import find_network, load_network
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
@@ -15,7 +15,7 @@ from bnlab.graph import Graph
 class Named(str):
     """A network's name, carrying the network: it is read once, and travels to the workers."""
 
-    network: Network
+    network: AnyNetwork
 
     @classmethod
     def load(cls, name: Any, folder: Path = Path()) -> Self:

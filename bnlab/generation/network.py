@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bnlab.core import limits
 from bnlab.core.options import Count, Seed, check, generator
 from bnlab.core.progress import tracked
+from bnlab.generation.gaussian_network import GaussianNetwork
 from bnlab.graph import Graph, to_matrix
 
 
@@ -73,6 +74,9 @@ class Network:
             model.add_cpds(TabularCPD(names[node], size, table, list(states)[1:], sizes, states))
         return model
 
+    def _content(self) -> list[bytes]:
+        return [repr((self._graph, self._states)).encode(), *(t.tobytes() for t in self._tables)]
+
     def _repr_html_(self) -> str:
         from bnlab.drawing import display, html_tables
 
@@ -87,6 +91,9 @@ class Network:
 
     def __repr__(self) -> str:
         return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
+
+
+AnyNetwork = Network | GaussianNetwork
 
 
 def fit_network(
@@ -110,11 +117,11 @@ def fit_network(
     return Network(dag, [tuple(column.categories) for column in columns], tables)
 
 
-def network_digest(network: Network) -> str:
+def network_digest(network: AnyNetwork) -> str:
     """A hash of all that a network's samples depend on."""
-    content = hashlib.sha256(repr((network._graph, network._states)).encode())
-    for table in network._tables:
-        content.update(table.tobytes())
+    content = hashlib.sha256()
+    for part in network._content():
+        content.update(part)
     return content.hexdigest()
 
 

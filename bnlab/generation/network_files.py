@@ -3,6 +3,7 @@
 import functools
 import gzip
 import importlib.metadata
+import json
 import math
 import re
 import traceback
@@ -15,7 +16,8 @@ import numpy as np
 
 from bnlab.core import limits
 from bnlab.core.names import require_unique, unknown
-from bnlab.generation.network import Network
+from bnlab.generation.gaussian_network import GaussianNetwork, Regression
+from bnlab.generation.network import AnyNetwork, Network
 from bnlab.graph import Graph, dag_matrix
 
 FORMATS = {".bif": "BIF", ".xml": "XMLBIF", ".xmlbif": "XMLBIF", ".net": "NET"}
@@ -28,27 +30,31 @@ _ROW = r"(?:^|;)\s*\((.*?)\)(?=\s*[\d.])"
 _ROUNDING = 0.02  # how far from 1 a row may sum: thirds written as 0.33 are 0.01 short
 
 
-def load_network(network: Any) -> Network:
+def load_network(network: Any) -> AnyNetwork:
     """Get a standard network, or one of your own.
 
     Parameters
     ----------
     network : str, path or pgmpy model
-        A name such as `asia`, `alarm`, `child`, `insurance` or `sachs`; the path of a BIF, XMLBIF
-        or NET file; or a discrete pgmpy network.
+        A name such as `asia`, `alarm`, `child`, `insurance` or `sachs`, or of a linear Gaussian
+        network: `ecoli70`, `magic-niab`, `magic-irri` or `arth150`. Or the path of a BIF, XMLBIF or
+        NET file; or a pgmpy network, discrete or linear Gaussian.
 
     Returns
     -------
     Network
-        With `graph`, `sample(n_cases, seed=)` and `to_pgmpy()`.
+        With `graph`, `sample(n_cases, seed=)` and `to_pgmpy()`. A Gaussian network's samples are
+        floats, and any other's are categorical.
 
     Examples
     --------
     >>> import bnlab
     >>> bnlab.load_network("asia")
     <Network of 8 variables and 8 arcs>
+    >>> bnlab.load_network("ecoli70")
+    <Gaussian network of 46 variables and 70 arcs>
     """
-    if isinstance(network, Network):
+    if isinstance(network, AnyNetwork):
         return network
     if isinstance(network, str) or hasattr(network, "__fspath__"):
         return find_network(network, Path())
@@ -58,13 +64,15 @@ def load_network(network: Any) -> Network:
 def standard_networks() -> dict[str, Path]:
     """The files that pgmpy ships, by name."""
     shipped = importlib.metadata.distribution("pgmpy").locate_file("pgmpy/utils/example_models")
-    files = sorted(Path(str(shipped)).glob("*.bif.gz"))
-    return {file.name.removesuffix(".bif.gz"): file for file in files}
+    files = [file for end in ("bif.gz", "json") for file in Path(str(shipped)).glob(f"*.{end}")]
+    return {file.name.partition(".")[0]: file for file in sorted(files)}
 
 
-def find_network(name: Any, folder: Path) -> Network:
+def find_network(name: Any, folder: Path) -> AnyNetwork:
     """A standard network, or the file `name` as seen from `folder`."""
     standard = standard_networks()
+    if name in standard and standard[name].suffix == ".json":
+        return _parse_gaussian(standard[name].read_text("utf-8"))
     if name in standard:
         return _parse(gzip.decompress(standard[name].read_bytes()).decode(), "BIF")
     path = folder / Path(name).expanduser()
@@ -107,6 +115,17 @@ def _parse(text: str, form: str) -> Network:
     return _assemble(names, states, reader.variable_parents, tables)
 
 
+def _parse_gaussian(text: str) -> GaussianNetwork:
+    """One of pgmpy's own files, read without the seconds that importing pgmpy takes."""
+    document, regressions = json.loads(text), {}
+    for name in document["nodes"]:
+        entry = document["cpds"][name]
+        slopes = {term: value for term, [value] in entry["coefficients"].items()}
+        intercept = slopes.pop("(Intercept)")
+        regressions[name] = Regression(intercept, slopes, math.sqrt(entry["variance"][0]))
+    return GaussianNetwork(regressions)
+
+
 def _as_pgmpy_expects(text: str, form: str) -> str:
     """pgmpy skips a block that is cut off or lacks its line end, and trips on some valid NET."""
     if form == "NET":  # drop comments, and let a state hold a space, comma or bracket
@@ -147,12 +166,15 @@ def _place(error: Exception) -> str:
     return ""
 
 
-def _from_model(model: Any) -> Network:
-    from pgmpy.models import DiscreteBayesianNetwork
+def _from_model(model: Any) -> AnyNetwork:
+    from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+    if isinstance(model, LinearGaussianBayesianNetwork):
+        return _from_gaussian_model(model)
     if not isinstance(model, DiscreteBayesianNetwork):
         raise ValueError(
-            f"a network is a name, a path or a discrete pgmpy network, not {type(model).__name__}"
+            "a network is a name, a path, or a discrete or linear Gaussian pgmpy network, "
+            f"not {type(model).__name__}"
         )
     cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
     try:
@@ -167,6 +189,24 @@ def _from_model(model: Any) -> Network:
                 raise ValueError(f"the table of {name!r} lists other states for {parent!r}")
     parents = {name: cpd.variables[1:] for name, cpd in cpds.items()}
     return _assemble(list(states), states, parents, {n: c.get_values() for n, c in cpds.items()})
+
+
+def _from_gaussian_model(model: Any) -> GaussianNetwork:
+    cpds, regressions = {cpd.variable: cpd for cpd in model.get_cpds()}, {}
+    for name in model.nodes():
+        if name not in cpds:
+            raise ValueError(f"{name!r} has no distribution")
+        parents, beta = cpds[name].evidence, list(map(float, cpds[name].beta))
+        require_unique(parents, f"{name!r} parent")
+        if set(parents) != set(model.predecessors(name)):
+            raise ValueError(f"the mean of {name!r} has other parents than the graph gives it")
+        if len(beta) != len(parents) + 1:
+            raise ValueError(f"{name!r} has {len(beta)} coefficients, not {len(parents) + 1}")
+        slopes = dict(zip(parents, beta[1:], strict=True))
+        regressions[name] = Regression(beta[0], slopes, float(cpds[name].std))
+    if not regressions:
+        raise ValueError("the network has no variables")
+    return GaussianNetwork(regressions)
 
 
 def _assemble(

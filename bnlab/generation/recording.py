@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from bnlab.core.arrays import Floats
+from bnlab.core.frames import has_measurements, to_columns
 from bnlab.core.options import Share, check
 
 _Hidden = Annotated[Share, Field(lt=1)]
 
 
 class Recording(NamedTuple):
-    """The share of the variables that is withheld, and the share of the values that is wrong."""
+    """The share of the variables that is withheld, and how wrong the values are."""
 
     hidden: float
     noise: float
@@ -28,13 +30,25 @@ def record(data: pd.DataFrame, recording: Recording, seed: int) -> pd.DataFrame:
     n = data.shape[1]
     if recording.noise:
         rng = np.random.default_rng([seed, 2])
-        data = pd.concat(
-            [_misread(column, recording.noise, rng) for _, column in data.items()], axis=1
-        )
+        read = to_columns(data) if has_measurements(data) else []
+        measured = {i: one.values for i, one in enumerate(read) if not one.n_states}
+        columns = [
+            pd.Series(_blur(measured[i], recording.noise, rng), column.index, name=name)
+            if i in measured
+            else _misread(column, recording.noise, rng)
+            for i, (name, column) in enumerate(data.items())
+        ]
+        data = pd.concat(columns, axis=1)
     if recording.hidden:
         shuffled = np.random.default_rng([seed, 1]).permutation(n)
         data = data.iloc[:, np.sort(shuffled[min(round(recording.hidden * n), n - 1) :])]
     return data
+
+
+def _blur(values: Floats, noise: float, rng: np.random.Generator) -> Floats:
+    """Add a normal error whose standard deviation is `noise` times that of the values."""
+    spread = values.std() if np.ptp(values) else 0  # a constant's would be rounding, not zero
+    return values + noise * spread * rng.standard_normal(len(values))
 
 
 def _misread(column: pd.Series, noise: float, rng: np.random.Generator) -> pd.Series:

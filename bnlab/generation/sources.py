@@ -1,12 +1,13 @@
 """The table of sources, and `simulate`, which runs any of them."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.frames import to_table
+from bnlab.core.frames import has_measurements, to_columns, to_table
 from bnlab.core.names import require_same_names
 from bnlab.core.options import Count, Seed, check
 from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
@@ -42,7 +43,7 @@ def simulate(
     Parameters
     ----------
     kind : str or function
-        `random`, `network`, `genes` or `traffic`; or your own `f(n_cases, *, seed, ...)`.
+        `random`, `sem`, `network`, `genes` or `traffic`; or your own `f(n_cases, *, seed, ...)`.
     n_cases : int
         The number of rows.
     seed : int, Generator or None
@@ -50,16 +51,27 @@ def simulate(
     hidden : float
         The share of the variables to withhold from the data. The truth keeps them.
     noise : float
-        The chance that a value is replaced by another state.
+        The chance that a value is replaced by another state. On a measurement, the standard
+        deviation of an added normal error, as a share of the column's.
     **options
         For `random`, those of `random_network`, with `n_variables`. For `network`, `name`, which is
         anything that `load_network` takes. For `genes`, `n_variables`. For `traffic`, `n_routers=5`
-        and `n_flows=5`.
+        and `n_flows=5`. Those two give their values uncut with `continuous=True`.
+
+        `sem`, a structural equation model, takes `n_variables` and these, with the default first:
+
+        - `degree`: 2, the expected number of neighbours. Papers' "ER-2" is `degree=4`.
+        - `shape`: `erdos_renyi` or `scale_free`.
+        - `mechanism`: `linear`, `additive` (a sum of curves) or `neural`.
+        - `errors`: `gaussian`, `uniform` or `exponential`.
+        - `discrete`: 0, the share of the variables that have states.
+        - `scale`: `internal` standardises each variable as it is made. `none` is the usual
+          benchmark, whose variances give the causal order away.
 
     Returns
     -------
     data : DataFrame
-        A categorical column for each visible variable.
+        A column for each visible variable: categorical for states, and floats for a measurement.
     truth : Graph
         The DAG that made them.
 
@@ -69,6 +81,9 @@ def simulate(
     >>> data, truth = bnlab.simulate("random", 200, n_variables=10, hidden=0.2, seed=1)
     >>> data.shape, len(truth.nodes)
     ((200, 8), 10)
+    >>> data, truth = bnlab.simulate("sem", 200, n_variables=10, degree=4, discrete=0.3, seed=1)
+    >>> data.select_dtypes(float).shape
+    (200, 7)
     """
     source = bind_source(kind, options, "seed")
     return draw(source, check_cases(source, n_cases), seed, check_recording(hidden, noise))
@@ -76,7 +91,11 @@ def simulate(
 
 def bind_source(kind: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     """The source that `kind` names, with checked options."""
-    return bind(kind, options, SOURCES, "kind", ["hidden", "noise", *kept])
+    source = bind(kind, options, SOURCES, "kind", ["hidden", "noise", *kept])
+    if source.builtin is SOURCES["random"] and source.settings["degree"] is not None:
+        # Results list every setting, and must not show a cap that was not applied.
+        return dataclasses.replace(source, defaults=source.defaults | {"max_parents": None})
+    return source
 
 
 def check_cases(source: Plugin, n_cases: Any) -> int:
@@ -110,5 +129,5 @@ def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
     visible = [node for node in truth.nodes if node in data.columns]
     require_same_names(data.columns.tolist(), visible, ("the data", "the truth"))
     dag_matrix(truth, "the truth")
-    to_table(data)  # before noise can pass a continuous column off as categories
+    (to_columns if has_measurements(data) else to_table)(data)  # before noise can hide a fault
     return data, truth

@@ -18,6 +18,21 @@ SOURCES = {
     "network": [{"name": "asia"}, {"name": "child", "hidden": 0.2, "noise": 0.05}],
     "genes": [{"n_variables": 4}, {"n_variables": 12}],
     "traffic": [{}, {"n_routers": 8, "n_flows": 3}],
+    "sem": [
+        {"n_variables": 8},
+        {"n_variables": 8, "degree": 4, "scale": "none", "errors": "uniform"},
+        {"n_variables": 8, "shape": "scale_free", "mechanism": "additive", "discrete": 0.4},
+        {"n_variables": 8, "mechanism": "neural", "errors": "exponential", "discrete": 0.4},
+        {"n_variables": 8, "discrete": 0.5, "hidden": 0.25, "noise": 0.1},
+    ],
+    # Options that came after a source's first hash, each as "kind:what".
+    "random:degree": [
+        {"n_variables": 8, "degree": 3},
+        {"n_variables": 8, "degree": 3, "shape": "scale_free"},
+    ],
+    "network:gaussian": [{"name": "ecoli70"}, {"name": "magic-niab", "noise": 0.1}],
+    "genes:continuous": [{"n_variables": 12, "continuous": True}],
+    "traffic:continuous": [{"continuous": True}],
 }
 _SCORED = [{"score": s} for s in ["bdeu", "bdeu_2005", "bayes", "k2", "mdl", "aic", "qnml", "fnml"]]
 _INFORMED = [
@@ -43,12 +58,12 @@ _SIZES = [(5, 5), (6, 300), (17, 70)]  # the last is past the posterior's exact 
 
 
 def source_output(kind):
-    """A hash of a source's data and truths."""
+    """A hash of a source's data and truths. Floats are rounded, as their last bits can differ."""
     drawn = [
-        bnlab.simulate(kind, 30, seed=seed, **options)
+        bnlab.simulate(kind.partition(":")[0], 30, seed=seed, **options)
         for options, seed in itertools.product(SOURCES[kind], (0, 1))
     ]
-    return _hash([(data.to_dict("list"), _edges(truth)) for data, truth in drawn])
+    return _hash([(data.round(5).to_dict("list"), _edges(truth)) for data, truth in drawn])
 
 
 def learner_output(method):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import assert_same_rows, check_page
+from helpers import check_page, timeless
 from released import surface
 
 import bnlab
@@ -120,7 +120,9 @@ def test_stored_runs_of_built_ins_are_served(tmp_path):
     shutil.copytree(RELEASE / "built_ins", tmp_path, dirs_exist_ok=True)
     stored, parts = bnlab.load_results(tmp_path), sorted(tmp_path.glob("results/parts/*"))
     then = json.loads((tmp_path / "results" / "manifest.json").read_text())["versions"]
-    assert_same_rows(bnlab.run_study(STUDY, out=tmp_path, workers=1), stored)
+    served = bnlab.run_study(STUDY, out=tmp_path, workers=1)
+    expected = timeless(stored)  # an option that has come since adds a column
+    pd.testing.assert_frame_equal(timeless(served)[expected.columns], expected)
     now = json.loads((tmp_path / "results" / "manifest.json").read_text())["versions"]
     same_libraries = now["numpy"][:4] == then["numpy"][:4] and now["pgmpy"] == then["pgmpy"]
     assert (sorted(tmp_path.glob("results/parts/*")) == parts) == same_libraries

@@ -21,6 +21,14 @@ PARTS = {
         for table, output in ((SOURCES, surface.source_output), (METHODS, surface.learner_output))
         for name, builtin in table.items()
     },
+    **{
+        name: (
+            SOURCES[name.partition(":")[0]].revision,
+            functools.partial(surface.source_output, name),
+        )
+        for name in surface.SOURCES
+        if ":" in name
+    },
 }
 
 

@@ -24,9 +24,14 @@ from bnlab.generation.simulators.mechanisms import (
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph, from_matrix
 
+
+def _unchanged(values: Floats) -> Floats:
+    return values
+
+
 # From a standard normal, by its quantile, to an error of mean 0 and variance 1.
 _ERRORS: dict[str, effects.Curve] = {
-    "gaussian": lambda z: z,
+    "gaussian": _unchanged,
     "uniform": lambda z: 12**0.5 * (ndtr(z) - 0.5),
     "exponential": lambda z: -log_ndtr(-z) - 1,
 }
@@ -71,7 +76,7 @@ def sem_source(
             )
         equations[name], pilot[name] = equation, values
     cuts = {
-        name: Cuts(np.arange(size - 1) + 0.5, pd.CategoricalDtype(list(range(size))))
+        name: Cuts(np.arange(0.5, size - 1, dtype=float), pd.CategoricalDtype(list(range(size))))
         for name, size in n_states.items()
     }
     model = Mechanism(equations, from_matrix(names, matrix), 0.0)
@@ -105,7 +110,7 @@ def _equation(
         elif mechanism == "neural" or name in n_states:  # wide values would saturate these
             readers[parent] = effects.standardiser(pilot)
         else:
-            readers[parent] = np.asarray
+            readers[parent] = _unchanged
 
     def inputs(values: Values) -> list[Floats]:
         return [read(values[parent]) for parent, read in readers.items()]
