@@ -40,8 +40,8 @@ def make_units(
 ) -> Units:
     """Gather runs, each with its cell, group and replicate, into data sets."""
     counts = counts.astype(float).assign(runs=1.0, chance_hits=chance_hits)
-    if "sid" in counts:
-        counts["runs_with_sid"] = counts["sid"].notna()
+    for name in counts.columns.intersection(["sid", "test_accuracy"]):  # a run may lack these
+        counts[f"runs_with_{name}"] = counts[name].notna()
     summed = counts.groupby([cell, group, replicate]).sum()
     cells, groups = (summed.index.get_level_values(i).to_numpy(dtype=np.intp) for i in (0, 1))
     strata = pd.factorize(cells * (groups.max(initial=0) + 1) + groups)[0]
@@ -54,7 +54,10 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     value, bottom, residuals = linearise(units, metric)
     variance, t = spread(units, residuals)
     if metric.is_signed:
-        return value, value - t * np.sqrt(variance), np.minimum(value + t * np.sqrt(variance), 0)
+        # A probability cannot pass 1, but a density can.
+        is_density = "n_measured" in units.counts and units.total(units.counts["n_measured"]) > 0
+        margin = t * np.sqrt(variance)
+        return value, value - margin, np.minimum(value + margin, np.where(is_density, np.inf, 0))
     n_sets = units.total(bottom > 0)
     # Where all data sets agree there is no spread to measure. This share of unseen ones might
     # still differ: by one pair for a mean, and by anything for a share.

@@ -10,7 +10,7 @@ class Metric(NamedTuple):
     top: Mapping[str, int]
     bottom: Mapping[str, int]
     is_share: bool = True
-    is_signed: bool = False  # a mean that is not of counts, but of log probabilities
+    is_signed: bool = False  # a mean that is not of counts, but of log probabilities or densities
     per_pair: int = 1  # the most that one pair of variables can add to a mean of counts
 
 
@@ -40,7 +40,7 @@ METRICS = {
     "cpdag_shd": Metric({"cpdag_shd": 1}, {"runs": 1}, False),
     "sid": Metric({"sid": 1}, {"runs_with_sid": 1}, False, per_pair=2),
     "test_log_likelihood": Metric({"test_log_likelihood": 1}, {"runs": 1}, False, True),
-    "test_accuracy": Metric({"test_accuracy": 1}, {"runs": 1}),
+    "test_accuracy": Metric({"test_accuracy": 1}, {"runs_with_test_accuracy": 1}),
 }
 LOWER_IS_BETTER = ("false_positive_rate", "shd", "cpdag_shd", "sid")
 

@@ -1,41 +1,87 @@
-"""How well a graph predicts held-out cases, once its tables are fitted."""
+"""How well a graph predicts held-out cases, once its tables or regressions are fitted."""
+
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from bnlab.core.arrays import Ints, Matrix
-from bnlab.core.frames import Table
+from bnlab.comparison.regressions import fit_regression
+from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.frames import Column, has_measurements, to_columns, to_table
 from bnlab.graph.equivalence import to_dag
 
 PREDICTION = ["test_log_likelihood", "test_accuracy"]
 
+# One family's log probability or density of each held-out case, given values of the last variable.
+Fitted = Callable[[NDArray[np.generic]], Floats]
 
-def predict(table: Table, n_fitted: int, estimate: Matrix) -> dict[str, float]:
-    """Fit to the first `n_fitted` cases, with one added to every count, and test on the others.
+
+def read_columns(data: pd.DataFrame) -> list[Column]:
+    """As a learner reads them by default: whole numbers are states unless some column cannot be."""
+    if has_measurements(data):
+        return to_columns(data)
+    _, codes, n_states = to_table(data)
+    return list(map(Column, codes, n_states.tolist()))
+
+
+def predict(columns: list[Column], n_fitted: int, estimate: Matrix) -> dict[str, float]:
+    """Fit to the first `n_fitted` cases, and test on the others.
 
     The log-likelihood is in nats per case. The accuracy is that of the likeliest state of the
-    last variable, given all the others; k states that tie each earn 1 / k.
+    last variable, given all the others; k states that tie each earn 1 / k. It is NaN where that
+    variable is a measurement.
     """
-    codes, target = table.codes.astype(np.int64), len(table.names) - 1
-    n_guesses, actual = table.n_states[target], codes[target, n_fitted:]
+    target = len(columns) - 1
+    n_guesses, actual = columns[target].n_states, columns[target].values[n_fitted:]
     fit, guesses = 0.0, np.zeros((n_guesses, len(actual)))
-    for child, column in enumerate(to_dag(estimate).T):
-        row, r = np.zeros(codes.shape[1], dtype=np.int64), table.n_states[child]
-        for parent in np.flatnonzero(column[:target]):  # numbered anew, so as never to overflow
-            row = np.unique(row * table.n_states[parent] + codes[parent], return_inverse=True)[1]
-        if column[target]:
-            row = row * n_guesses + codes[target]
-        rows, cells = np.sort(row[:n_fitted]), np.sort((row * r + codes[child])[:n_fitted])
-        row, state = row[n_fitted:], codes[child, n_fitted:]
-        fit += _log_chance(rows, cells, r, row, state).sum()
-        if column[target] or child == target:
+    for child, is_parent in enumerate(to_dag(estimate).T):
+        family = [child, *np.flatnonzero(is_parent).tolist()]
+        all_states = all(columns[i].n_states for i in family)
+        fitted = (_table if all_states else _regression)(columns, family, n_fitted)
+        fit += fitted(actual).sum()
+        if target in family:
             for guess in range(n_guesses):
-                shift = guess - actual
-                changed = (row, state + shift) if child == target else (row + shift, state)
-                guesses[guess] += _log_chance(rows, cells, r, *changed)
-    best = guesses >= guesses.max(axis=0) - 1e-9
-    credit = best[actual, np.arange(len(actual))] / best.sum(axis=0)
-    return {"test_log_likelihood": fit / len(actual), "test_accuracy": float(credit.mean())}
+                guesses[guess] += fitted(np.full(len(actual), guess))
+    accuracy = np.nan
+    if n_guesses:
+        best = guesses >= guesses.max(axis=0) - 1e-9
+        accuracy = float((best[actual, np.arange(len(actual))] / best.sum(axis=0)).mean())
+    return {"test_log_likelihood": fit / len(actual), "test_accuracy": accuracy}
+
+
+def _regression(columns: list[Column], family: list[int], n_fitted: int) -> Fitted:
+    child, *parents = (Column(columns[i].values[:n_fitted], columns[i].n_states) for i in family)
+    density, target = fit_regression(child, parents), len(columns) - 1
+
+    def fitted(last: NDArray[np.generic]) -> Floats:
+        new, *given = (
+            Column(last if i == target else columns[i].values[n_fitted:], columns[i].n_states)
+            for i in family
+        )
+        return density(new, given)
+
+    return fitted
+
+
+def _table(columns: list[Column], family: list[int], n_fitted: int) -> Fitted:
+    """Counts, with one added to each."""
+    (child, *parents), target = family, len(columns) - 1
+    state, r = columns[child].values.astype(np.int64), columns[child].n_states
+    row = np.zeros(len(state), dtype=np.int64)
+    for parent in parents:
+        row = row * columns[parent].n_states + columns[parent].values
+        if parent != target:  # numbered anew, so as never to overflow
+            row = np.unique(row, return_inverse=True)[1]
+    rows, cells = np.sort(row[:n_fitted]), np.sort((row * r + state)[:n_fitted])
+
+    def fitted(last: NDArray[np.generic]) -> Floats:
+        # As a parent, the last variable is the one that counts fastest through the rows.
+        shift = last.astype(np.int64) - columns[target].values[n_fitted:] if target in family else 0
+        by_row, by_state = (0, shift) if child == target else (shift, 0)
+        return _log_chance(rows, cells, r, row[n_fitted:] + by_row, state[n_fitted:] + by_state)
+
+    return fitted
 
 
 def _log_chance(rows: Ints, cells: Ints, r: int, row: Ints, state: Ints) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from helpers import dependent_data, random_graph, seeds
 from hypothesis import given, settings
 
 import bnlab
-from bnlab.comparison.prediction import predict
+from bnlab.comparison.prediction import predict, read_columns
 from bnlab.core.frames import to_table
 from bnlab.graph import to_matrix
 from bnlab.graph.equivalence import extend, to_dag
@@ -36,10 +36,10 @@ def naive_prediction(table, n_fitted, dag):
 @settings(max_examples=40)
 @given(seeds)
 def test_held_out_scores_match_the_naive_twin(seed):
-    table = to_table(dependent_data(seed, 30, [3, 1, 4, 2, 3]))
+    data = dependent_data(seed, 30, [3, 1, 4, 2, 3])
     graph = to_matrix(random_graph(seed, 5, 0.3))
-    found = list(predict(table, 20, graph).values())
-    assert found == pytest.approx(naive_prediction(table, 20, to_dag(graph)))
+    found = list(predict(read_columns(data), 20, graph).values())
+    assert found == pytest.approx(naive_prediction(to_table(data), 20, to_dag(graph)))
 
 
 @given(seeds)

@@ -36,6 +36,7 @@ class Results:
         _recount(store, rows, extras)
         outcome = [*_OUTCOME, *extra_counts(extras)]
         outcome += PREDICTION if self._manifest.get("n_test") else []
+        outcome += ["n_measured"] if rows["n_measured"].notna().any() else []
         # Failed rows make these floats, even where none of them is wanted any more.
         numbers = ["n_variables", *COUNTS, *extra_counts(extras)]
         rows = rows.astype({name: "int64" for name in numbers if not rows[name].hasnans})

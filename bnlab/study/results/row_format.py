@@ -28,6 +28,7 @@ SCHEMA = pa.schema(
         "estimate": pa.binary(),
         "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
         "n_hidden": pa.int64(),
+        "n_measured": pa.int64(),  # with held-out cases only: the columns that are measurements
         "given_arcs": pa.binary(),
         "counted_by": pa.string(),
         "cyclic": pa.bool_(),

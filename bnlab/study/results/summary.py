@@ -12,7 +12,7 @@ from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.names import name_list, unknown
 
 GROUP = ["source", "n_cases"]
-_COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION]
+_COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION, "n_measured"]
 By = str | Sequence[str] | None
 
 
@@ -30,7 +30,7 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
         **{
             name: units.total(units.counts[name]).astype(np.int64)
             for name in counted(runs)
-            if name not in METRICS
+            if name not in (*METRICS, "n_measured")
         },
     }
     for name in measured(runs):

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from bnlab.comparison.measure import measure
-from bnlab.comparison.prediction import predict
+from bnlab.comparison.prediction import predict, read_columns
 from bnlab.comparison.truth import Truth
-from bnlab.core.frames import Table, to_table
+from bnlab.core.frames import Column
 from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.generation.sources import draw
@@ -48,7 +48,7 @@ class DataSet(NamedTuple):
     frame: pd.DataFrame
     encoded: Encoded
     truth: Truth
-    whole: Table | None  # with the held-out cases, which come last
+    whole: list[Column] | None  # with the held-out cases, which come last
     learner_seed: int
     row: Row  # what all its rows share
 
@@ -162,7 +162,7 @@ def blank_row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
 def _data_set(group: Group, replicate: int) -> DataSet:
     data_seed, learner_seed = group.seeds(replicate)
     frame, graph = draw(group.source, group.n_cases + group.n_test, data_seed, group.recording)
-    whole = to_table(frame) if group.n_test else None
+    whole = read_columns(frame) if group.n_test else None
     frame = frame.iloc[: group.n_cases] if whole else frame
     encoded = encode(frame)
     visible = set(encoded.names)
@@ -173,6 +173,8 @@ def _data_set(group: Group, replicate: int) -> DataSet:
         "nodes": pack_nodes(encoded.names),
         "truth": pack_graph(truth.matrix),
     }
+    if whole and (n_measured := sum(not column.n_states for column in whole)):
+        row["n_measured"] = n_measured
     if hidden:
         row |= {"full_truth": pack_graph(truth.full), "n_hidden": len(hidden)}
     if not group.source.builtin:

@@ -1,0 +1,113 @@
+"""Held-out cases of measurements and of mixed tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import as_results, made_up
+from scipy import optimize, special, stats
+
+import bnlab
+from bnlab.comparison.prediction import predict, read_columns
+from bnlab.graph import to_matrix
+
+
+def scores(data, n_fitted, *arcs):
+    estimate = to_matrix(bnlab.Graph(data, arcs))
+    return list(predict(read_columns(data), n_fitted, estimate).values())
+
+
+def student(y, n, *inputs):
+    """The textbook's prediction density, with an intercept and inputs of full rank."""
+    x, y = np.column_stack([np.ones(len(y)), *inputs]), np.asarray(y)
+    slopes, squares, *_ = np.linalg.lstsq(x[:n], y[:n])
+    freedom, leverage = n - x.shape[1], np.diag(x[n:] @ np.linalg.inv(x[:n].T @ x[:n]) @ x[n:].T)
+    return stats.t.logpdf(
+        y[n:], freedom, x[n:] @ slopes, np.sqrt(squares / freedom * (1 + leverage))
+    )
+
+
+def mixed(n_cases, n_states=3):
+    rng = np.random.default_rng(0)
+    x, state = rng.normal(50, 7, n_cases), rng.integers(n_states, size=n_cases)
+    y = 0.2 * x + state + rng.standard_normal(n_cases)
+    return pd.DataFrame({"x": x, "y": y, "state": pd.Categorical(state)})
+
+
+def test_a_measured_child_has_students_density_and_a_state_follows_by_bayes_rule():
+    data, n = mixed(60), 25
+    state, new = data["state"].to_numpy(dtype=int), np.arange(60) >= n
+    joints = []
+    for guess in range(3):
+        tried = np.where(new, guess, state)
+        prior = np.log(((state[:n] == guess).sum() + 1) / (n + 3))
+        given = student(data["y"], n, data["x"], tried == 1, tried == 2)
+        joints.append(prior + student(data["x"], n) + given)
+    expected = [np.choose(state[n:], joints).mean(), (np.argmax(joints, 0) == state[n:]).mean()]
+    assert scores(data, n, ("x", "y"), ("state", "y")) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("r", [2, 3])
+def test_a_child_with_states_has_the_penalised_logistic_chances(r):
+    data, n = mixed(80, r)[["y", "state"]], 40
+    state, y = data["state"].to_numpy(dtype=int), data["y"].to_numpy()
+    z = (y - y[:n].mean()) / y[:n].std()
+
+    def log_chances(theta, z):
+        slopes = theta[:r] * ([0, 1] if r == 2 else 1)
+        return special.log_softmax(np.outer(z, slopes) + theta[r:], axis=1)
+
+    def loss(theta):
+        fit = log_chances(theta, z[:n])[np.arange(n), state[:n]].sum()
+        return (theta[:r] ** 2).sum() / 2 - fit - log_chances(theta, [0]).sum()
+
+    chances = log_chances(optimize.minimize(loss, np.zeros(2 * r)).x, z[n:])
+    expected = student(y, n).mean() + np.choose(state[n:], chances.T).mean()
+    accuracy = (chances.argmax(axis=1) == state[n:]).mean()
+    assert scores(data, n, ("y", "state")) == pytest.approx([expected, accuracy], abs=1e-5)
+
+
+def test_the_true_graph_nears_the_entropy_of_the_usual_benchmark():
+    data, truth = bnlab.simulate("sem", 20_000, n_variables=12, degree=8, scale="none", seed=0)
+    density, accuracy = scores(data, 10_000, *truth.arcs)
+    assert density == pytest.approx(-12 * stats.norm.entropy(), abs=0.08)
+    assert np.isnan(accuracy)
+
+
+def test_other_units_shift_every_graphs_density_alike():
+    data, arcs = mixed(60), [("x", "y"), ("y", "state")]
+    density, accuracy = scores(data.assign(y=1e6 + data["y"] / 1000), 30, *arcs)
+    assert [density - np.log(1000), accuracy] == pytest.approx(scores(data, 30, *arcs), abs=1e-5)
+
+
+@pytest.mark.parametrize("extra", ["copy", "fixed"])
+def test_a_repeated_or_constant_parent_changes_nothing(extra):
+    data = mixed(60).assign(copy=lambda d: 3 * d["x"] - 1, fixed=0.1)
+    with_it, without = (scores(data, 30, ("x", "y"), *more)[0] for more in ([(extra, "y")], []))
+    assert with_it == pytest.approx(without, abs=1e-9)
+
+
+@pytest.mark.parametrize("n_fitted", [1, 2, 3, 4, 5, 30])
+def test_tiny_samples_exact_ties_and_unseen_states_give_finite_scores(n_fitted):
+    data = mixed(40).assign(copy=lambda d: d["x"], fixed=0.1, one="a")
+    data["rare"] = pd.Categorical(["usual"] * 39 + ["odd"], ["usual", "odd", "never"])
+    for names in (list(data), list(data)[::-1]):
+        complete = [(a, b) for i, a in enumerate(names) for b in names[i + 1 :]]
+        assert np.isfinite(scores(data, n_fitted, *complete)).all()
+
+
+def test_only_a_density_has_an_interval_that_passes_zero():
+    own = {"test_log_likelihood": [-0.1, -9.0, -2.0]}
+    runs = made_up(states=own, measured=own | {"n_measured": 2})
+    ends = as_results(runs).summary("learner")["test_log_likelihood_high"]
+    values = own["test_log_likelihood"]
+    assert ends.tolist() == pytest.approx(
+        [0, stats.t.interval(0.95, 2, -3.7, stats.sem(values))[1]]
+    )
+
+
+def test_accuracy_is_pooled_over_the_runs_that_have_one():
+    runs = made_up(a={"test_accuracy": [0.9, np.nan, 0.7]}, b={"test_accuracy": [0.6, np.nan, 0.5]})
+    results = as_results(runs)
+    assert results.summary("learner")["test_accuracy"].tolist() == pytest.approx([0.8, 0.55])
+    found = results.contrast("a", "b", metric="test_accuracy").iloc[0]
+    assert (found["n_pairs"], found["difference"]) == (2, pytest.approx(0.25))
