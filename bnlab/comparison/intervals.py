@@ -55,7 +55,9 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     variance, t = spread(units, residuals)
     if metric.is_signed:
         # A probability cannot pass 1, but a density can.
-        is_density = "n_measured" in units.counts and units.total(units.counts["n_measured"]) > 0
+        is_density = value > 0
+        if "has_measurements" in units.counts:
+            is_density |= units.total(units.counts["has_measurements"]) > 0
         margin = t * np.sqrt(variance)
         return value, value - margin, np.minimum(value + margin, np.where(is_density, np.inf, 0))
     n_sets = units.total(bottom > 0)

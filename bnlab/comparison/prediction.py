@@ -17,9 +17,9 @@ PREDICTION = ["test_log_likelihood", "test_accuracy"]
 Fitted = Callable[[NDArray[np.generic]], Floats]
 
 
-def read_columns(data: pd.DataFrame) -> list[Column]:
-    """As a learner reads them by default: whole numbers are states unless some column cannot be."""
-    if has_measurements(data):
+def read_columns(data: pd.DataFrame, is_measured: bool = False) -> list[Column]:
+    """Whole numbers are states, unless the training cases or these show a measurement."""
+    if is_measured or has_measurements(data):
         return to_columns(data)
     _, codes, n_states = to_table(data)
     return list(map(Column, codes, n_states.tolist()))

@@ -97,7 +97,9 @@ def test_tiny_samples_exact_ties_and_unseen_states_give_finite_scores(n_fitted):
 
 def test_only_a_density_has_an_interval_that_passes_zero():
     own = {"test_log_likelihood": [-0.1, -9.0, -2.0]}
-    runs = made_up(states=own, measured=own | {"n_measured": 2})
+    runs = made_up(
+        states=own | {"has_measurements": False}, measured=own | {"has_measurements": True}
+    )
     ends = as_results(runs).summary("learner")["test_log_likelihood_high"]
     values = own["test_log_likelihood"]
     assert ends.tolist() == pytest.approx(
@@ -111,3 +113,22 @@ def test_accuracy_is_pooled_over_the_runs_that_have_one():
     assert results.summary("learner")["test_accuracy"].tolist() == pytest.approx([0.8, 0.55])
     found = results.contrast("a", "b", metric="test_accuracy").iloc[0]
     assert (found["n_pairs"], found["difference"]) == (2, pytest.approx(0.25))
+
+
+@pytest.mark.slow
+def test_a_study_of_measurements_is_run_by_workers_pooled_and_ranked(tmp_path):
+    sources = [
+        {"kind": "network", "name": "ecoli70", "hidden": 0.7, "noise": 0.1},
+        {"kind": "traffic", "n_flows": 2, "continuous": True},
+    ]
+    study = {"replicates": 4, "n_cases": 200, "n_test": 50, "sources": sources}
+    results = bnlab.run_study(
+        study | {"learners": ["tabu", "naive_bayes"]}, out=tmp_path, workers=2
+    )
+    summary = results.summary()
+    assert summary["n_failed"].sum() == 0
+    assert summary.filter(like="test_accuracy").isna().all(axis=None)
+    assert (summary["test_log_likelihood"] < summary["test_log_likelihood_high"]).all()
+    assert bnlab.report.ranking(results, metric="test_log_likelihood").at[0, "learner"] == "tabu"
+    assert (bnlab.report.ranking(results, metric="test_accuracy")["rank"] == "").all()
+    assert results.contrast("tabu", "naive_bayes", metric="test_accuracy")["n_pairs"].sum() == 0

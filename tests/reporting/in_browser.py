@@ -94,7 +94,7 @@ def test_moving_a_control_changes_the_figure(address, page):
         action()
         expect(figure).not_to_have_attribute("src", before)
 
-    changes(one.locator("img").last, lambda: one.locator(".noUi-handle").press("ArrowRight"))
+    changes(one.locator("img").last, lambda: one.locator(".noUi-handle").first.press("ArrowRight"))
     expect(one.locator("pre")).to_contain_text("n_variables=9")
     changes(one.locator("img").last, lambda: one.get_by_label("Score").select_option("qnml"))
     changes(
@@ -106,6 +106,16 @@ def test_moving_a_control_changes_the_figure(address, page):
         one.screenshot(path=f"{folder}/explorer.png")
         study.screenshot(path=f"{folder}/explorer-study.png")
     expect(views.get_by_role("alert")).to_have_count(0)
+
+    expect(one.get_by_label("Mechanism")).to_be_hidden()
+    changes(
+        one.locator("img").last, lambda: one.get_by_label("Source", exact=True).select_option("sem")
+    )
+    expect(one.get_by_label("Score")).to_have_value("default (additive)")
+    changes(one.locator("img").last, lambda: one.get_by_label("Mechanism").select_option("neural"))
+    expect(views.get_by_role("status")).to_have_count(0)
+    if folder:
+        one.screenshot(path=f"{folder}/explorer-sem.png")
 
     one.get_by_label("Cases").fill("0")
     one.get_by_label("Cases").press("Enter")

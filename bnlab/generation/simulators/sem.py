@@ -24,6 +24,8 @@ from bnlab.generation.simulators.mechanisms import (
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph, from_matrix
 
+Form = Literal["linear", "additive", "neural"]
+
 
 def _unchanged(values: Floats) -> Floats:
     return values
@@ -47,7 +49,7 @@ def sem_source(
     n_variables: Annotated[Count, Field(le=limits.VARIABLES)],
     degree: Degree = _DEGREE,
     shape: Literal["erdos_renyi", "scale_free"] = "erdos_renyi",
-    mechanism: Literal["linear", "additive", "neural"] = "linear",
+    mechanism: Form = "linear",
     errors: Literal["gaussian", "uniform", "exponential"] = "gaussian",
     discrete: Share = 0.0,
     scale: Literal["internal", "none"] = "internal",

@@ -13,7 +13,11 @@ import ipywidgets as widgets
 from bnlab.drawing.display import framed
 from bnlab.drawing.html_tables import paragraph
 
-_TYPED = (widgets.Text, widgets.IntSlider)  # these would redraw on every key or step
+_TYPED = (
+    widgets.Text,
+    widgets.IntSlider,
+    widgets.FloatSlider,
+)  # these would redraw on every key or step
 _BUSY = (
     "<style>.bnlab-stale {opacity: 0.4}</style>"
     '<span role="status"><progress></progress> Working. The stop button ends it.</span>'

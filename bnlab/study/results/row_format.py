@@ -23,12 +23,12 @@ SCHEMA = pa.schema(
         "message": pa.string(),
         "seconds": pa.float64(),
         "data_checksum": pa.int64(),  # for a user's source only
+        "has_measurements": pa.bool_(),  # which decides the score, where none was given
         "nodes": pa.string(),
         "truth": pa.binary(),
         "estimate": pa.binary(),
         "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
         "n_hidden": pa.int64(),
-        "n_measured": pa.int64(),  # with held-out cases only: the columns that are measurements
         "given_arcs": pa.binary(),
         "counted_by": pa.string(),
         "cyclic": pa.bool_(),

@@ -12,7 +12,7 @@ from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.names import name_list, unknown
 
 GROUP = ["source", "n_cases"]
-_COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION, "n_measured"]
+_COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION]
 By = str | Sequence[str] | None
 
 
@@ -21,16 +21,15 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
     cell, labels = cells(runs, by, [*GROUP, "learner"])
     ok = (runs["status"] == "ok").to_numpy()
     replicates = runs["replicate"].to_numpy()
-    units = make_units(
-        runs.loc[ok, counted(runs)], cell[ok], streams[ok], replicates[ok], len(labels)
-    )
+    counts = runs.filter([*counted(runs), "has_measurements"])[ok]
+    units = make_units(counts, cell[ok], streams[ok], replicates[ok], len(labels))
     columns: dict[str, object] = {
         "n_runs": np.bincount(cell, minlength=len(labels)),
         "n_failed": np.bincount(cell[~ok], minlength=len(labels)),
         **{
             name: units.total(units.counts[name]).astype(np.int64)
             for name in counted(runs)
-            if name not in (*METRICS, "n_measured")
+            if name not in METRICS
         },
     }
     for name in measured(runs):
