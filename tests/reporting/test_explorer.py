@@ -39,6 +39,8 @@ def set_controls(view, **values):
         {"n_variables": 6, "method": "k2", "score": "mdl", "seed": 5},
         {"source": "asia", "method": "naive_bayes"},
         {"source": "traffic", "of_source": "hidden=0.2, noise=0.1", "of_learner": "max_parents=1"},
+        {"source": "sem", "degree": 3, "mechanism": "additive", "discrete": 0.3},
+        {"source": "genes", "continuous": True, "score": "bge"},
     ],
 )
 def test_the_python_shown_gives_what_is_on_screen(values):
@@ -47,6 +49,24 @@ def test_the_python_shown_gives_what_is_on_screen(values):
     set_controls(view, **values)
     assert shown(view) != before
     assert run_code(shown(view))._repr_html_() in shown(view)
+
+
+def test_the_scores_and_controls_on_offer_are_those_that_fit():
+    view = bnlab.explore()
+
+    def offered(**values):
+        set_controls(view, **values)
+        assert 'role="alert"' not in shown(view)
+        return {label for label, _ in view.controls["score"].options}
+
+    assert offered() & {"default (bdeu)", "mdl", "bge"} == {"default (bdeu)", "mdl"}
+    assert view.controls["mechanism"].layout.display == "none"
+    assert offered(source="sem") == {"default (additive)", "additive", "gaussian_bic", "bge"}
+    assert view.controls["mechanism"].layout.display is None
+    assert offered(score="bge", discrete=0.5) == {"default (additive)", "additive", "gaussian_bic"}
+    assert "score=" not in python_in(shown(view))
+    set_controls(view, source="random", of_source="degree=3")
+    assert "degree=3" in python_in(shown(view))
 
 
 @pytest.mark.parametrize(

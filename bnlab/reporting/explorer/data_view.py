@@ -2,17 +2,24 @@
 
 import ast
 import inspect
-from typing import Any
+import warnings
+from typing import Any, get_args
 
 import ipywidgets as widgets
+import pandas as pd
 
 from bnlab.comparison.compare import compare
 from bnlab.core.escaping import as_keywords
 from bnlab.generation.network_files import standard_networks
+from bnlab.generation.simulators.sem import Form
 from bnlab.generation.sources import SOURCES, simulate
-from bnlab.learning.methods import METHODS, learn
+from bnlab.learning.methods import METHODS, bind_learner, learn, score_of
 from bnlab.learning.scores.by_name import SCORES
-from bnlab.reporting.explorer.panel import Panel, View, code
+from bnlab.learning.scores.encoded import Cases, encode
+from bnlab.reporting.explorer.panel import Panel, View, code, offer
+
+_OF_SOME_SOURCES = ("degree", "mechanism", "discrete", "continuous")
+_DEFAULT = "default"
 
 
 class DataView(View):
@@ -23,9 +30,13 @@ class DataView(View):
         self.controls = {
             "source": widgets.Dropdown(description="Source", options=[*sources, "network"]),
             "n_variables": widgets.IntSlider(8, min=2, max=50, description="Variables"),
+            "degree": widgets.FloatText(2, step=1, description="Neighbours"),
+            "mechanism": widgets.Dropdown(description="Mechanism", options=get_args(Form)),
+            "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Share with states"),
+            "continuous": widgets.Checkbox(description="Uncut measurements"),
             "n_cases": widgets.IntText(80, step=20, description="Cases"),
             "method": widgets.Dropdown(description="Learner", options=list(METHODS)),
-            "score": widgets.Dropdown(description="Score", options=list(SCORES), value="bayes"),
+            "score": widgets.Dropdown(description="Score", options=["bayes"]),
             "seed": widgets.IntText(1, description="Seed"),
             "of_source": widgets.Text(description="Source options", placeholder="noise=0.1"),
             "of_learner": widgets.Text(description="Learner options", placeholder="max_parents=2"),
@@ -38,11 +49,14 @@ class DataView(View):
         kind = source if source in SOURCES else "network"
         drawing: dict[str, Any] = {} if source in SOURCES else {"name": source}
         drawing |= self._if_taken("n_variables", SOURCES[kind].function)
-        learning = self._if_taken("score", METHODS[method].function)
+        for option in _OF_SOME_SOURCES:
+            drawing |= self._if_taken(option, SOURCES[kind].function)
+            self.controls[option].layout.display = None if option in drawing else "none"
         drawing = _with_typed(drawing | {"seed": seed}, rest["of_source"])
-        learning = _with_typed(learning | {"seed": seed}, rest["of_learner"])
-
         data, truth = simulate(kind, n_cases, **drawing)
+
+        learning = self._score(data, method)
+        learning = _with_typed(learning | {"seed": seed}, rest["of_learner"])
         estimate = learn(data, method, **learning)
         hidden = [node for node in truth.nodes if node not in data]
         scoring = {"hidden": hidden} if hidden else {}
@@ -54,11 +68,42 @@ class DataView(View):
             ]
         )
 
+    def _score(self, data: pd.DataFrame, method: str) -> dict[str, Any]:
+        """Offer the scores that fit. One that no longer does gives way to the default."""
+        control = self.controls["score"]
+        control.disabled = "score" not in inspect.signature(METHODS[method].function).parameters
+        if control.disabled:
+            return {}
+        # A few cases show the kinds of the columns, and are quickly summarised.
+        cases = Cases(data.head(10))
+        usual = score_of(bind_learner(method, {}), cases.has_measurements)
+        fitting = [(score, score) for score in SCORES if _fits(score, method, cases)]
+        chosen = offer(
+            control, [(f"default ({usual})" if usual else "default", _DEFAULT), *fitting]
+        )
+        return {} if chosen == _DEFAULT else {"score": chosen}
+
     def _if_taken(self, option: str, function: Any) -> dict[str, Any]:
-        """A control's value as an option. Where that is no option, the control is greyed out."""
-        control = self.controls[option]
-        control.disabled = option not in inspect.signature(function).parameters
+        """A control's value as an option. Where that is no option, the control is greyed out.
+
+        So it is where the default is None, which the control cannot show. That can be typed.
+        """
+        control, parameter = (
+            self.controls[option],
+            inspect.signature(function).parameters.get(option),
+        )
+        control.disabled = parameter is None or parameter.default is None
         return {} if control.disabled else {option: control.value}
+
+
+def _fits(score: str, method: str, cases: Cases) -> bool:
+    try:
+        bind_learner(method, {"score": score})
+        with warnings.catch_warnings(action="ignore"):
+            encode(cases, score)
+    except ValueError:
+        return False
+    return True
 
 
 def _with_typed(options: dict[str, Any], text: str) -> dict[str, Any]:
@@ -72,6 +117,6 @@ def _with_typed(options: dict[str, Any], text: str) -> dict[str, Any]:
         raise ValueError(
             f"Write options as in Python, such as noise=0.1, shape='scale_free', not {text!r}"
         ) from None
-    for name in typed.keys() & {*options, "kind", "n_cases", "data", "method"}:
+    for name in typed.keys() & {*options, "kind", "n_cases", "data", "method", "score"}:
         raise ValueError(f"{name} is already set by a control")
     return options | typed

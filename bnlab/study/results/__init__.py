@@ -50,6 +50,7 @@ class Results:
         if (is_measured := _has_measurements(rows)).any():
             scores = pd.Series([entry["score_on_measurements"] for entry in learners])
             runs["score"] = runs["score"].astype(object).mask(is_measured, scores[learner].array)
+            runs["has_measurements"] = is_measured
         self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]
         streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]
         self._where = rows[["part", "offset"]].assign(stream=streams[group])

@@ -21,9 +21,8 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
     cell, labels = cells(runs, by, [*GROUP, "learner"])
     ok = (runs["status"] == "ok").to_numpy()
     replicates = runs["replicate"].to_numpy()
-    units = make_units(
-        runs.loc[ok, counted(runs)], cell[ok], streams[ok], replicates[ok], len(labels)
-    )
+    counts = runs.filter([*counted(runs), "has_measurements"])[ok]
+    units = make_units(counts, cell[ok], streams[ok], replicates[ok], len(labels))
     columns: dict[str, object] = {
         "n_runs": np.bincount(cell, minlength=len(labels)),
         "n_failed": np.bincount(cell[~ok], minlength=len(labels)),

@@ -11,9 +11,9 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 from bnlab.comparison.measure import measure
-from bnlab.comparison.prediction import predict
+from bnlab.comparison.prediction import predict, read_columns
 from bnlab.comparison.truth import Truth
-from bnlab.core.frames import DataWarning, Table, to_table
+from bnlab.core.frames import Column, DataWarning
 from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.generation.sources import draw
@@ -47,7 +47,7 @@ class DataSet(NamedTuple):
 
     cases: Cases
     truth: Truth
-    whole: Table | None  # with the held-out cases, which come last
+    whole: list[Column] | None  # with the held-out cases, which come last
     learner_seed: int
     row: Row  # what all its rows share
 
@@ -164,9 +164,8 @@ def blank_row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
 def _data_set(group: Group, replicate: int) -> DataSet:
     data_seed, learner_seed = group.seeds(replicate)
     frame, graph = draw(group.source, group.n_cases + group.n_test, data_seed, group.recording)
-    whole = to_table(frame) if group.n_test else None
-    frame = frame.iloc[: group.n_cases] if whole else frame
-    cases = Cases(frame)
+    cases = Cases(frame.iloc[: group.n_cases] if group.n_test else frame)
+    whole = read_columns(frame, cases.has_measurements) if group.n_test else None
     visible = set(cases.names)
     hidden = [node for node in graph.nodes if node not in visible]
     truth = Truth(to_matrix(graph, [*cases.names, *hidden]), len(visible))
