@@ -29,6 +29,7 @@ _TITLES = {
     "sortability_variance": "Sortability by variance",
     "sortability_r2": "Sortability by R²",
     "sortability_columns": "Sortability by column order",
+    "sortability_sd": "Spread of sortability by chance",
     "true_max_parents": "Most parents of a true variable",
     "tp": "Right",
     "flip": "Flipped",

@@ -177,22 +177,24 @@ def test_on_measurements_each_source_gets_the_verdicts_that_were_planted():
     results._runs = runs.assign(**dict.fromkeys(AUDIT, 0.5))
     (matters, bins, lines, sorting), tables = report.answer(results, "continuous")
     assert matters.startswith(
-        "On “straight” the search matters more at every size; on “bent” the score matters more"
+        "On “straight” the search matters more; on “bent” the score matters more"
     )
-    assert bins.startswith("On “straight” and “bent” binning lowers F1 at every size.")
-    assert "the F1 of fine," in bins
-    assert "on “bent” it lowers F1 at every size." in lines
+    assert bins.startswith("On “straight” and “bent” binning lowers F1.")
+    cost = 2 * 60 / (60 + N_TRUE + 0.5) - 2 * 90 / (90 + N_TRUE + 0.5)  # that of the better bins
+    assert float(bins.split("changes F1 by ")[1].split()[0]) == pytest.approx(cost, abs=0.005)
+    assert "on “bent” it lowers F1." in lines
     f1 = [2 * tp / (tp + N_TRUE + 0.5) for tp in (50, 90)]
     expected = [0, 0, f1[0] - f1[1], f1[0] - f1[1]]
     assert tables["lines"]["difference"].tolist() == pytest.approx(expected, abs=0.005)
-    assert "variance beats BOSS at every size; on “bent” it loses to BOSS" in sorting
+    assert "variance beats BOSS; on “bent” it loses to BOSS" in sorting
     assert "95%, 40% and 90% on “straight”" in sorting
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_continuous_study_finds_the_learner_that_bins(tmp_path):
     plan = make_plan(shutil.copy(BUNDLED / "data" / "continuous.yaml", tmp_path))
     binned = next(one.method for one in plan.learners if one.method.name == "binned")
     x = np.arange(100) / 7
     halves = pd.DataFrame({"x": x, "copy": x**2, "within": x % x[50], "same": 0.5})
-    (arc,) = binned(halves, 0).arcs  # two bins see nothing of what goes on within a half
+    (arc,) = binned(halves, 0).arcs  # two bins miss what goes on within each half
     assert set(arc) == {"x", "copy"}

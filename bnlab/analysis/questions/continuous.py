@@ -31,23 +31,21 @@ def answer(results: Results) -> Answer:
 
     spans = _spans(runs)
     binning = pd.concat([_contrast(results, one, curves, _F1) for one in binners])
-    kindest = binning.groupby("learner")["difference"].mean().idxmax()
+    binning = binning.reset_index(drop=True)
+    # Hindsight can only flatter the bins, so a cost that remains is not that of a poor choice.
+    best = binning.fillna({"difference": -np.inf}).groupby(GROUP, sort=False)["difference"].idxmax()
     straight = _contrast(results, lines, curves, _F1)
     sorting = [_contrast(results, by_variance, one, "cpdag_shd") for one in (lines, at_random)]
     findings = [
         _which_matters(spans),
-        _cost(
-            "Binning",
-            binning[binning["learner"] == kindest],
-            f"{kindest}, the best of those that bin, minus the additive score on the measurements",
-        ),
-        _cost("Assuming straight lines", straight, "Gaussian BIC minus the additive score"),
+        _cost("binning", binning.loc[best], "BDeu on whichever number of bins did best"),
+        _cost("assuming straight lines", straight, "Gaussian BIC"),
         _sorting(results, *sorting),
     ]
     sortability = sortabilities(runs)["mean"].unstack(0, sort=False).add_prefix("sortability_")
     return findings, {
         "spans": spans,
-        "binning": binning.reset_index(drop=True),
+        "binning": binning,
         "lines": straight,
         "sorting": pd.concat(sorting, ignore_index=True),
         "sortability": sortability.rename_axis(columns=None).reset_index(),
@@ -82,8 +80,8 @@ def _verdicts(table: pd.DataFrame, column: str, phrases: dict[str, str], subject
     for source, rows in table.groupby("source", sort=False):
         verdicts = rows.set_index("n_cases")[column].sort_index()
         is_uniform = verdicts.nunique() == 1 < len(verdicts)
-        said = f"{phrases[verdicts.iloc[0]]} at every size" if is_uniform else None
-        sources.setdefault(said or by_cases(verdicts, phrases), []).append(f"“{source}”")
+        said = phrases[verdicts.iloc[0]] if is_uniform else by_cases(verdicts, phrases)
+        sources.setdefault(said, []).append(f"“{source}”")
     clauses = [
         f"on {listed(names)} {'it ' if i and subject else subject}{said}"
         for i, (said, names) in enumerate(sources.items())
@@ -96,28 +94,27 @@ def _largest(table: pd.DataFrame) -> tuple[int, pd.DataFrame]:
     return n_cases, table[table["n_cases"] == n_cases].set_index("source")
 
 
-def _differences(rows: pd.DataFrame, metric: str = _F1) -> str:
-    named = rows.rename(columns=lambda name: name.replace("difference", metric))
-    return listed(f"{estimate(row, metric)} on “{source}”" for source, row in named.iterrows())
+def _differences(rows: pd.DataFrame) -> str:
+    return listed(f"{estimate(row, 'difference')} on “{name}”" for name, row in rows.iterrows())
 
 
 def _which_matters(spans: pd.DataFrame) -> str:
     n_cases, rows = _largest(spans)
     figures = (
-        f"{row['Across scores']:.3f} and {row['Across searches']:.3f} on “{source}”"
+        f"{row['Across scores']:.3f} against {row['Across searches']:.3f} on “{source}”"
         for source, row in rows.iterrows()
     )
     return (
-        f"{_verdicts(spans, 'Matters more', MATTERS)} At {n_cases:,} cases, the spans of F1 across "
-        f"scores and across searches are {listed(figures)}."
+        f"{_verdicts(spans, 'Matters more', MATTERS)} At {n_cases:,} cases, the span of F1 across "
+        f"scores, against that across searches, is {listed(figures)}."
     )
 
 
 def _cost(subject: str, table: pd.DataFrame, what: str) -> str:
     n_cases, rows = _largest(table)
     return (
-        f"{_verdicts(table, 'verdict', _CHANGES, f'{subject.lower()} ')} With BOSS at {n_cases:,} "
-        f"cases, the F1 of {what} is {_differences(rows)}."
+        f"{_verdicts(table, 'verdict', _CHANGES, f'{subject} ')} With BOSS at {n_cases:,} cases, "
+        f"going from the additive score to {what} changes F1 by {_differences(rows)}."
     )
 
 
@@ -132,7 +129,7 @@ def _sorting(results: Results, against_boss: pd.DataFrame, against_chance: pd.Da
     )
     lead = _verdicts(against_boss, "verdict", _RIVALS, "sorting by variance ")
     return (
-        f"{lead} That is by the distance between classes, and with Gaussian BIC. At {n_cases:,} "
+        f"{lead} That is by the distance between classes, and BOSS has Gaussian BIC. At {n_cases:,} "
         f"cases, sorting by variance, a random order and BOSS get these shares of the true arcs "
         f"the right way round: {'; '.join(shares)}."
     )

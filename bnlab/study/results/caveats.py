@@ -90,7 +90,7 @@ def _given_away(runs: pd.DataFrame) -> list[str]:
         name, finds, advice = _SORTED[by]
         rows = rows.iloc[np.argsort(-(rows["mean"] - 0.5).abs().to_numpy(), kind="stable")]
         figures = [
-            f"{mean:.0%} for {source}{' (so in reverse)' * (mean < 0.5)}"
+            f"{mean:.0%} on “{source}”{' (so in reverse)' * (mean < 0.5)}"
             for (_, source), mean in rows["mean"].items()
         ]
         said.append(

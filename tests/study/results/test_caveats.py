@@ -56,15 +56,16 @@ def test_columns_in_causal_order_or_its_reverse_are_caught_in_two_replicates():
     results = run([{"kind": chain, "columns": one, "label": name} for name, one in orders.items()])
     _, said = bnlab.report.caveats(results)
     assert said.startswith("Column order alone predicts the causal order.")
-    assert "100% for forward, 0% for back (so in reverse) and 100% for gappy." in said
+    assert "100% on “forward”, 0% on “back” (so in reverse) and 100% on “gappy”." in said
     assert results.runs[["sortability_variance", "sortability_r2"]].isna().all(axis=None)
 
 
+@pytest.mark.slow
 def test_the_usual_benchmark_is_sorted_by_variance_and_the_default_is_not():
     source = {"kind": "sem", "n_variables": 10, "degree": 4, "scale": ["none", "internal"]}
     said = bnlab.report.caveats(run(source, 5, "sort_regress"))
     assert said[1].startswith("Variance alone predicts")
-    assert "for sem(scale=none)" in said[1]
+    assert "on “sem(scale=none)”" in said[1]
     assert "internal" not in " ".join(said)
 
 
@@ -89,7 +90,7 @@ def test_many_learners_on_one_data_set_are_no_more_evidence_than_one():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("n", "replicates"), [(3, 4), (4, 12), (8, 1), (8, 3), (20, 2)])
-def test_shuffled_columns_raise_an_alarm_in_under_one_study_in_two_hundred(n, replicates):
+def test_shuffled_columns_raise_an_alarm_in_at_most_one_study_in_two_hundred(n, replicates):
     rng, alarms = np.random.default_rng(n), 0
     dag = np.eye(n, k=1, dtype=bool)
     for _ in range(200):
