@@ -20,7 +20,11 @@ def add_arcs(n: int, arcs: Iterable[Sequence[int]], max_parents: int | None = No
 
 def random_order(before: Matrix, rng: np.random.Generator) -> Ints:
     """A random order in which a precedes b wherever `before[a, b]`, which must have no cycle."""
-    shuffled = rng.permutation(len(before))
+    return nearest_order(before, rng.permutation(len(before)))
+
+
+def nearest_order(before: Matrix, shuffled: Ints) -> Ints:
+    """The order `shuffled`, but with each node held back until all those `before` it are placed."""
     if not before.any():
         return shuffled
     before = before[np.ix_(shuffled, shuffled)]

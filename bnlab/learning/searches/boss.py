@@ -1,23 +1,35 @@
-"""Best order score search (Andrews and others, 2023), with their grow-shrink trees."""
+"""Best order score search (Andrews and others, 2023).
 
+The first order, the parents kept from one order to the next, and the restarts are ideas of FLOP
+(Wienöbst, Henckel and Weichwald, 2025).
+"""
+
+import functools
 import math
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from bnlab.core import limits
+from bnlab.core.arrays import Ints
 from bnlab.core.options import Natural, Positive
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.graph.orders import random_order
+from bnlab.graph.orders import nearest_order
 from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
 from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.encoded import Data, encode
-from bnlab.learning.scores.seam import TIE, make_scorer
+from bnlab.learning.scores.seam import TIE, make_scorer, stride
 from bnlab.learning.searches.neighbours import make_neighbours
-from bnlab.learning.searches.placing import improve, make_ordering
+from bnlab.learning.searches.placing import NOW, PARENT, Ordering, improve, make_ordering
 
-TUNE = {"prune": 1000, "first": 0, "all": 1, "slots": 100, "swaps": 1.0}
+_SLOTS_PER_CHILD = 100
+_ROWS_PER_MOVE = 100  # roughly
+_IDLE_PASSES = 2  # a pass that gains nothing can still have led to an order from which one does
+
+Improve = Callable[[Ints, bool], None]
 
 
 def boss(
@@ -33,56 +45,54 @@ def boss(
     forbidden: Arcs = None,
     tiers: Tiers = None,
 ) -> Graph:
-    """From a random order, move each variable to its best place until none gains."""
+    """Move each variable to its best place in an order until none gains, and return its DAG.
+
+    Each restart swaps about ln(n) random pairs in the best order so far, and searches from there.
+    """
     data = encode(cases, score)
     scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
-    rng = np.random.default_rng(seed)
-    near = make_neighbours(knowledge, TUNE["slots"])
-    order = random_order(knowledge.before, rng)
-    tune = np.array([float(TUNE["prune"])])
-    n = len(order)
-    if TUNE["first"]:
-        o = make_ordering(knowledge, order, tune)
-        o.ranks[:] = 2 * n
-        improve(scorer, near, o, order, False)
-        base = o.scores[0].copy()
-        left = order.copy()
-        new = []
-        for place in range(n):
-            x = left[np.argmax((o.scores[0] - base)[left])]
-            left = left[left != x]
-            new.append(x)
-            o.ranks[x] = 2 * place
-            improve(scorer, near, o, left[o.marks[0, left, x] > 0], False)
-        order = np.array(new)
-    o = make_ordering(knowledge, order, tune)
-    improve(scorer, near, o, order, False)
+    n, rng = len(data.names), np.random.default_rng(seed)
+    o, steps = make_ordering(knowledge), max(1, stride(data) // _ROWS_PER_MOVE)
+    change = functools.partial(improve, scorer, make_neighbours(knowledge, _SLOTS_PER_CHILD), o)
+    _first_order(o, change, rng.permutation(n))
+    best_score = _search(o, change, steps)
+    order, marks = o.order.copy(), o.marks[NOW].copy()
+    for _ in tracked(range(restarts), "boss", "restarts"):
+        swapped = order.copy()
+        for pair in rng.integers(n, size=(math.ceil(math.log(n)), 2)):
+            swapped[pair] = swapped[pair[::-1]]
+        o.order[:], o.marks[NOW] = nearest_order(knowledge.before, swapped), marks
+        o.ranks[o.order] = 2 * np.arange(n)
+        change(o.order, False)
+        if (reached := _search(o, change, steps)) > best_score + TIE:
+            best_score, order, marks = reached, o.order.copy(), o.marks[NOW].copy()
+    return from_matrix(data.names, marks.T == PARENT)
 
-    def search(all):
-        best = -math.inf
-        while True:
-            if all:
-                o.is_unsure[:] = True
-            improve(scorer, near, o, o.order.copy(), True)
-            total = math.fsum(o.scores[0])
-            if not total > best + TIE:
-                return total
-            best = total
 
-    best = search(TUNE["all"])
-    kept = o.order.copy(), o.marks[0].copy(), o.scores[0].copy()
-    for _ in range(restarts):
-        o.order[:], o.marks[0], o.scores[0] = kept
-        for _ in range(max(1, round(TUNE["swaps"] * math.log(n)))):
-            a, b = rng.integers(n, size=2)
-            o.order[[a, b]] = o.order[[b, a]]
-        o.ranks[:] = 2 * np.argsort(o.order)
-        improve(scorer, near, o, o.order.copy(), False)
-        ch = o.scores[0] != kept[2]
-        o.is_unsure[:] = ch | ((o.marks[0][ch] | kept[1][ch]) >= 2).any(axis=0)
-        total = search(TUNE["all"] > 1)
-        if total > best + TIE:
-            best = total
-            kept = o.order.copy(), o.marks[0].copy(), o.scores[0].copy()
-    return from_matrix(data.names, kept[1].T == 2)
+def _first_order(o: Ordering, change: Improve, left: Ints) -> None:
+    """Take next the variable that those placed explain best, or of equals the first in `left`.
+
+    In a random order, the parts of a long chain would point different ways, and stay so.
+    """
+    waiting = o.before.sum(axis=0)
+    change(left, False)
+    alone = o.scores[NOW].copy()
+    for place in tracked(range(len(left)), "boss: a first order", "variables"):
+        gains = np.where(waiting, -np.inf, o.scores[NOW] - alone)[left]
+        new = left[np.argmax(gains >= gains.max() - TIE)]
+        o.order[place], o.ranks[new], left = new, 2 * place, left[left != new]
+        waiting -= o.before[new]
+        change(left[o.marks[NOW, left, new] > 0], False)
+
+
+def _search(o: Ordering, change: Improve, steps: int) -> float:
+    """Pass through the variables, so many `steps` at a time, and return the score reached."""
+    best, n_idle = math.fsum(o.scores[NOW]), 0
+    while n_idle < _IDLE_PASSES:
+        movers = o.order.copy()
+        for first in tracked(range(0, len(movers), steps), "boss: one pass", "steps"):
+            change(movers[first : first + steps], True)
+        total = math.fsum(o.scores[NOW])
+        best, n_idle = (total, 0) if total > best + TIE else (best, n_idle + 1)
+    return total

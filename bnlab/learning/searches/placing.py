@@ -14,6 +14,9 @@ from bnlab.learning.searches.neighbours import Neighbours, row_of, toggle_parent
 Marks = NDArray[np.uint8]
 WANTED, PARENT = 1, 2  # a variable that would be a gain if it came earlier; and one that does
 NOW, TRIED = 0, 1
+# A variable that passes its causes or effects makes arcs that stand in for the true ones. Those
+# families are the slowest to fit, and past so many the move hardly ever comes to gain.
+_MOST_STAND_INS = 6
 
 
 class Ordering(NamedTuple):
@@ -23,28 +26,19 @@ class Ordering(NamedTuple):
     ranks: Ints  # [variable]: twice its place, which leaves room to try one between two others
     marks: Marks  # [NOW or TRIED, child, other]
     scores: Floats  # [NOW or TRIED, child]
-    is_unsure: NDArray[np.bool_]  # [variable]: some other place may suit it better
     before: Matrix
     best_marks: Marks  # scratch
     parents: Ints  # scratch
-    tune: Floats
 
 
-def make_ordering(knowledge: Knowledge, order: Ints, tune) -> Ordering:
-    """An order whose variables have only their required parents, until they are fitted."""
-    n = len(order)
+def make_ordering(knowledge: Knowledge) -> Ordering:
+    """Variables that have no place yet, and only their required parents."""
+    n = len(knowledge.before)
     marks = np.zeros((2, n, n), dtype=np.uint8)
     marks[NOW] = PARENT * knowledge.required.T
+    scratch = np.empty(n, dtype=np.uint8), np.empty((2, n + 1), dtype=np.int64)
     return Ordering(
-        order,
-        2 * np.argsort(order),
-        marks,
-        np.zeros((2, n)),
-        np.ones(n, dtype=bool),
-        knowledge.before,
-        np.empty(n, dtype=np.uint8),
-        np.empty((2, n + 1), dtype=np.int64),
-        tune,
+        np.arange(n), np.full(n, 2 * n), marks, np.zeros((2, n)), knowledge.before, *scratch
     )
 
 
@@ -54,111 +48,96 @@ def improve(s: Scorer, near: Neighbours, o: Ordering, variables: Ints, are_movin
     for variable in variables:
         allow_interrupt()
         if not are_moving:
-            o.scores[NOW, variable] = _fit(s, near, o, variable, o.marks[NOW, variable])
-        elif o.is_unsure[variable]:
+            o.scores[NOW, variable] = _fit(s, near, o, variable, o.marks[NOW, variable])[0]
+        else:
             _place(s, near, o, variable)
 
 
 @inlined
 def _place(s: Scorer, near: Neighbours, o: Ordering, mover: int) -> None:
-    """Try `mover` past one variable after another, each way. Only those two can change."""
+    """Try `mover` past one variable after another, each way. Only those two can change.
+
+    Of places that tie it takes the farthest, so that the search wanders among equivalent orders.
+    """
     n, now = len(o.order), o.ranks[mover] // 2
-    best_gain, best_place, best_score = TIE, now, 0.0
+    best_gain, best_place, best_score = 0.0, now, 0.0
     for step in (-1, 1):
-        _copy(o.marks[NOW, mover], o.marks[TRIED, mover])
-        score, others_gain = o.scores[NOW, mover], 0.0
-        extra = 0
+        own = o.marks[TRIED, mover]
+        _copy(o.marks[NOW, mover], own)
+        score, others_gain, n_more = o.scores[NOW, mover], 0.0, 0
         for place in range(now + step, n if step > 0 else -1, step):
             other = o.order[place]
             if o.before[mover, other] if step > 0 else o.before[other, mover]:
                 break
             o.ranks[mover] = 2 * place + step
-            is_changed = False
             if o.marks[NOW, other, mover]:
                 _copy(o.marks[NOW, other], o.marks[TRIED, other])
-                o.scores[TRIED, other] = _fit(s, near, o, other, o.marks[TRIED, other])
+                o.scores[TRIED, other], more = _fit(s, near, o, other, o.marks[TRIED, other])
                 others_gain += o.scores[TRIED, other] - o.scores[NOW, other]
-                extra += _count(o.marks[TRIED, other]) - _count(o.marks[NOW, other])
-            if o.marks[TRIED, mover, other]:
-                extra -= _count(o.marks[TRIED, mover])
-                score = _fit(s, near, o, mover, o.marks[TRIED, mover])
-                extra += _count(o.marks[TRIED, mover])
+                n_more += more
+            if own[other]:
+                score, more = _fit(s, near, o, mover, own)
+                n_more += more
             gain = others_gain + (score - o.scores[NOW, mover])
-            if gain > best_gain + TIE:
-                best_gain, best_place, best_score = gain, place, score
-                _copy(o.marks[TRIED, mover], o.best_marks)
-            if extra > o.tune[0] and gain < 0:
+            is_farther = abs(place - now) > abs(best_place - now)
+            if gain > best_gain + (-TIE if is_farther else TIE):
+                best_gain, best_place, best_score = max(gain, best_gain), place, score
+                _copy(own, o.best_marks)
+            elif gain < 0 and n_more > _MOST_STAND_INS:
                 break
     step = 1 if best_place > now else -1
     for place in range(now, best_place, step):
         other = o.order[place] = o.order[place + step]
         o.ranks[other] = 2 * place
         if o.marks[NOW, other, mover]:
-            _adopt(o, other, o.marks[TRIED, other], o.scores[TRIED, other])
+            _copy(o.marks[TRIED, other], o.marks[NOW, other])
+            o.scores[NOW, other] = o.scores[TRIED, other]
     o.order[best_place], o.ranks[mover] = mover, 2 * best_place
     if best_place != now:
-        _adopt(o, mover, o.best_marks, best_score)
-    o.is_unsure[mover] = False
-
-
-@inlined
-def _count(marks):
-    t = 0
-    for m in marks:
-        t += m >> 1
-    return t
-
-
-@inlined
-def _adopt(o: Ordering, child: int, marks: Marks, score: float) -> None:
-    old = o.marks[NOW, child]
-    if score != o.scores[NOW, child]:
-        for other in range(len(marks)):
-            o.is_unsure[other] |= (old[other] | marks[other]) >= PARENT
-        o.is_unsure[child] = True
-    _copy(marks, old)
-    o.scores[NOW, child] = score
+        _copy(o.best_marks, o.marks[NOW, mover])
+        o.scores[NOW, mover] = best_score
 
 
 @inner
-def _fit(s: Scorer, near: Neighbours, o: Ordering, child: int, marks: Marks) -> float:
-    """Improve the parents in `marks` that precede `child` by single changes. Return their score.
+def _fit(s: Scorer, near: Neighbours, o: Ordering, child: int, marks: Marks) -> tuple[float, int]:
+    """Improve by single changes those parents in `marks` that precede `child`, or are required.
 
-    A change is an addition or a deletion or, for a child at `max_parents`, an exchange.
+    A change is an addition or a deletion or, for a child at `max_parents`, an exchange. Return the
+    score, and by how many the parents have grown.
     """
-    parents, fewer, ranks, rank, k = o.parents[0], o.parents[1], o.ranks, o.ranks[child], 0
+    parents, kept, ranks, rank = o.parents[0], o.parents[1], o.ranks, o.ranks[child]
+    k, n_before = 0, 0
     for other in range(len(marks)):
-        if marks[other] == PARENT and ranks[other] < rank:
+        if marks[other] == PARENT:
             parents[k] = other
-            k += 1
+            k, n_before = k + (ranks[other] < rank or near.required[child, other]), n_before + 1
     score = -np.inf
     while True:
-        last, top, chosen, dropped = score, 0.0, -1, -1
+        last, top, toggled, dropped = score, 0.0, -1, -1
         for other in range(len(marks)):
             marks[other] = 0
-        for gone in range(-1, k if k == near.max_parents else 0):
-            if gone >= 0 and (chosen >= 0 > dropped or near.required[child, parents[gone]]):
+        for gone in range(-1, k if k == near.max_parents else 0):  # none, and then each in turn
+            if gone >= 0 and near.required[child, parents[gone]]:
                 continue
             for i in range(k - (gone >= 0)):
-                fewer[i] = parents[i + (i >= gone >= 0)]
-            row = row_of(s, near, child, fewer[: k - (gone >= 0)])
+                kept[i] = parents[i + (0 <= gone <= i)]
+            row = row_of(s, near, child, kept[: k - (gone >= 0)])
             if gone < 0:
                 score = row[s.blank]
-                top = score + TIE
-            enough = score + TIE
+                top = score
             for other in range(len(marks)):
-                if row[other] > enough:
+                if row[other] > score + TIE:
                     marks[other] = WANTED
-                    if row[other] > top and ranks[other] < rank:
-                        top, chosen, dropped = row[other], other, gone
-        if chosen < 0 or score <= last:  # the gain that was promised can be mere rounding
+                    if row[other] > top + TIE and ranks[other] < rank:
+                        top, toggled, dropped = row[other], other, gone
+        if toggled < 0 or score <= last:  # a gain that was promised can prove mere rounding
             break
         if dropped >= 0:
             k = toggle_parent(parents, k, parents[dropped])
-        k = toggle_parent(parents, k, chosen)
+        k = toggle_parent(parents, k, toggled)
     for parent in parents[:k]:
         marks[parent] = PARENT
-    return score
+    return score, k - n_before
 
 
 @inlined

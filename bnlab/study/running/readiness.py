@@ -21,7 +21,7 @@ _COPIES = 128  # of one case: nothing to learn from, but room for any likely req
 
 
 def check_fit(plan: Plan) -> None:
-    """Refuse a built-in source that is too wide, lacks a column, or has values of the wrong kind."""
+    """Refuse a built-in source that is too wide, lacks a column, or has the wrong kind of one."""
     for name, group, data, truth in _first_cases(plan):
         try:
             limits.require_table_size(group.n_cases + group.n_test, len(truth.nodes))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.learning.scores.counts import BLOCK_WORDS
+from bnlab.learning.scores.counts.counter import BLOCK_WORDS
 from bnlab.learning.scores.encoded import encode
 from bnlab.learning.scores.seam import make_scorer, score_additions
 

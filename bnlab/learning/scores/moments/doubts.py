@@ -14,10 +14,11 @@ _FEWEST_FOR_OUTLIERS = 30  # cases; of fewer, one can hold half of a normal vari
 
 def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
     """Name the columns that one case rules, and those that others fix exactly."""
-    if m.n_cases >= _FEWEST_FOR_OUTLIERS and (m.outlying > 0.5).any():
+    ruled = np.flatnonzero(m.outlying > 0.5)
+    if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(ruled):
         _warn(
-            f"one case holds most of the variance of {_listed(names, np.flatnonzero(m.outlying > 0.5))}"
-            ", and can make or hide edges there: check it, or use score='additive'"
+            f"one case holds most of the variance of {_listed(names, ruled)}, and can make or hide "
+            "edges there: check it, or use score='additive'"
         )
     if fixed := _collinear(m):
         _warn(
