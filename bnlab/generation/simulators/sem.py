@@ -1,5 +1,6 @@
 """The `sem` source: a random structural equation model. docs/sources.md has the equations."""
 
+import functools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -106,7 +107,7 @@ def _equation(
     readers: dict[str, effects.Curve] = {}
     for parent, pilot in parents.items():
         if parent in n_states:
-            readers[parent] = effects.levels(rng, n_states[parent]).__getitem__
+            readers[parent] = functools.partial(np.take, effects.levels(rng, n_states[parent]))
         elif mechanism == "additive":
             readers[parent] = effects.random_curve(rng, pilot)
         elif mechanism == "neural" or name in n_states:  # wide values would saturate these

@@ -61,7 +61,7 @@ def warm_up(plan: Plan) -> None:
                 builtin.function(cases, seed=0, **options)
                 if builtin.warm_up:
                     builtin.warm_up(cases)
-    arc = to_matrix(Graph("abc", ["ab"]))
+    arc = to_matrix(Graph("abc", [("a", "b")]))
     measure(Truth(arc, 3), arc, None, ())
 
 
