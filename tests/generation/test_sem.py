@@ -184,7 +184,7 @@ def test_degree_with_a_cap_is_refused_even_at_the_caps_default():
         ("random", {"degree": 5}, "degree=5 is impossible"),
         ("random", {"degree": 2, "max_parents": 3}, "not both"),
         ("random", {"max_parents": None}, "needs a degree"),
-        ("random", {"n_variables": 100, "degree": 10}, "too likely to need more than the limit"),
+        ("random", {"n_variables": 100, "degree": 7}, "too likely to need more than the limit"),
     ],
 )
 def test_what_cannot_be_drawn_is_refused_by_its_cause(kind, options, message):

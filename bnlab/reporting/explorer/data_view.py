@@ -32,7 +32,7 @@ class DataView(View):
             "n_variables": widgets.IntSlider(8, min=2, max=50, description="Variables"),
             "degree": widgets.FloatText(2, step=1, description="Neighbours"),
             "mechanism": widgets.Dropdown(description="Mechanism", options=get_args(Form)),
-            "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Share with states"),
+            "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Discrete share"),
             "continuous": widgets.Checkbox(description="Uncut measurements"),
             "n_cases": widgets.IntText(80, step=20, description="Cases"),
             "method": widgets.Dropdown(description="Learner", options=list(METHODS)),
