@@ -14,12 +14,11 @@ Timed = tuple[bnlab.Graph, float]
 
 _R = """
 suppressMessages(library(bnlearn))
-arguments <- commandArgs(TRUE)
-data <- read.csv(arguments[1], colClasses = "character")
-data[] <- lapply(data, factor, levels = 0:2)
-search <- get(arguments[2])
-invisible(suppressWarnings(search(data[1:3], score = "bic")))
-used <- system.time(graph <- suppressWarnings(search(data, score = "bic", maxp = 3)))
+whole <- read.csv(commandArgs(TRUE)[1])
+whole[] <- lapply(whole, function(x) if (is.double(x)) x else factor(x, union(0:2, x)))
+search <- function(data) suppressWarnings(%s)
+invisible(search(whole[1:3]))
+used <- system.time(graph <- search(whole))
 cat(used[["user.self"]] + used[["sys.self"]], paste(graph$arcs[, 1], graph$arcs[, 2], sep = ">"))
 """
 
@@ -32,12 +31,16 @@ def ours(data: pd.DataFrame, method: str = "hill_climb") -> Timed:
 
 
 def bnlearn(data: pd.DataFrame, search: str = "hc") -> Timed:
-    """R's bnlearn, through the Rscript on PATH or the one that RSCRIPT names."""
+    return in_r(data, f"{search}(data, score = 'bic', maxp = 3)")
+
+
+def in_r(data: pd.DataFrame, call: str) -> Timed:
+    """A call of bnlearn's on `data`, through the Rscript on PATH or the one that RSCRIPT names."""
     with tempfile.TemporaryDirectory() as folder:
         table, script = Path(folder, "data.csv"), Path(folder, "search.R")
         data.to_csv(table, index=False)
-        script.write_text(_R)
-        command = [os.environ.get("RSCRIPT", "Rscript"), script, table, search]
+        script.write_text(_R % call)
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, table]
         seconds, *arcs = subprocess.check_output(command, text=True).split()
     return bnlab.Graph(data.columns, [arc.split(">") for arc in arcs]), float(seconds)
 

@@ -129,7 +129,7 @@ def _sorting(results: Results, against_boss: pd.DataFrame, against_chance: pd.Da
     )
     lead = _verdicts(against_boss, "verdict", _RIVALS, "sorting by variance ")
     return (
-        f"{lead} That is by the distance between classes, and BOSS has Gaussian BIC. At {n_cases:,} "
-        f"cases, sorting by variance, a random order and BOSS get these shares of the true arcs "
-        f"the right way round: {'; '.join(shares)}."
+        f"{lead} That is by the distance between classes, and BOSS has Gaussian BIC. At "
+        f"{n_cases:,} cases, sorting by variance, a random order and BOSS get these shares of the "
+        f"true arcs the right way round: {'; '.join(shares)}."
     )

@@ -25,7 +25,7 @@ from bnlab.learning.scores.seam import TIE, make_scorer, stride
 from bnlab.learning.searches.neighbours import make_neighbours
 from bnlab.learning.searches.placing import NOW, PARENT, Ordering, improve, make_ordering
 
-_SLOTS_PER_CHILD = 100
+_SLOTS_PER_CHILD = 500
 _ROWS_PER_MOVE = 100  # roughly
 _IDLE_PASSES = 2  # a pass that gains nothing can still have led to an order from which one does
 

@@ -23,6 +23,7 @@ class BlockScorer(NamedTuple):
     n_cases: int
     softening: float  # the share of a child's variance that is never explained
     costs: Floats  # [child]: of each column that it is regressed on
+    arc_cost: float  # of each parent, beside its columns
     curve_cost: float  # of having a curve at all
     empty: Floats  # [child]: `_log_rest` with no parents
     columns: Ints  # scratch: the stack
@@ -52,7 +53,8 @@ def on_blocks(s: BlockScorer, child: int, parents: Ints, extras: Ints) -> None:
             s.straight[i] = parent
         s.straight[len(parents)] = extra
         top = _push_lines(s, child, extra, depth)
-        s.scores[extra] = _bend(s, child, len(parents) + 1, top, room)
+        fit = _bend(s, child, len(parents) + 1, top, room)
+        s.scores[extra] = fit - s.arc_cost * (len(parents) + (extra != s.blank))
 
 
 @inlined

@@ -16,7 +16,10 @@ from bnlab.learning.scores.moments.summary import Moments
 
 SCORES = ("gaussian_bic", "bge", "additive")
 _BGE_SCALE = 0.5  # t, of bnlearn's prior: alpha_mu is 1, and alpha_w the number of variables plus 2
-TUNE = {"curve": 1.0, "soft": 1.0, "state": 0.0, "all": 0.0}
+# No real effect is exactly a curve of ours, and the likelihood that other parents can glean from
+# the misfit grows with the cases. An arc costs this times their root, which a true arc outgrows.
+_ARC_COST = 0.1
+_CURVE_COST = 3.0  # nats: a curve is taken to be a twentieth as likely as a line
 
 
 def moment_scorer(
@@ -32,9 +35,9 @@ def moment_scorer(
         constants = np.where(k <= max(m.n_cases - 2, 0), -cost * k, -np.inf)
         return _lines(m, RIDGE, constants, np.full(len(k), m.n_cases / 2), 0.0)
     if score == "gaussian_bic":
-        return _blocks(m, max_parents, 0.0, cost * m.n_lines, 0.0)
-    costs = m.n_lines * (cost + m.n_cases * (TUNE["state"] * m.has_states + TUNE["all"]))
-    return _blocks(m, max_parents, TUNE["soft"] / (m.n_cases + 1), costs, TUNE["curve"])
+        return _blocks(m, max_parents, 0.0, cost, 0.0)
+    arc_cost = penalty * _ARC_COST * math.sqrt(m.n_cases)
+    return _blocks(m, max_parents, 1 / (m.n_cases + 1), cost, arc_cost)
 
 
 def baseline(m: Moments, score: str, penalty: float) -> Floats:
@@ -67,7 +70,7 @@ def _lines(
 
 
 def _blocks(
-    m: Moments, max_parents: int, softening: float, costs: Floats, curve_cost: float
+    m: Moments, max_parents: int, softening: float, cost: float, arc_cost: float
 ) -> BlockScorer:
     n, widest = len(m.n_lines), m.n_lines.max()
     depth = min(np.sort(np.diff(m.starts))[::-1][:max_parents].sum(), m.n_cases)
@@ -81,8 +84,9 @@ def _blocks(
         np.append(m.n_lines, 0),
         m.n_cases,
         softening,
-        costs,
-        curve_cost,
+        cost * m.n_lines,
+        arc_cost,
+        _CURVE_COST,
         empty,
         np.empty(depth, dtype=np.int64),
         np.empty((depth, depth)),

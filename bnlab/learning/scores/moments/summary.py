@@ -13,7 +13,7 @@ from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column
 from bnlab.core.progress import tracked
 
-WAVES = np.array([2, 1, 3, 4])
+WAVES = (2, 3, 1, 4, 5, 6)  # d, of a curve's cos(d pi u). The first is late, being nearly the line
 _BLOCK_CELLS = 4_000_000  # expanded into columns at a time
 _ROUNDING = 8 * np.finfo(float).eps
 
