@@ -25,6 +25,7 @@ class BlockScorer(NamedTuple):
     costs: Floats  # [child]: of each column that it is regressed on
     arc_cost: float  # of each parent, beside its columns
     curve_cost: float  # of having a curve at all
+    roughness: Floats  # [wave]
     empty: Floats  # [child]: `_log_rest` with no parents
     columns: Ints  # scratch: the stack
     factor: Floats  # scratch: [depth, depth], with one over each pivot's root on the diagonal
@@ -60,7 +61,7 @@ def on_blocks(s: BlockScorer, child: int, parents: Ints, extras: Ints) -> None:
 @inlined
 def _push_lines(s: BlockScorer, child: int, parent: int, depth: int) -> int:
     for line in range(s.n_lines[parent]):
-        _push(s, child, s.starts[parent] + line, depth + line)
+        _push(s, child, s.starts[parent] + line, depth + line, 1.0)
     return depth + s.n_lines[parent]
 
 
@@ -68,7 +69,7 @@ def _push_lines(s: BlockScorer, child: int, parent: int, depth: int) -> int:
 def _bend(s: BlockScorer, child: int, n_straight: int, depth: int, room: int) -> float:
     """The score, once the parent whose curve gains most has been given it, until none gains.
 
-    A curve has as many of its columns, in their order, as score best.
+    A curve has as many of its columns, in their order, as score best. The child's own comes last.
     """
     score, spent = _fit(s, child, depth), 0.0
     while True:
@@ -78,23 +79,38 @@ def _bend(s: BlockScorer, child: int, n_straight: int, depth: int, room: int) ->
             parent = s.straight[i]
             first = s.starts[parent] + s.n_lines[parent]
             for j in range(min(s.starts[parent + 1] - first, room // 2 - depth)):
-                _push(s, child, first + j, depth + j)
+                _push(s, child, first + j, depth + j, 1.0)
                 bent = _fit(s, child, depth + j + 1) - spent
                 if bent > score:
                     score, chosen, length = bent, i, j + 1
         if chosen < 0:
-            return score
+            return max(score, _rescale(s, child, depth, room) - spent)
         parent, n_straight = s.straight[chosen], n_straight - 1
         s.straight[chosen] = s.straight[n_straight]
         for j in range(length):
-            _push(s, child, s.starts[parent] + s.n_lines[parent] + j, depth + j)
+            _push(s, child, s.starts[parent] + s.n_lines[parent] + j, depth + j, 1.0)
         depth += length
 
 
 @inlined
-def _push(s: BlockScorer, child: int, column: int, depth: int) -> None:
-    """Put a column at `depth`. One that repeats those below it explains nothing."""
-    row, source, pivot = s.factor[depth], s.matrix[column], 1.0
+def _rescale(s: BlockScorer, child: int, depth: int, room: int) -> float:
+    """The best score with the child bent too, since effects need not add on its normal scores.
+
+    To second order, the Jacobian of that change of scale is a ridge on the child's own waves.
+    """
+    first, rest, score = s.starts[child] + s.n_lines[child], 1.0, -np.inf
+    for j in range(depth):
+        rest -= (1 - s.softening) * s.shares[0, j] ** 2
+    for j in range(min(s.starts[child + 1] - first, room // 2 - depth)):
+        _push(s, child, first + j, depth + j, 1 + rest * s.roughness[j])
+        score = max(score, _fit(s, child, depth + j + 1))
+    return score
+
+
+@inlined
+def _push(s: BlockScorer, child: int, column: int, depth: int, pivot: float) -> None:
+    """Put at `depth` a column of variance `pivot`. One that repeats others explains nothing."""
+    row, source = s.factor[depth], s.matrix[column]
     for i in range(depth):
         value, lower = source[np.uint64(s.columns[i])], s.factor[i]
         for j in range(i):

@@ -11,6 +11,7 @@ from scipy.special import gammaln
 
 from bnlab.core.arrays import Floats
 from bnlab.learning.scores.moments.blocks import BlockScorer
+from bnlab.learning.scores.moments.curves import ROUGHNESS
 from bnlab.learning.scores.moments.lines import RIDGE, LineScorer
 from bnlab.learning.scores.moments.summary import Moments
 
@@ -73,7 +74,7 @@ def _blocks(
     m: Moments, max_parents: int, softening: float, cost: float, arc_cost: float
 ) -> BlockScorer:
     n, widest = len(m.n_lines), m.n_lines.max()
-    depth = min(np.sort(np.diff(m.starts))[::-1][:max_parents].sum(), m.n_cases)
+    depth = min(np.sort(np.diff(m.starts))[::-1][: max_parents + 1].sum(), m.n_cases)
     empty = np.zeros(n)
     for child in np.flatnonzero(m.n_lines > 1):
         own = slice(m.starts[child], m.starts[child + 1])
@@ -87,6 +88,7 @@ def _blocks(
         cost * m.n_lines,
         arc_cost,
         _CURVE_COST,
+        ROUGHNESS,
         empty,
         np.empty(depth, dtype=np.int64),
         np.empty((depth, depth)),

@@ -12,8 +12,8 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column
 from bnlab.core.progress import tracked
+from bnlab.learning.scores.moments.curves import N_WAVES, waves
 
-WAVES = (2, 3, 1, 4, 5, 6)  # d, of a curve's cos(d pi u). The first is late, being nearly the line
 _BLOCK_CELLS = 4_000_000  # expanded into columns at a time
 _ROUNDING = 8 * np.finfo(float).eps
 
@@ -54,7 +54,7 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
         can_vary[variable], log_variances[variable] = len(seen) > 1, np.log(shares[seen]).sum()
         indicated[variable] = seen[-max(len(seen) - 1, 1) :]
         n_lines[variable] = len(indicated[variable])
-    starts = np.append(0, np.cumsum(n_lines + len(WAVES) * ranked * ~has_states))
+    starts = np.append(0, np.cumsum(n_lines + N_WAVES * ranked * ~has_states))
     if starts[-1] > limits.MOMENT_COLUMNS:
         raise ValueError(
             f"the states and curves of these variables take {starts[-1]:,} columns, past the limit "
@@ -62,23 +62,30 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
         )
 
     sums, products = np.zeros(starts[-1]), np.zeros((starts[-1], starts[-1]))
+    lines = starts[measured]
+    curves = lines + np.arange(1, 1 + N_WAVES * ranked)[:, None]
     length = _BLOCK_CELLS // starts[-1]
     for first in tracked(range(0, n_cases, length), "summarising", "blocks"):
         part = values[:, first : first + length]
         block = np.empty((starts[-1], part.shape[1]))
-        block[starts[measured]] = ndtri(part) if ranked else part
-        for place, wave in enumerate(WAVES if ranked else (), 1):
-            block[starts[measured] + place] = np.cos(wave * math.pi * part)
+        block[lines] = ndtri(part) if ranked else part
+        if ranked:
+            block[curves] = waves(part)
         for variable, states in indicated.items():
             codes = columns[variable].values[first : first + length]
             block[starts[variable] : starts[variable + 1]] = codes == states[:, None]
         sums += block.sum(axis=1)
         products += block @ block.T
     products -= np.outer(sums / n_cases, sums)
+    for wave in curves:  # less its line, of which ties give it more
+        slopes = products[wave, lines] / np.maximum(products[lines, lines], _ROUNDING)
+        products[wave] -= slopes[:, None] * products[lines]
+        products[:, wave] -= slopes * products[:, lines]
 
-    is_live = np.repeat(can_vary, np.diff(starts)) & (products.diagonal() > n_cases * _ROUNDING**2)
+    least = n_cases * (1e-9 if ranked else _ROUNDING**2)
+    is_live = np.repeat(can_vary, np.diff(starts)) & (products.diagonal() > least)
     squares = np.where(is_live, products.diagonal(), np.inf)
-    own = squares[starts[measured]]
+    own = squares[lines]
     logs = np.log(own / n_cases) + (0 if ranked else 2 * log_units)
     log_variances[measured] = np.where(can_vary[measured], logs, 0)
     outlying[measured] = 0 if ranked else reach**2 / own
