@@ -6,6 +6,8 @@ from collections import Counter
 from math import comb, lgamma, log, prod
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 
 TIE = 1e-9
 
@@ -58,6 +60,25 @@ def scorer(data, score, s=1.0):
             "qnml": lambda: ll - regret(n, r * q) + regret(n, q),
             "fnml": lambda: ll - sum(regret(sum(row), r) for row in rows),
         }[score]()
+
+    return lambda child, parents: local(child, tuple(sorted(parents)))
+
+
+def gaussian_bic(data, penalty=1):
+    """Likewise, by least squares. States are indicators, of a child as of a parent."""
+    blocks = [
+        pd.get_dummies(column, drop_first=True) if column.dtype == "category" else column.to_frame()
+        for _, column in data.items()
+    ]
+    n = len(data)
+
+    @functools.cache
+    def local(child, parents):
+        x = np.column_stack([np.ones(n), *(blocks[p] for p in parents)]).astype(float)
+        y = blocks[child].to_numpy(float)
+        rest, d = y - x @ np.linalg.lstsq(x, y)[0], y.shape[1]
+        ll = -n / 2 * (d * log(2 * np.pi * np.e) + np.linalg.slogdet(rest.T @ rest / n)[1])
+        return ll - penalty * (d * x.shape[1] + d * (d + 1) / 2) * log(n) / 2
 
     return lambda child, parents: local(child, tuple(sorted(parents)))
 

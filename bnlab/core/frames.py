@@ -127,8 +127,8 @@ def _as_numbers(values: Any) -> NDArray[np.float64] | None:
 
 
 def _numbers_the_rows(values: Any) -> bool:
-    steps = np.diff(np.sort(np.asarray(_as_numbers(values))))
-    return len(steps) >= 9 and bool((steps == 1).all())
+    ordered = np.sort(np.asarray(_as_numbers(values)))
+    return len(ordered) >= 10 and bool((ordered[1:] == ordered[:-1] + 1).all())
 
 
 def _code(name: Hashable, values: Any) -> tuple[NDArray[np.integer], int]:

@@ -13,6 +13,7 @@ import numpy as np
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column, to_columns
+from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.scores.encoded import Data, as_cases
 
@@ -45,7 +46,7 @@ def sort_regress(
     order = np.lexsort([np.random.default_rng(seed).permutation(n), keys])
     place = np.argsort(order)[table.owner]
     matrix = np.zeros((n, n), dtype=bool)
-    for column, child in enumerate(table.owner):
+    for column, child in enumerate(tracked(table.owner.tolist(), "sort_regress", "columns")):
         if (earlier := np.flatnonzero(place < place[column])).size:
             chosen = _adaptive_lasso(table.values[:, earlier], table.values[:, column])
             matrix[table.owner[earlier[chosen]], child] = True

@@ -173,7 +173,7 @@ def test_a_mostly_tied_measurement_keeps_two_bins(table, tied):
         (60, {"drop": "wieght"}, "did you mean 'weight'"),
         (60, {"continuous": "grade"}, "'grade' is not all numbers"),
         (60, {"categorical": "remark"}, "states of 'remark' is past the limit"),
-        (60, {"score": "mdl"}, "needs a Bayesian"),
+        (60, {"score": "mdl"}, "should be 'bayes', 'bdeu' or 'k2'"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(table, rows, options, message):

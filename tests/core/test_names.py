@@ -26,7 +26,7 @@ def test_a_pair_of_brackets_too_many_is_named(call):
 
 
 def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
-    with pytest.raises(ValueError, match=r"did you mean 'noise'.*n_flows, hidden, noise"):
+    with pytest.raises(ValueError, match=r"did you mean 'noise'.*continuous, hidden, noise"):
         bnlab.simulate("traffic", 5, nosie=0.1)
     with pytest.raises(ValueError, match="did you mean 'knowledge'"):
         bnlab.run_study(study | {"learners": {"method": "k2", "knowlege": 0.5}})

@@ -43,9 +43,10 @@ def test_every_score_gives_a_dag_or_class_within_max_parents(method, data, score
         with pytest.raises(ValueError, match="needs a Bayesian"):
             bnlab.learn(data, method, score=score)
         return
-    graph = bnlab.learn(data.iloc[:, :5], method, score=score, max_parents=2, seed=0)
+    cap = {} if method == "chow_liu" else {"max_parents": 2}
+    graph = bnlab.learn(data.iloc[:, :5], method, score=score, seed=0, **cap)
     most = extend(to_matrix(graph)).sum(axis=0).max()
-    assert most == 2 if score == "bdeu_2005" else most <= 2
+    assert most == cap.get("max_parents", 1) if score == "bdeu_2005" else most <= 2
 
 
 @pytest.mark.parametrize(("n_cases", "n_variables"), [(5, 6), (1, 3), (9, 1)])

@@ -76,6 +76,13 @@ def learner_output(method):
     return _hash(list(map(_edges, graphs)))
 
 
+def measured_output(score):
+    """A hash of a score's values on measurements, which count toward every search's revision."""
+    options = {"n_variables": 6, "mechanism": "additive", "discrete": 0.3 * (score != "bge")}
+    drawn = [bnlab.simulate("sem", n_cases, seed=0, **options) for n_cases in (30, 500)]
+    return _hash([round(bnlab.graph_score(*one, score=score), 4) for one in drawn])
+
+
 def running_output():
     """A hash of what a study adds to its sources and learners: knowledge, and held-out cases."""
     results = _study(n_test=20)

@@ -29,6 +29,13 @@ PARTS = {
         for name in surface.SOURCES
         if ":" in name
     },
+    **{
+        f"hill_climb:{score}": (
+            METHODS["hill_climb"].revision,
+            functools.partial(surface.measured_output, score),
+        )
+        for score in ("gaussian_bic", "bge", "additive")
+    },
 }
 
 

@@ -3,7 +3,7 @@
 import functools
 import zlib
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ class Cases:
         return start
 
 
-Data = pd.DataFrame | Cases
+Data: TypeAlias = pd.DataFrame | Cases
 
 
 class Encoded(NamedTuple):

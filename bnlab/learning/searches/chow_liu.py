@@ -27,7 +27,7 @@ def chow_liu(
     if len(varying) < 2:
         return Graph(names)
     scorer, gains = make_scorer(data, 1.0, penalty, 1), np.zeros((len(names),) * 2)
-    for child in tracked(varying, "chow_liu", "variables"):
+    for child in tracked(varying.tolist(), "chow_liu", "variables"):
         others = varying[varying != child]
         score_additions(scorer, child, others[:0], np.append(others, scorer.blank))
         gains[child, others] = scorer.scores[others] - scorer.scores[scorer.blank]

@@ -17,7 +17,8 @@ from bnlab.learning.scores.encoded import encode
 
 def enumerated(data, score, max_parents):
     """Every order and every parent set: the arcs' probabilities, and the orders'."""
-    n, local = data.shape[1], naive.scorer(data, score)
+    n = data.shape[1]
+    local = naive.gaussian_bic(data) if score == "gaussian_bic" else naive.scorer(data, score)
     totals, given_order = [], []
     for order in itertools.permutations(range(n)):
         total, arcs = 0, np.zeros((n, n))
@@ -43,6 +44,12 @@ def test_exact_probabilities_match_enumeration(n_cases, score, max_parents):
     found = bnlab.edge_probabilities(data, score=score, max_parents=max_parents)
     np.testing.assert_allclose(found, enumerated(data, score, max_parents)[0], atol=1e-7)
     assert list(found.index) == list(found.columns) == list(data)
+
+
+def test_exact_probabilities_on_measurements_match_enumeration():
+    data, _ = bnlab.simulate("sem", 40, n_variables=5, seed=0)
+    found = bnlab.edge_probabilities(data, score="gaussian_bic")
+    np.testing.assert_allclose(found, enumerated(data, "gaussian_bic", 3)[0], atol=1e-7)
 
 
 @pytest.mark.slow

@@ -96,7 +96,7 @@ def test_bad_arguments_are_named(call, message):
 
 def test_a_family_too_vast_to_score_is_refused():
     data = declared(np.zeros((2, 90), dtype=int), [1000] * 90)
-    with pytest.raises(ValueError, match="parents of 'X0' have more configurations"):
+    with pytest.raises(ValueError, match="parents of 'X0' have too many configurations"):
         bnlab.local_score(data, "X0", data.columns[1:])
 
 

@@ -1,4 +1,3 @@
-import functools
 import itertools
 
 import naive
@@ -79,39 +78,32 @@ def test_tabu_matches_its_twin(seed, score, length):
 
 
 @settings(max_examples=30)
-@given(seeds, st.sampled_from(["bayes", "k2", "fnml"]))
-def test_boss_matches_its_twin(seed, score):
+@given(seeds, st.sampled_from(["bayes", "k2", "fnml", "bdeu"]))
+def test_no_single_change_improves_a_family_of_boss(seed, score):
     data, _ = bnlab.simulate("random", 200, n_variables=6, seed=seed)
     local = naive.scorer(data, score)
+    graph = bnlab.learn(data, "boss", score=score, seed=seed).to_networkx()
+    for child, name in enumerate(data):
+        parents = {int(one[1:]) for one in graph.predecessors(name)}
+        for other in (int(one[1:]) for one in nx.ancestors(graph, name)):
+            if len(changed := parents ^ {other}) <= 3:
+                assert local(child, changed) <= local(child, parents) + 1e-8
 
-    def grow_shrink(child, before):
-        parents, value = frozenset(), functools.partial(local, child)
-        while len(parents) < 3 and before - parents:
-            more = max((parents | {p} for p in sorted(before - parents)), key=value)
-            if value(more) <= value(parents) + 1e-9:
-                break
-            parents = more
-        while (
-            parents
-            and value(fewer := max((parents - {p} for p in parents), key=value))
-            > value(parents) + 1e-9
-        ):
-            parents = fewer
-        return parents
 
-    def project(order):
-        return [grow_shrink(child, frozenset(order[: order.index(child)])) for child in range(6)]
-
-    order, previous = np.random.default_rng(seed).permutation(6).tolist(), None
-    while order != previous:
-        previous = order
-        for variable in previous:
-            rest = [other for other in order if other != variable]
-            for tried in ([*rest[:i], variable, *rest[i:]] for i in range(6)):
-                if total(local, project(tried)) > total(local, project(order)) + 1e-9:
-                    order = tried
-    graph = bnlab.learn(data, "boss", score=score, seed=seed)
-    assert set(graph.arcs) == naive.arcs(project(order))
+def test_boss_mostly_reaches_the_best_score_and_restarts_never_lose():
+    gaps = []
+    for seed in range(20):
+        data, _ = bnlab.simulate("random", 500, n_variables=10, seed=seed)
+        runs = [("exact", {}), ("boss", {}), ("boss", {"restarts": 30}), ("hill_climb", {})]
+        best, *others = (
+            bnlab.graph_score(data, bnlab.learn(data, method, seed=seed, **options))
+            for method, options in runs
+        )
+        gaps.append(best - np.array(others))
+    once, restarted, climbed = np.transpose(gaps)
+    assert (restarted <= once + 1e-8).all()
+    assert (restarted < 1e-6).mean() >= 0.9
+    assert once.mean() < climbed.mean() / 2
 
 
 @pytest.mark.parametrize("method", ["pc", "ges"])

@@ -27,7 +27,7 @@ def moment_scorer(
     m: Moments, score: str, penalty: float, max_parents: int
 ) -> LineScorer | BlockScorer:
     """A scorer for families of up to `max_parents`."""
-    k, cost = np.arange(max_parents + 2), penalty * math.log(m.n_cases) / 2
+    k, cost = np.arange(max_parents + 2, dtype=float), penalty * math.log(m.n_cases) / 2
     if score == "bge":
         shrunk = _BGE_SCALE / (m.n_cases - 1 + _BGE_SCALE)
         constants = _bge_constants(m.n_cases, k)
@@ -85,7 +85,7 @@ def _blocks(
         np.append(m.n_lines, 0),
         m.n_cases,
         softening,
-        cost * m.n_lines,
+        cost * m.n_lines.astype(float),
         arc_cost,
         _CURVE_COST,
         ROUGHNESS,

@@ -40,15 +40,17 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     n_cases = len(columns[0].values)
     has_states = np.array([column.n_states > 0 for column in columns])
     measured = np.flatnonzero(~has_states)
-    values = np.array([columns[i].values for i in measured]).reshape(-1, n_cases)
+    values = np.array([columns[i].values for i in measured.tolist()]).reshape(-1, n_cases)
     can_vary, log_variances, outlying = np.zeros(len(names), bool), *np.zeros((2, len(names)))
     can_vary[measured], log_units, reach = _centre(values)
     if ranked:
-        for row, variable in zip(values, tracked(measured, "ranking", "columns"), strict=True):
+        for row, variable in zip(
+            values, tracked(measured.tolist(), "ranking", "columns"), strict=True
+        ):
             row[:] = _mid_ranks(columns[variable].values) / (n_cases + 1)
 
     n_lines, indicated = np.ones(len(names), dtype=np.int64), {}
-    for variable in np.flatnonzero(has_states):
+    for variable in np.flatnonzero(has_states).tolist():
         shares = np.bincount(columns[variable].values) / n_cases
         seen = np.flatnonzero(shares)
         can_vary[variable], log_variances[variable] = len(seen) > 1, np.log(shares[seen]).sum()
@@ -58,7 +60,7 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     if starts[-1] > limits.MOMENT_COLUMNS:
         raise ValueError(
             f"the states and curves of these variables take {starts[-1]:,} columns, past the limit "
-            f"of {limits.MOMENT_COLUMNS:,}; {names[np.diff(starts).argmax()]!r} takes the most"
+            f"of {limits.MOMENT_COLUMNS:,}; {names[int(np.diff(starts).argmax())]!r} takes the most"
         )
 
     sums, products = np.zeros(starts[-1]), np.zeros((starts[-1], starts[-1]))
