@@ -44,10 +44,8 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     can_vary, log_variances, outlying = np.zeros(len(names), bool), *np.zeros((2, len(names)))
     can_vary[measured], log_units, reach = _centre(values)
     if ranked:
-        for row, variable in zip(
-            values, tracked(measured.tolist(), "ranking", "columns"), strict=True
-        ):
-            row[:] = _mid_ranks(columns[variable].values) / (n_cases + 1)
+        for row, variable in enumerate(tracked(measured.tolist(), "ranking", "columns")):
+            values[row] = _mid_ranks(columns[variable].values) / (n_cases + 1)
 
     n_lines, indicated = np.ones(len(names), dtype=np.int64), {}
     for variable in np.flatnonzero(has_states).tolist():
