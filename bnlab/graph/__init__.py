@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.core.names import require_names, require_unique
+from bnlab.core.marks import CIRCLE as CIRCLE
+from bnlab.core.marks import HEAD as HEAD
+from bnlab.core.marks import NONE as NONE
+from bnlab.core.marks import TAIL as TAIL
+from bnlab.core.marks import Ends, ends_of, has_marks, matrix_of
+from bnlab.core.names import name_list, require_names, require_unique
 from bnlab.core.plugins import plain
-from bnlab.graph import equivalence
+from bnlab.graph import equivalence, projection
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Pair = tuple[Hashable, Hashable]
+Marked = tuple[Hashable, str, Hashable]
+MARKS = {"o->": (CIRCLE, HEAD), "<->": (HEAD, HEAD), "o-o": (CIRCLE, CIRCLE), "<-o": (HEAD, CIRCLE)}
 
 
 class Graph:
@@ -31,6 +39,10 @@ class Graph:
         Two opposite arcs become one undirected edge.
     undirected : iterable of pairs
         The edges that have no direction.
+    marked : iterable of (a, mark, b)
+        The edges of a partial ancestral graph (PAG) that are not arcs. A head says that its node
+        is no cause of the other, and a circle leaves that open. So "<->" is a hidden common cause,
+        "o->" is an arc or such a cause, and "o-o" is an edge of any kind.
 
     Examples
     --------
@@ -38,14 +50,22 @@ class Graph:
     >>> chain = bnlab.Graph("abc", [("a", "b"), ("b", "c")])
     >>> chain.cpdag().undirected
     (('a', 'b'), ('b', 'c'))
+    >>> chain.pag(hidden=["b"]).marked
+    (('a', 'o-o', 'c'),)
     """
 
-    __slots__ = ("_matrix", "_nodes")
+    __slots__ = ("_ends", "_matrix", "_nodes")
     _nodes: tuple[Hashable, ...]
     _matrix: Matrix
+    _ends: Ends | None  # only where there are marks
 
     def __init__(
-        self, nodes: Iterable[Hashable], arcs: Iterable[Pair] = (), undirected: Iterable[Pair] = ()
+        self,
+        nodes: Iterable[Hashable],
+        arcs: Iterable[Pair] = (),
+        undirected: Iterable[Pair] = (),
+        *,
+        marked: Iterable[Marked] = (),
     ) -> None:
         if isinstance(nodes, set | frozenset):  # a set's order changes between processes
             nodes = sorted(nodes, key=repr)
@@ -56,8 +76,11 @@ class Graph:
         for i, j in np.argwhere(directed & ~directed.T & loose):
             a, b = self._nodes[i], self._nodes[j]
             raise ValueError(f"{a!r} and {b!r} are joined by both an arc and an undirected edge")
-        self._matrix = directed | loose
-        self._matrix.flags.writeable = False
+        self._hold(_add_marks(self._nodes, ends_of(directed | loose), marked))
+
+    def _hold(self, ends: Ends) -> None:
+        self._matrix, self._ends = matrix_of(ends), ends if has_marks(ends) else None
+        self._matrix.flags.writeable = ends.flags.writeable = False
 
     @property
     def nodes(self) -> tuple[Hashable, ...]:
@@ -67,18 +90,25 @@ class Graph:
     @property
     def arcs(self) -> tuple[Pair, ...]:
         """The `(parent, child)` pairs, in the order of the nodes."""
-        return self._pairs(self._matrix & ~self._matrix.T)
+        return self._edges(TAIL, HEAD)
 
     @property
     def undirected(self) -> tuple[Pair, ...]:
         """Each undirected edge once, the earlier node first."""
-        return self._pairs(np.triu(self._matrix & self._matrix.T))
+        return self._edges(TAIL, TAIL)
+
+    @property
+    def marked(self) -> tuple[Marked, ...]:
+        """Each `(a, mark, b)` once: the "o->" edges, then "<->", then "o-o"."""
+        kinds = () if self._ends is None else ("o->", "<->", "o-o")
+        return tuple((a, mark, b) for mark in kinds for a, b in self._edges(*MARKS[mark]))
 
     def cpdag(self) -> Graph:
         """The equivalence class: only the arcs that all equivalent DAGs share stay directed.
 
         A graph with undirected edges stands for the DAGs that direct them with no new collider.
         """
+        _refuse_marks(self, "for a CPDAG the graph must have only arcs and undirected edges")
         pattern = equivalence.cpdag(self._matrix)
         if pattern is None:
             raise ValueError(
@@ -87,20 +117,42 @@ class Graph:
             )
         return from_matrix(self._nodes, pattern)
 
+    def pag(self, hidden: Iterable[Hashable] = ()) -> Graph:
+        """All that independence can tell of this DAG, if causes may be hidden: its PAG.
+
+        The result has the nodes that are not `hidden`. It is what `fci` gives on endless data.
+        """
+        visible, dag = hide(self, hidden, "the graph")
+        return from_ends(visible, projection.pag(projection.mag(dag, len(visible))))
+
     def to_networkx(self) -> nx.DiGraph:
-        """A `DiGraph` with every node, in which an undirected edge is two opposite arcs."""
+        """A `DiGraph` with every node, in which an undirected edge is two opposite arcs.
+
+        So are "<->" and "o-o", and "o->" is one arc. The arcs of these have the attribute `mark`.
+        """
         import networkx as nx
 
         graph = nx.DiGraph()
         graph.add_nodes_from(self._nodes)
         graph.add_edges_from(self._pairs(self._matrix))
+        for a, mark, b in self.marked:
+            for arc in [(a, b)] if mark == "o->" else [(a, b), (b, a)]:
+                graph.edges[arc]["mark"] = mark
         return graph
 
-    def _pairs(self, marked: Matrix) -> tuple[Pair, ...]:
-        return tuple((self._nodes[i], self._nodes[j]) for i, j in np.argwhere(marked).tolist())
+    def _pairs(self, cells: Matrix) -> tuple[Pair, ...]:
+        return tuple((self._nodes[i], self._nodes[j]) for i, j in np.argwhere(cells).tolist())
 
-    def _identity(self) -> tuple[frozenset[Hashable], frozenset[Pair]]:
-        return frozenset(self._nodes), frozenset(self._pairs(self._matrix))
+    def _edges(self, first: int, second: int) -> tuple[Pair, ...]:
+        ends = to_ends(self)
+        cells = (ends.T == first) & (ends == second)
+        return self._pairs(np.triu(cells) if first == second else cells)
+
+    def _identity(self) -> tuple[frozenset[Hashable], ...]:
+        cells = [self._matrix]
+        if self._ends is not None:
+            cells += [self._ends == CIRCLE, self._ends == HEAD]
+        return frozenset(self._nodes), *(frozenset(self._pairs(one)) for one in cells)
 
     def __eq__(self, other: object) -> bool:
         return self._identity() == other._identity() if isinstance(other, Graph) else NotImplemented
@@ -109,7 +161,8 @@ class Graph:
         return hash(self._identity())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self.nodes, self.arcs, self.undirected)
+        make = functools.partial(Graph, marked=self.marked) if self.marked else Graph
+        return make, (self.nodes, self.arcs, self.undirected)
 
     def _repr_html_(self) -> str:
         from bnlab.drawing import display
@@ -118,31 +171,63 @@ class Graph:
 
     def __repr__(self) -> str:
         loose = f", undirected={list(self.undirected)}" if self.undirected else ""
-        return f"Graph({list(self.nodes)}, arcs={list(self.arcs)}{loose})"
+        marked = f", marked={list(self.marked)}" if self.marked else ""
+        return f"Graph({list(self.nodes)}, arcs={list(self.arcs)}{loose}{marked})"
 
 
 def from_matrix(nodes: Sequence[Hashable], matrix: Matrix) -> Graph:
     """Wrap a trusted `matrix[parent, child]` without checks. Both cells set: undirected."""
     graph = Graph.__new__(Graph)
-    graph._nodes = tuple(nodes)
+    graph._nodes, graph._ends = tuple(nodes), None
     graph._matrix = np.array(matrix, dtype=bool, order="C")
     graph._matrix.flags.writeable = False
     return graph
 
 
+def from_ends(nodes: Sequence[Hashable], ends: Ends) -> Graph:
+    """Wrap a trusted `ends[a, b]`, the mark at b, in which no circle is opposite a tail."""
+    graph = Graph.__new__(Graph)
+    graph._nodes = tuple(nodes)
+    graph._hold(np.array(ends, dtype=np.int8, order="C"))
+    return graph
+
+
 def to_matrix(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Matrix:
-    """The read-only `matrix[parent, child]`, in the order of `nodes`: the graph's own names."""
+    """The read-only `matrix[parent, child]`, in the order of `nodes`: the graph's own names.
+
+    It has "o->" as an arc, and "<->" and "o-o" as undirected.
+    """
+    return _in_order(graph, graph._matrix, nodes)
+
+
+def to_ends(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends:
+    """The read-only `ends[a, b]`, the mark at b, in the order of `nodes`."""
+    return _in_order(graph, ends_of(graph._matrix) if graph._ends is None else graph._ends, nodes)
+
+
+def _in_order(graph: Graph, cells: Any, nodes: Sequence[Hashable] | None) -> Any:
     if nodes is None or tuple(nodes) == graph.nodes:
-        return graph._matrix
+        return cells
     position = {node: i for i, node in enumerate(graph.nodes)}
     order = [position[node] for node in nodes]
-    return graph._matrix[np.ix_(order, order)]
+    return cells[np.ix_(order, order)]
+
+
+def hide(graph: Graph, hidden: Iterable[Hashable], what: str) -> tuple[list[Hashable], Matrix]:
+    """A DAG's visible nodes, and its matrix with those first. `what` names it in an error."""
+    hidden = name_list(hidden, "hidden node")
+    for name in hidden:
+        if name not in graph.nodes:
+            raise ValueError(f"hidden: {name!r} is not a node of {what}")
+    visible = [node for node in graph.nodes if node not in hidden]
+    return visible, dag_matrix(graph, what, [*visible, *hidden])
 
 
 def dag_matrix(graph: Graph, what: str, nodes: Sequence[Hashable] | None = None) -> Matrix:
     """`to_matrix` for a graph that must be a DAG. `what` names it in the error."""
     import networkx as nx
 
+    _refuse_marks(graph, f"{what} must be a DAG")
     if graph.undirected:
         a, b = graph.undirected[0]
         raise ValueError(f"{what} must be a DAG, but the edge {a!r} - {b!r} has no direction")
@@ -155,25 +240,53 @@ def dag_matrix(graph: Graph, what: str, nodes: Sequence[Hashable] | None = None)
     return to_matrix(graph, nodes)
 
 
+def _refuse_marks(graph: Graph, rule: str) -> None:
+    for a, mark, b in graph.marked:
+        raise ValueError(f"{rule}, but has the marked edge {a!r} {mark} {b!r}")
+
+
+def _add_marks(nodes: Sequence[Hashable], ends: Ends, marked: Iterable[Marked]) -> Ends:
+    position = {node: i for i, node in enumerate(nodes)}
+    for edge in marked:
+        if not isinstance(edge, tuple | list | np.ndarray) or len(edge) != 3:
+            raise ValueError(f"a marked edge is like ('a', 'o->', 'b'), not {edge!r}")
+        a, mark, b = edge
+        if not isinstance(mark, str) or mark not in MARKS:
+            raise ValueError(
+                f"the edge {tuple(edge)!r} has the mark {mark!r}, not 'o->', '<->' or 'o-o'. "
+                "Give arcs as `arcs`, and undirected edges as `undirected`"
+            )
+        i, j = _places(position, (a, b))
+        if ends[i, j] != NONE and (ends[j, i], ends[i, j]) != MARKS[mark]:
+            raise ValueError(f"{a!r} and {b!r} are joined by both {mark!r} and another edge")
+        ends[j, i], ends[i, j] = MARKS[mark]
+    return ends
+
+
 def mark_pairs(nodes: Sequence[Hashable], pairs: Iterable[Pair]) -> Matrix:
     """The `matrix[first, second]` of some checked pairs of nodes."""
     position = {node: i for i, node in enumerate(nodes)}
     matrix = np.zeros((len(nodes), len(nodes)), dtype=bool)
     for pair in pairs:
-        is_sequence = isinstance(pair, tuple | list | np.ndarray)
-        require_names(pair if is_sequence else (), "node")
-        if not is_sequence or len(pair) != 2:
-            raise ValueError(f"an edge is a pair of nodes, not {pair!r}")
-        for node in pair:
-            if node not in position:
-                raise ValueError(f"the edge {tuple(pair)!r} names {node!r}, which is not a node")
-        if pair[0] == pair[1]:
-            raise ValueError(f"self-loop on node {pair[0]!r}")
-        matrix[position[pair[0]], position[pair[1]]] = True
+        matrix[_places(position, pair)] = True
     return matrix
+
+
+def _places(position: dict[Hashable, int], pair: Pair) -> tuple[int, int]:
+    is_sequence = isinstance(pair, tuple | list | np.ndarray)
+    require_names(pair if is_sequence else (), "node")
+    if not is_sequence or len(pair) != 2:
+        raise ValueError(f"an edge is a pair of nodes, not {pair!r}")
+    for node in pair:
+        if node not in position:
+            raise ValueError(f"the edge {tuple(pair)!r} names {node!r}, which is not a node")
+    if pair[0] == pair[1]:
+        raise ValueError(f"self-loop on node {pair[0]!r}")
+    return position[pair[0]], position[pair[1]]
 
 
 @plain.register(Graph)
 def _plain(graph: Graph, name: str) -> dict[str, Any]:
     parts = {"nodes": graph.nodes, "arcs": graph.arcs, "undirected": graph.undirected}
+    parts |= {"marked": graph.marked} if graph.marked else {}
     return {key: sorted(plain(part, name), key=repr) for key, part in parts.items()}

@@ -1,0 +1,26 @@
+"""The marks at the ends of edges, as a matrix in which `ends[a, b]` is the mark at b."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnlab.core.arrays import Matrix
+
+Ends = NDArray[np.int8]
+NONE, CIRCLE, HEAD, TAIL = range(4)
+
+
+def ends_of(matrix: Matrix) -> Ends:
+    """The ends of arcs and undirected edges. The latter have two tails."""
+    ends = (matrix | matrix.T) * np.int8(TAIL)
+    ends[matrix & ~matrix.T] = HEAD
+    return ends
+
+
+def matrix_of(ends: Ends) -> Matrix:
+    """The paper's view: an edge with one head is an arc, and any other is undirected."""
+    return (ends == HEAD) | ((ends != NONE) & (ends.T != HEAD))
+
+
+def has_marks(ends: Ends) -> bool:
+    """Whether there is a circle or a double head, which a `Matrix` cannot hold."""
+    return bool(((ends == CIRCLE) | ((ends == HEAD) & (ends.T == HEAD))).any())
