@@ -51,6 +51,17 @@ def random_graph(seed, n, density):
     )
 
 
+def confounded_dag(seed):
+    """A DAG's matrix, and how many variables are visible. The others each cause two of those."""
+    rng = np.random.default_rng(seed)
+    n, n_hidden = int(rng.integers(4, 11)), rng.integers(1, 5)
+    dag, order = np.zeros((n + n_hidden, n + n_hidden), dtype=bool), rng.permutation(n)
+    dag[np.ix_(order, order)] = np.triu(rng.random((n, n)) < rng.uniform(1, 4) / n, 1)
+    for hidden in range(n, len(dag)):
+        dag[hidden, rng.choice(n, 2, replace=False)] = True
+    return dag, n
+
+
 def timeless(results):
     """The rows without the one column that differs between equal runs."""
     return results.runs.drop(columns="seconds")

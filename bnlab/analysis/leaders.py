@@ -4,12 +4,20 @@ from bnlab.analysis.ranking import judge
 from bnlab.drawing.words import Naming, estimate
 from bnlab.study.results import Results, streams_of
 from bnlab.study.results.standings import standings
+from bnlab.study.results.summary import by_class
 
 _QUESTIONS = {
     "undirected_f1": "The best balance of false and missed edges",
     "undirected_precision": "The most trustworthy edges",
     "undirected_sensitivity": "The most true edges found",
     "direction_ratio": "The most directions right",
+}
+_OF_CLASSES = {
+    "class_shd": "The nearest to the true class",
+    "adjacency_f1": "The best balance of false and missed edges",
+    "adjacency_precision": "The most trustworthy edges",
+    "adjacency_sensitivity": "The most true edges found",
+    "arrowhead_f1": "The best balance of false and missed arrowheads",
 }
 _WITHOUT_EDGES = {"false_positive_rate": "The fewest false edges where the truth has none"}
 
@@ -20,7 +28,7 @@ def leaders(results: Results) -> list[str]:
     edged = sources.loc[sources["true_paths"] > 0, "source"].tolist()  # noqa: F841
     said = []
     for chosen, questions in (
-        (results.query("source in @edged"), _QUESTIONS),
+        (results.query("source in @edged"), _OF_CLASSES if by_class(sources) else _QUESTIONS),
         (results.query("source not in @edged"), _WITHOUT_EDGES),
     ):
         for metric, lead in questions.items() if len(chosen.runs) else ():
@@ -36,7 +44,7 @@ def _leader(results: Results, metric: str, lead: str) -> list[str]:
     if ranked.empty:
         return [found.note]
     best, others = ranked.iloc[0], ranked.iloc[1:]
-    name = "undirected F1" if metric == "undirected_f1" else metric.replace("_", " ")
+    name = metric.replace("_", " ").replace("f1", "F1").replace("shd", "SHD")
     if others.empty:
         return [found.note, f"{best['learner']} has {name} {estimate(best, metric)}."]
     if len(tied := ranked[ranked[metric] == best[metric]]) > 1:

@@ -6,15 +6,18 @@ from dataclasses import InitVar, dataclass
 from typing import Any
 
 from bnlab.comparison.chance import chance_hits, p_value
+from bnlab.comparison.classes import classes
+from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.measure import EXTRAS, measure
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.comparison.truth import Truth
-from bnlab.core.names import name_list, require_same_names
-from bnlab.graph import Graph, dag_matrix, from_matrix, to_matrix
+from bnlab.core.marks import Ends
+from bnlab.core.names import require_same_names
+from bnlab.graph import Graph, from_matrix, hide
 from bnlab.graph.conversions import as_graph
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
     """The counts and metrics of `compare`, as attributes. A metric of 0/0 is NaN."""
 
@@ -50,20 +53,42 @@ class Comparison:
     confounded_share: float
     near_miss_share: float
     compelled_direction_ratio: float
+    # A comparison that release 1 pickled lacks these.
+    class_shd: float = math.nan
+    adjacency_tp: float = math.nan
+    adjacency_fp: float = math.nan
+    adjacency_fn: float = math.nan
+    adjacency_precision: float = math.nan
+    adjacency_sensitivity: float = math.nan
+    adjacency_f1: float = math.nan
+    arrowhead_tp: float = math.nan
+    arrowhead_fp: float = math.nan
+    arrowhead_fn: float = math.nan
+    arrowhead_precision: float = math.nan
+    arrowhead_sensitivity: float = math.nan
+    arrowhead_f1: float = math.nan
+    parent_aid: float = math.nan
+    ancestor_aid: float = math.nan
     graphs: InitVar[tuple[Graph, Graph]]
+    pags: InitVar[tuple[Ends, Ends] | None]
 
-    def __post_init__(self, graphs: tuple[Graph, Graph]) -> None:
-        vars(self)["_graphs"] = graphs
+    def __post_init__(self, graphs: tuple[Graph, Graph], pags: tuple[Ends, Ends] | None) -> None:
+        vars(self).update(_graphs=graphs, _pags=pags)
 
     def _repr_html_(self) -> str:
         from bnlab.comparison.display import comparison_html
 
-        return comparison_html(vars(self), *graphs_of(self))
+        return comparison_html(vars(self), *graphs_of(self), pags_of(self))
 
 
 def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
     """The truth as it was scored, and the estimate."""
     return vars(comparison)["_graphs"]
+
+
+def pags_of(comparison: Comparison) -> tuple[Ends, Ends] | None:
+    """The classes of the truth and of the estimate, if the latter has marks."""
+    return vars(comparison).get("_pags")
 
 
 def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Comparison:
@@ -72,7 +97,8 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
     Parameters
     ----------
     truth, estimate : Graph
-        Or anything that `as_graph` takes. The estimate may have undirected edges and cycles.
+        Or anything that `as_graph` takes. The estimate may have undirected edges, marked edges
+        and cycles.
     hidden : list of nodes
         The truth's nodes that the learner did not see. The truth then has A -> B wherever a
         directed path runs through hidden nodes only.
@@ -82,8 +108,10 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
     Comparison
         Its counts of pairs are `tp`, `flip`, `unoriented`, `fp`, `fn` and `tn`. Among its metrics
         are `undirected_precision`, `undirected_sensitivity` (recall), `undirected_f1`,
-        `direction_ratio`, `shd`, `cpdag_shd`, `sid`, `chance_precision` and `p_value`. A metric of
-        0/0 is NaN.
+        `direction_ratio`, `shd`, `cpdag_shd`, `sid`, `chance_precision` and `p_value`. The class
+        metrics ask only for what data could decide: `class_shd`, the precision, sensitivity and F1
+        of `adjacency_` and `arrowhead_`, `parent_aid` and `ancestor_aid`. They compare PAGs where
+        nodes are hidden or the estimate has marks, and else CPDAGs. A metric of 0/0 is NaN.
 
     Examples
     --------
@@ -92,19 +120,17 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
     >>> found = bnlab.compare(truth, bnlab.Graph("abc", [("b", "a"), ("a", "c")]))
     >>> found.flip, found.fp, found.fn, found.undirected_precision
     (1, 1, 1, 0.5)
+    >>> best = bnlab.compare(truth, truth.cpdag())
+    >>> best.shd, best.class_shd
+    (2, 0)
     """
     truth, estimate = as_graph(truth), as_graph(estimate)
-    hidden = name_list(hidden, "hidden node")
-    for name in hidden:
-        if name not in truth.nodes:
-            raise ValueError(f"hidden: {name!r} is not a node of the truth")
-    visible = [node for node in truth.nodes if node not in hidden]
-    require_same_names(
-        visible, estimate.nodes, ("the visible truth" if hidden else "the truth", "the estimate")
-    )
-    full = dag_matrix(truth, "the truth", [*visible, *hidden])
+    visible, full = hide(truth, hidden, "the truth")
     seen = Truth(full, len(visible))
-    values: dict[str, Any] = measure(seen, to_matrix(estimate, visible), None, EXTRAS)
+    which = "the visible truth" if seen.n_hidden else "the truth"
+    require_same_names(visible, estimate.nodes, (which, "the estimate"))
+    learned = Estimate.of(estimate, visible)
+    values: dict[str, Any] = measure(seen, learned, None, EXTRAS)
     del values["given"]  # only a study gives a learner arcs
     counts = values | {"chance_hits": float(chance_hits(values))}
     for name, metric in METRICS.items():
@@ -114,5 +140,8 @@ def compare(truth: Any, estimate: Any, *, hidden: Iterable[Hashable] = ()) -> Co
                 bottom = weigh(counts, metric.bottom)
                 values[name] = values[name] / bottom if bottom else math.nan
     return Comparison(
-        **values, p_value=p_value(counts), graphs=(from_matrix(visible, seen.matrix), estimate)
+        **values,
+        p_value=p_value(counts),
+        graphs=(from_matrix(visible, seen.matrix), estimate),
+        pags=None if learned.marks is None else classes(seen, learned),
     )

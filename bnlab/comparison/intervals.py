@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from bnlab.comparison.chance import chance_hits
-from bnlab.comparison.metrics import PAIRS, Metric, weigh
+from bnlab.comparison.metrics import MAY_LACK, PAIRS, Metric, weigh
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.arrays import Floats
 
@@ -40,7 +40,7 @@ def make_units(
 ) -> Units:
     """Gather runs, each with its cell, group and replicate, into data sets."""
     counts = counts.astype(float).assign(runs=1.0, chance_hits=chance_hits)
-    for name in counts.columns.intersection(["sid", "test_accuracy"]):  # a run may lack these
+    for name in counts.columns.intersection(MAY_LACK):
         counts[f"runs_with_{name}"] = counts[name].notna()
     summed = counts.groupby([cell, group, replicate]).sum()
     cells, groups = (summed.index.get_level_values(i).to_numpy(dtype=np.intp) for i in (0, 1))

@@ -1,15 +1,18 @@
 """Everything that is counted of one estimate: the basic counts, and the costly ones on request."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from bnlab.comparison.classes import CLASS_COUNTS, count_classes, takes_pags
 from bnlab.comparison.counts import Counts, count
-from bnlab.comparison.interventions import sid
+from bnlab.comparison.estimate import Estimate
+from bnlab.comparison.interventions import ancestor_aid, sid
 from bnlab.comparison.truth import Truth
 from bnlab.core.arrays import Matrix
-from bnlab.graph.equivalence import cpdag, extend
+from bnlab.core.marks import NONE
 
 COUNTING_REVISION = 1  # raise it when a count changes, and stored rows are counted again
 COUNTS = [*Counts._fields, "confounded"]
@@ -17,14 +20,14 @@ Measured = dict[str, float]
 
 
 def measure(
-    truth: Truth, estimate: Matrix, given: Matrix | None, extras: Iterable[str]
+    truth: Truth, estimate: Estimate, given: Matrix | None, extras: Iterable[str]
 ) -> Measured:
     """The counts and `cyclic`. The pairs of the arcs `given` count as `given` and nowhere else."""
-    open_pairs = np.ones_like(estimate) if given is None else ~(given | given.T)
-    counts, cyclic = count(truth.matrix, estimate, open_pairs)
+    open_pairs = np.ones_like(estimate.matrix) if given is None else ~(given | given.T)
+    counts, cyclic = count(truth.matrix, estimate.matrix, open_pairs)
     found: Measured = {**counts._asdict(), "cyclic": cyclic, "confounded": 0}
     if truth.n_hidden:
-        found["confounded"] = sum(truth.inseparable(*pair) for pair in _false(truth, estimate))
+        found["confounded"] = int((_false(truth, estimate) & (truth.mag != NONE)).sum())
     for name in extras:
         found |= EXTRAS[name][1](truth, estimate, open_pairs)
     return found
@@ -35,39 +38,57 @@ def extra_counts(extras: Iterable[str]) -> list[str]:
     return [column for name in extras for column in EXTRAS[name][0]]
 
 
-def _false(truth: Truth, estimate: Matrix) -> list[list[int]]:
-    return np.argwhere(np.triu((estimate | estimate.T) & ~(truth.matrix | truth.matrix.T))).tolist()
+def with_classes(extras: Iterable[str]) -> list[str]:
+    """These extra metrics and the class metrics, in the order that a row names them."""
+    return [name for name in EXTRAS if name in {*extras, "class_shd"}]
 
 
-def _cpdag_shd(truth: Truth, estimate: Matrix, open_pairs: Matrix) -> Measured:
-    pattern = cpdag(estimate)
-    differs = truth.cpdag != (estimate if pattern is None else pattern)
+def _false(truth: Truth, estimate: Estimate) -> Matrix:
+    return np.triu((estimate.matrix | estimate.matrix.T) & ~(truth.matrix | truth.matrix.T))
+
+
+def _cpdag_shd(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Measured:
+    differs = truth.cpdag != (estimate.matrix if estimate.cpdag is None else estimate.cpdag)
     return {"cpdag_shd": int(np.triu((differs | differs.T) & open_pairs).sum())}
 
 
-def _sid(truth: Truth, estimate: Matrix, open_pairs: Matrix) -> Measured:
-    is_dag = not (estimate & estimate.T).any() and extend(estimate) is not None
-    return {"sid": sid(truth.matrix, estimate) if is_dag and open_pairs.all() else math.nan}
+def _sid(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Measured:
+    is_dag = not estimate.is_class and estimate.cpdag is not None
+    return {"sid": sid(truth.matrix, estimate.matrix) if is_dag and open_pairs.all() else math.nan}
 
 
-def _near_misses(truth: Truth, estimate: Matrix, _: Matrix) -> Measured:
-    joined = truth.matrix | truth.matrix.T
-    return {
-        "near_misses": sum(bool((joined[a] & joined[b]).any()) for a, b in _false(truth, estimate))
-    }
+def _aid(
+    name: str,
+    distance: Callable[[Matrix, Matrix], int],
+    truth: Truth,
+    estimate: Estimate,
+    open_pairs: Matrix,
+) -> Measured:
+    if takes_pags(truth, estimate) or estimate.cpdag is None or not open_pairs.all():
+        return {name: math.nan}
+    return {name: distance(truth.cpdag, estimate.cpdag)}
 
 
-def _compelled(truth: Truth, estimate: Matrix, open_pairs: Matrix) -> Measured:
-    compelled, arcs = truth.cpdag & ~truth.cpdag.T & open_pairs, estimate & ~estimate.T
+def _near_misses(truth: Truth, estimate: Estimate, _: Matrix) -> Measured:
+    joined, false = truth.matrix | truth.matrix.T, np.argwhere(_false(truth, estimate))
+    return {"near_misses": sum(bool((joined[a] & joined[b]).any()) for a, b in false)}
+
+
+def _compelled(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Measured:
+    compelled = truth.cpdag & ~truth.cpdag.T & open_pairs
+    arcs = estimate.matrix & ~estimate.matrix.T
     return {
         "compelled_tp": int((compelled & arcs).sum()),
         "compelled_flip": int((compelled & arcs.T).sum()),
     }
 
 
-EXTRAS: dict[str, tuple[list[str], Callable[[Truth, Matrix, Matrix], Measured]]] = {
+EXTRAS: dict[str, tuple[list[str], Callable[[Truth, Estimate, Matrix], Measured]]] = {
     "cpdag_shd": (["cpdag_shd"], _cpdag_shd),
     "sid": (["sid"], _sid),
     "near_misses": (["near_misses"], _near_misses),
     "compelled_direction_ratio": (["compelled_tp", "compelled_flip"], _compelled),
+    "class_shd": (CLASS_COUNTS, count_classes),
+    "parent_aid": (["parent_aid"], functools.partial(_aid, "parent_aid", sid)),
+    "ancestor_aid": (["ancestor_aid"], functools.partial(_aid, "ancestor_aid", ancestor_aid)),
 }

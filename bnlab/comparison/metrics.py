@@ -19,6 +19,21 @@ _TWICE_FOUND = dict.fromkeys(_FOUND, 2)
 _TRUE, _LEARNED = _FOUND | {"fn": 1}, _FOUND | {"fp": 1}
 PAIRS = _TRUE | {"fp": 1, "tn": 1}
 
+
+def _overlap(part: str) -> dict[str, Metric]:
+    tp, fp, fn = (f"{part}_{count}" for count in ("tp", "fp", "fn"))
+    return {
+        f"{part}_precision": Metric({tp: 1}, {tp: 1, fp: 1}),
+        f"{part}_sensitivity": Metric({tp: 1}, {tp: 1, fn: 1}),
+        f"{part}_f1": Metric({tp: 2}, {tp: 2, fp: 1, fn: 1}),
+    }
+
+
+CLASS_METRICS = {
+    "class_shd": Metric({"class_shd": 1}, {"runs": 1}, False),
+    **_overlap("adjacency"),
+    **_overlap("arrowhead"),
+}
 METRICS = {
     "directed_sensitivity": Metric({"tp": 1}, _TRUE),
     "undirected_sensitivity": Metric(_FOUND, _TRUE),
@@ -39,10 +54,15 @@ METRICS = {
     ),
     "cpdag_shd": Metric({"cpdag_shd": 1}, {"runs": 1}, False),
     "sid": Metric({"sid": 1}, {"runs_with_sid": 1}, False, per_pair=2),
+    **CLASS_METRICS,
+    "parent_aid": Metric({"parent_aid": 1}, {"runs_with_parent_aid": 1}, False, per_pair=2),
+    "ancestor_aid": Metric({"ancestor_aid": 1}, {"runs_with_ancestor_aid": 1}, False, per_pair=2),
     "test_log_likelihood": Metric({"test_log_likelihood": 1}, {"runs": 1}, False, True),
     "test_accuracy": Metric({"test_accuracy": 1}, {"runs_with_test_accuracy": 1}),
 }
-LOWER_IS_BETTER = ("false_positive_rate", "shd", "cpdag_shd", "sid")
+_DISTANCES = [name for name, one in METRICS.items() if not (one.is_share or one.is_signed)]
+LOWER_IS_BETTER = ("false_positive_rate", *_DISTANCES)
+MAY_LACK = [name for name, one in METRICS.items() if f"runs_with_{name}" in one.bottom]
 
 
 def weigh(counts: Any, weights: Mapping[str, int]) -> Any:

@@ -2,9 +2,9 @@
 
 import functools
 
-import numpy as np
-
 from bnlab.core.arrays import Matrix
+from bnlab.core.marks import Ends
+from bnlab.graph import projection
 from bnlab.graph.equivalence import cpdag
 
 
@@ -14,12 +14,8 @@ class Truth:
     def __init__(self, full: Matrix, n_visible: int) -> None:
         self.full, self.n_visible = full, n_visible
         self.n_hidden = len(full) - n_visible
-        through = full.copy()
-        for hidden in range(n_visible, len(full)):
-            through[through[:, hidden]] |= through[hidden]
-        self.matrix: Matrix = through[:n_visible, :n_visible]
+        self.matrix: Matrix = projection.through_hidden(full, n_visible)[:n_visible]
         """A -> B wherever a directed path runs through hidden variables only."""
-        self.inseparable = functools.cache(self._inseparable)
 
     @functools.cached_property
     def cpdag(self) -> Matrix:
@@ -28,21 +24,12 @@ class Truth:
         assert found is not None  # a DAG extends itself
         return found
 
-    def _inseparable(self, a: int, b: int) -> bool:
-        """Whether no set of visible variables d-separates two of them.
+    @functools.cached_property
+    def mag(self) -> Ends:
+        """Its edges join the pairs that no set of visible variables d-separates."""
+        return projection.mag(self.full, self.n_visible)
 
-        If any set does, their visible ancestors do (Richardson and Spirtes, 2002). So look for a
-        path through hidden variables in the moral graph of their ancestors.
-        """
-        index = np.arange(len(self.full))
-        ancestors = new = (index == a) | (index == b)
-        while new.any():
-            new = self.full[:, new].any(axis=1) & ~ancestors
-            ancestors = ancestors | new
-        reached = new = index == a
-        while new.any():
-            families = new | (self.full[new].any(axis=0) & ancestors)
-            touched = families | self.full[:, families].any(axis=1)
-            new = touched & ~reached & (index >= self.n_visible)
-            reached = reached | touched
-        return bool(reached[b])
+    @functools.cached_property
+    def pag(self) -> Ends:
+        """The equivalence class of `mag`."""
+        return projection.pag(self.mag)

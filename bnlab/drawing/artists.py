@@ -8,16 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist, allow_rasterization
-from matplotlib.bezier import split_path_inout
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.bezier import BezierSegment, split_path_inout
+from matplotlib.legend_handler import HandlerBase
+from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, IdentityTransform
 
 from bnlab.core.arrays import Floats
+from bnlab.core.marks import CIRCLE, HEAD
 
 PAD, _ROUNDING = 0.3, 0.5  # of a label's box, in font sizes
 _OUTLINE, _HEAD = 0.8, 10  # in points
+_RING = 0.27  # the radius of a circle at the end of an edge, as a share of `_HEAD`
 _BOX = {"boxstyle": f"round,pad={PAD},rounding_size={_ROUNDING}", "fc": "white", "ec": "#555555"}
 
 
@@ -58,22 +61,69 @@ class Label(Text):
         super().draw(renderer)
 
 
-class Arc(FancyArrowPatch):
-    """An edge along `route`, cut where it meets the boxes of the labels at its `ends`."""
+class Stroke(FancyArrowPatch):
+    """A line with one of `marks` at its start, and the other at its end."""
 
-    def __init__(self, route: Floats, ends: tuple[Label, Label], pen: Pen, head: bool) -> None:
-        self._route, self._ends, self._scaled_by = route, ends, 1.0
-        along: Any = self._cut
+    def __init__(
+        self, start: Any, end: Any, pen: Pen, marks: tuple[int, int], **style: Any
+    ) -> None:
+        self._marks = marks
+        heads = f"{'<|' * (marks[0] == HEAD)}-{'|>' * (marks[1] == HEAD)}"
         super().__init__(
-            tuple(route[0]),
-            tuple(route[-1]),
-            arrowstyle="-|>,head_length=0.5,head_width=0.2" if head else "-",
-            connectionstyle=along,
+            tuple(start),
+            tuple(end),
+            arrowstyle=f"{heads},head_length=0.5,head_width=0.2" if HEAD in marks else "-",
             mutation_scale=_HEAD,
             color=pen.colour,
             linestyle=pen.dashes,
             linewidth=pen.width,
+            **style,
         )
+        self._along: Floats = np.array([start, end])
+
+    def _pixels(self) -> Floats:
+        """Points along the line, as it was last drawn."""
+        return self.get_transform().transform(np.linspace(*self._along, 100))
+
+    @allow_rasterization
+    def draw(self, renderer: Any) -> None:
+        super().draw(renderer)
+        if CIRCLE not in self._marks or not self.get_visible():
+            return
+        points, radius = (
+            self._pixels(),
+            renderer.points_to_pixels(_RING * self.get_mutation_scale()),
+        )
+        for mark, inward in zip(self._marks, (points, points[::-1]), strict=True):
+            if mark == CIRCLE:
+                step = inward[np.argmax(np.hypot(*(inward - inward[0]).T) >= radius)] - inward[0]
+                centre = inward[0] + step * radius / max(np.hypot(*step), radius)
+                width = min(self.get_linewidth(), self.get_mutation_scale() / 8)
+                style: dict[str, Any] = {"fc": "white", "ec": self.get_edgecolor(), "lw": width}
+                Circle(tuple(centre), radius, transform=IdentityTransform(), **style).draw(renderer)
+
+
+class MarksInLegend(HandlerBase):
+    """Draws a legend's entry as an edge with some marks."""
+
+    def __init__(self, pen: Pen, marks: tuple[int, int]) -> None:
+        super().__init__()
+        self._pen, self._marks = pen, marks
+
+    def create_artists(self, *given: Any) -> list[Artist]:  # type: ignore[override]
+        _, _, left, below, width, height, _, transform = given
+        ends = [(x - left, (height - below) / 2) for x in (0, width)]
+        return [Stroke(*ends, self._pen, self._marks, shrinkA=0, shrinkB=0, transform=transform)]
+
+
+class Arc(Stroke):
+    """An edge along `route`, cut where it meets the boxes of the labels at its `ends`."""
+
+    def __init__(
+        self, route: Floats, ends: tuple[Label, Label], pen: Pen, marks: tuple[int, int]
+    ) -> None:
+        self._route, self._ends, self._scaled_by = route, ends, 1.0
+        super().__init__(route[0], route[-1], pen, marks, connectionstyle=self._cut)
         self.set(clip_on=False, in_layout=False)
 
     def _cut(self, *_: Any, shrinkA: float, **__: Any) -> Path:
@@ -82,7 +132,12 @@ class Arc(FancyArrowPatch):
         points = self.get_transform().transform(self._route)
         for label in self._ends:
             points = _leaving(points, label, point)[::-1]
+        self._along = points
         return _curves(points)
+
+    def _pixels(self) -> Floats:
+        curves = (self._along[i : i + 4] for i in range(0, len(self._along) - 1, 3))
+        return np.vstack([BezierSegment(curve)(np.linspace(0, 1, 30)) for curve in curves])
 
     @allow_rasterization
     def draw(self, renderer: Any) -> None:

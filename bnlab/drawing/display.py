@@ -10,8 +10,16 @@ from matplotlib.figure import Figure
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.limits import DRAWN_NODES
+from bnlab.core.marks import HEAD, NONE, TAIL, Ends, ends_of
 from bnlab.drawing import theme
-from bnlab.drawing.graphs import Drawing, Nodes, comparison_drawing, graph_drawing
+from bnlab.drawing.graphs import (
+    Drawing,
+    Nodes,
+    comparison_drawing,
+    graph_drawing,
+    pag_comparison_drawing,
+    pag_drawing,
+)
 from bnlab.drawing.html_tables import paragraph
 from bnlab.drawing.layout import MOST_EDGES
 
@@ -44,42 +52,58 @@ def lighter(svg: bytes, png: bytes | None) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def graph_html(nodes: Nodes, matrix: Matrix, lead: str = "A graph") -> str:
+def graph_html(
+    nodes: Nodes, matrix: Matrix, lead: str = "A graph", marks: Ends | None = None
+) -> str:
     """A drawing, under the numbers of nodes and edges."""
-    n_arcs, n_loose = (matrix & ~matrix.T).sum(), (matrix & matrix.T).sum() // 2
-    loose = f" and {n_loose:,} undirected edges" if n_loose else ""
-    words = f"{lead} of {len(nodes):,} variables, with {n_arcs:,} arcs{loose}."
-    return paragraph(words) + graph_image(nodes, matrix, None, words)
+    ends = ends_of(matrix) if marks is None else marks
+    tails = (ends == TAIL).T
+    n_arcs, n_loose = (tails & (ends == HEAD)).sum(), (tails & tails.T).sum() // 2
+    others = {"undirected": n_loose, "marked": (ends != NONE).sum() // 2 - n_arcs - n_loose}
+    more = "".join(f" and {n:,} {kind} edges" for kind, n in others.items() if n)
+    words = f"{lead} of {len(nodes):,} variables, with {n_arcs:,} arcs{more}."
+    return paragraph(words) + graph_image(nodes, matrix, None, words, marks)
 
 
-def graph_image(nodes: Nodes, matrix: Matrix, chances: Floats | None, words: str) -> str:
+def graph_image(
+    nodes: Nodes, matrix: Matrix, chances: Floats | None, words: str, marks: Ends | None = None
+) -> str:
     """A drawing, or the reason why there is none."""
     if not len(nodes):
         return ""
     if reason := _too_large(matrix, "The graph"):
         return reason
-    drawing = graph_drawing(nodes, matrix, chances)
+    drawing = graph_drawing(nodes, matrix, chances, marks)
     return image(_figure(drawing, drawing.inches), words)
 
 
-def comparison_image(nodes: Nodes, true: Matrix, learned: Matrix) -> str:
-    """A truth and its estimate on one layout, or the reason why they are not drawn."""
+def comparison_image(
+    nodes: Nodes, true: Matrix, learned: Matrix, pags: tuple[Ends, Ends] | None = None
+) -> str:
+    """A truth and its estimate, or else their `pags`, on one layout; or why they are not drawn."""
     if not len(nodes):
         return ""
     if reason := _too_large(true, "The truth") or _too_large(learned, "The estimate"):
         return reason
+    if pags:
+        truth, estimate = (
+            pag_drawing(nodes, true, pags[0]),
+            pag_comparison_drawing(nodes, true, pags),
+        )
+        return side_by_side(
+            image(_figure(truth, estimate.inches, "The true class"), "The true class"),
+            image(_figure(estimate, estimate.inches, "The estimate's class"), "The estimate"),
+        )
     truth, estimate = graph_drawing(nodes, true), comparison_drawing(nodes, true, learned)
     return side_by_side(
         image(_figure(truth, estimate.inches, "The truth"), "The true graph"),
-        image(_figure(estimate, estimate.inches, "The estimate", below=0.5), "The estimate"),
+        image(_figure(estimate, estimate.inches, "The estimate"), "The estimate"),
     )
 
 
-def _figure(
-    drawing: Drawing, inches: tuple[float, float], title: str = "", below: float = 0
-) -> Figure:
+def _figure(drawing: Drawing, inches: tuple[float, float], title: str = "") -> Figure:
     """A figure that pyplot does not know, and with no layout engine, which would draw it twice."""
-    width, height = inches
+    (width, height), below = inches, drawing.below
     whole = below + height + (0.35 if title else 0)
     with theme.styled():
         figure = Figure(figsize=(width, whole))

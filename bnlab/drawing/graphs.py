@@ -13,8 +13,9 @@ from matplotlib.textpath import text_to_path
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.limits import DRAWN_NODES, require_within
+from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends, matrix_of
 from bnlab.drawing import theme
-from bnlab.drawing.artists import PAD, Arc, Label, Pen
+from bnlab.drawing.artists import PAD, Arc, Label, MarksInLegend, Pen
 from bnlab.drawing.fonts import with_fallbacks
 from bnlab.drawing.layout import Edge, layout, numbered_layout, pairs
 
@@ -33,12 +34,19 @@ _PENS = {
     "false": Pen(theme.RED, "-", 0.7),
     "missed": Pen(theme.GREY, (0, (1, 1.6)), 1.3),
 }
+_MEANINGS = {
+    (TAIL, HEAD): "a cause",
+    (HEAD, HEAD): "a hidden cause of both",
+    (CIRCLE, HEAD): "either of those",
+    (CIRCLE, CIRCLE): "any kind of edge",
+}
 
 
 class Drawing:
     """Each of `strokes` is a matrix and its pen. The nodes' places depend on `placed_by` alone.
 
     With `chances`, each edge shows its `[parent, child]`. `key` has the legend's pens by label.
+    With `marks`, each edge has those at its ends, and the legend says what they mean.
     """
 
     def __init__(
@@ -48,9 +56,11 @@ class Drawing:
         strokes: list[tuple[Matrix, Pen]],
         chances: Floats | None = None,
         key: dict[str, Pen] | None = None,
+        marks: Ends | None = None,
     ) -> None:
         require_within(len(nodes), DRAWN_NODES, "nodes in a drawing")
-        self._strokes, self._chances, self._key = strokes, chances, key
+        self._strokes, self._chances, self._key = strokes, chances, key or {}
+        self._marks = marks
         self._names = [_wrapped(str(node)) for node in nodes]
         self._family = with_fallbacks(mpl.rcParams["font.family"])
         font = FontProperties(family=self._family, size=_SIZE)
@@ -71,30 +81,42 @@ class Drawing:
         width, height = size * min(1, _LARGEST / size.max())
         return max(width, _NARROWEST), height
 
+    @property
+    def below(self) -> float:
+        """The inches that the legend needs under the axes."""
+        if self._marks is not None:
+            return 0.9 if self._key else 0.5
+        return 0.5 if self._key else 0
+
     def draw(self, ax: Axes | None = None) -> Axes:
         """Draw on `ax`, or on a new figure."""
         width, height = self.inches
-        ax = theme.axes_for(ax, (width + 0.1, max(height, 0.5) + (0.45 if self._key else 0.1)))
+        ax = theme.axes_for(ax, (width + 0.1, max(height, 0.5) + max(self.below - 0.05, 0.1)))
         style: dict[str, Any] = {"family": self._family, "color": theme.INK}
         labels = [
             Label(place, theme.literal(name), _SIZE, **style)
             for name, place in zip(self._names, self._layout.places, strict=True)
         ]
         arcs = [
-            Arc(self._layout.route(a, b), (labels[a], labels[b]), pen, head=not matrix[b, a])
+            Arc(self._layout.route(a, b), (labels[a], labels[b]), pen, self._ends(matrix, a, b))
             for matrix, pen in self._strokes
             for a, b in _edges(matrix)
         ]
         for artist in [*labels, *arcs, *self._numbers()]:
             ax.add_artist(artist)
-        if self._key:
-            _legend(ax, self._key)
+        if self.below:
+            _legend(ax, self._key, self._marks is not None)
         # A narrow graph is stretched towards the least width, but only so far.
         (left, bottom), (right, top) = self._bounds
         spare = max(_NARROWEST * 72 / 1.5 - (right - left), 0) / 2
         ax.set(xlim=(left - spare, right + spare), ylim=(bottom, top), aspect="auto")
         ax.set_axis_off()
         return ax
+
+    def _ends(self, matrix: Matrix, a: int, b: int) -> tuple[int, int]:
+        if self._marks is None:
+            return TAIL, TAIL if matrix[b, a] else HEAD
+        return self._marks[b, a], self._marks[a, b]
 
     def _numbers(self) -> list[Label]:
         if self._chances is None:
@@ -108,13 +130,17 @@ class Drawing:
         return labels
 
 
-def graph_drawing(nodes: Nodes, matrix: Matrix, chances: Floats | None = None) -> Drawing:
+def graph_drawing(
+    nodes: Nodes, matrix: Matrix, chances: Floats | None = None, marks: Ends | None = None
+) -> Drawing:
     """A graph. With `chances`, each edge shows its `[parent, child]`, and is dashed below 0.9."""
     if chances is None:
-        return Drawing(nodes, matrix, [(matrix, _PLAIN)])
+        return Drawing(nodes, matrix, [(matrix, _PLAIN)], marks=marks)
     sure = chances >= 0.9
     sure = np.where(matrix & np.tril(matrix.T), sure.T, sure)  # an undirected edge has one number
-    return Drawing(nodes, matrix, [(matrix & sure, _SURE), (matrix & ~sure, _UNSURE)], chances)
+    return Drawing(
+        nodes, matrix, [(matrix & sure, _SURE), (matrix & ~sure, _UNSURE)], chances, marks=marks
+    )
 
 
 def comparison_drawing(nodes: Nodes, true: Matrix, learned: Matrix) -> Drawing:
@@ -134,24 +160,52 @@ def comparison_drawing(nodes: Nodes, true: Matrix, learned: Matrix) -> Drawing:
     return Drawing(nodes, true, [(kinds[kind], _PENS[kind]) for kind in order], key=key)
 
 
+def pag_drawing(nodes: Nodes, true: Matrix, pag: Ends) -> Drawing:
+    """The class of a truth, on the layout of that truth."""
+    return Drawing(nodes, true, [(matrix_of(pag), _PLAIN)], marks=pag)
+
+
+def pag_comparison_drawing(nodes: Nodes, true: Matrix, pags: tuple[Ends, Ends]) -> Drawing:
+    """As `comparison_drawing`, for the class of an estimate against that of its truth."""
+    wanted, learned = pags
+    marks = np.where(learned == NONE, wanted, learned)
+    same, both = (wanted == learned) & (wanted == learned).T, (wanted != NONE) & (learned != NONE)
+    kinds = {
+        "right": (both & same, _PENS["right"]),
+        "with other marks": (both & ~same, _PENS["flipped"]),
+        "false": (wanted == NONE, _PENS["false"]),
+        "missed": (learned == NONE, _PENS["missed"]),
+    }
+    strokes = {kind: (matrix_of(marks) & cells, pen) for kind, (cells, pen) in kinds.items()}
+    key = {f"{len(_edges(edges))} {kind}": pen for kind, (edges, pen) in strokes.items()}
+    return Drawing(nodes, true, [*reversed(strokes.values())], key=key, marks=marks)
+
+
 def _edges(matrix: Matrix) -> list[Edge]:
     """Each arc, and each undirected edge once."""
     return pairs(matrix & ~np.tril(matrix.T))
 
 
-def _legend(ax: Axes, key: dict[str, Pen]) -> None:
+def _legend(ax: Axes, key: dict[str, Pen], has_marks: bool) -> None:
+    lines = [
+        Line2D([], [], color=pen.colour, ls=pen.dashes, lw=pen.width, label=label)
+        for label, pen in key.items()
+    ]
+    meanings: dict[Any, Any] = {
+        Line2D([], [], label=words): MarksInLegend(_PLAIN, marks)
+        for marks, words in _MEANINGS.items()
+        if has_marks
+    }
     ax.legend(
-        handles=[
-            Line2D([], [], color=pen.colour, ls=pen.dashes, lw=pen.width, label=label)
-            for label, pen in key.items()
-        ],
+        handles=[*lines, *meanings],
+        handler_map=meanings,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        ncols=4 if len(key) == 4 else 3,
+        ncols=2 if has_marks else 4 if len(key) == 4 else 3,
         frameon=False,
         fontsize=9,
         columnspacing=0.8,
-        handlelength=1.6,
+        handlelength=2.6 if has_marks else 1.6,
         handletextpad=0.4,
     )
 

@@ -54,9 +54,25 @@ _TITLES = {
     "compelled_direction_ratio": "Direction ratio where decidable",
     "cpdag_shd": "Distance between classes",
     "sid": "Structural intervention distance",
+    "class_shd": "Class SHD",
+    "adjacency_precision": "Adjacency precision",
+    "adjacency_sensitivity": "Adjacency sensitivity",
+    "adjacency_f1": "Adjacency F1",
+    "arrowhead_precision": "Arrowhead precision",
+    "arrowhead_sensitivity": "Arrowhead sensitivity",
+    "arrowhead_f1": "Arrowhead F1",
+    "adjacency_tp": "Right edges",
+    "adjacency_fp": "False edges",
+    "adjacency_fn": "Missed edges",
+    "arrowhead_tp": "Right arrowheads",
+    "arrowhead_fp": "False arrowheads",
+    "arrowhead_fn": "Missed arrowheads",
+    "parent_aid": "Parent adjustment distance",
+    "ancestor_aid": "Ancestor adjustment distance",
     "test_log_likelihood": "Held-out log-likelihood",
     "test_accuracy": "Held-out accuracy",
 }
+_DISTANCES = ("shd", "cpdag_shd", "class_shd", "sid", "parent_aid", "ancestor_aid")
 
 
 def title(column: Any) -> str:
@@ -83,13 +99,7 @@ def estimate(row: Any, metric: str) -> str:
     value, low, high = row[metric], row.get(f"{metric}_low"), row.get(f"{metric}_high")
     if pd.isna(value):
         return "undefined"
-    digits = (
-        1
-        if metric in ("shd", "cpdag_shd", "sid") and value >= 1
-        else 4
-        if 0 < abs(value) < 0.01
-        else 3
-    )
+    digits = 1 if metric in _DISTANCES and value >= 1 else 4 if 0 < abs(value) < 0.01 else 3
     while low is not None and 1e-9 < high - low < 10.0**-digits and digits < 5:
         digits += 1
     interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"

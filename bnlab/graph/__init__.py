@@ -145,7 +145,7 @@ class Graph:
 
     def _edges(self, first: int, second: int) -> tuple[Pair, ...]:
         ends = to_ends(self)
-        cells = (ends.T == first) & (ends == second)
+        cells = (ends == first).T & (ends == second)
         return self._pairs(np.triu(cells) if first == second else cells)
 
     def _identity(self) -> tuple[frozenset[Hashable], ...]:
@@ -167,7 +167,7 @@ class Graph:
     def _repr_html_(self) -> str:
         from bnlab.drawing import display
 
-        return display.framed(display.graph_html(self._nodes, self._matrix))
+        return display.framed(display.graph_html(self._nodes, self._matrix, marks=self._ends))
 
     def __repr__(self) -> str:
         loose = f", undirected={list(self.undirected)}" if self.undirected else ""
@@ -201,8 +201,13 @@ def to_matrix(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Matrix:
 
 
 def to_ends(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends:
-    """The read-only `ends[a, b]`, the mark at b, in the order of `nodes`."""
+    """`ends[a, b]`, the mark at b, in the order of `nodes`. It is not to be changed."""
     return _in_order(graph, ends_of(graph._matrix) if graph._ends is None else graph._ends, nodes)
+
+
+def marks_of(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends | None:
+    """`to_ends` of a graph that has marked edges, and None if `to_matrix` tells all."""
+    return None if graph._ends is None else to_ends(graph, nodes)
 
 
 def _in_order(graph: Graph, cells: Any, nodes: Sequence[Hashable] | None) -> Any:

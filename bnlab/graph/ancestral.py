@@ -52,12 +52,12 @@ class _Marks:
         heads = [(node, other) if mark == HEAD else (other, node) for node, other, mark in marks]
         stirred = 0
         for node, other in heads:
-            if self.open[node] >> other & 1:
+            if self.open[node] & (1 << other):
                 self.into[node] |= 1 << other
                 self.out[other] |= 1 << node
                 stirred |= self._close(node, other, HEAD)
         for node, other, mark in marks:
-            if mark == TAIL and self.open[node] >> other & 1:
+            if mark == TAIL and self.open[node] & (1 << other):
                 self.children[node] |= 1 << other
                 self.parents[other] |= 1 << node
                 stirred |= self._close(node, other, TAIL)
@@ -70,7 +70,9 @@ class _Marks:
 
     def any_apart(self, nodes: int) -> bool:
         """Whether some two of these nodes are not adjacent."""
-        return any(nodes & ~self.near[node] != 1 << node for node in members(nodes))
+        if nodes.bit_count() < 2:  # as mostly, and a generator costs more than a rule does
+            return False
+        return any((nodes & ~self.near[node]) != (1 << node) for node in members(nodes))
 
 
 def _by_neighbours(g: _Marks, nodes: int) -> Found:
@@ -78,9 +80,8 @@ def _by_neighbours(g: _Marks, nodes: int) -> Found:
     for node in members(nodes):
         into, parents, children = g.into[node], g.parents[node], g.children[node]
         for other in members(g.open[node] if into or children else 0):
-            if g.children[other] & into or g.out[other] & parents:  # R2
-                yield node, other, HEAD
-            elif (both := into & g.open[other]) and g.any_apart(both):  # R3
+            closes_cycle = g.children[other] & into or g.out[other] & parents  # R2
+            if closes_cycle or g.any_apart(into & g.open[other]):  # R3
                 yield node, other, HEAD
             elif into & ~g.near[other] or children & g.parents[other]:  # R1, R8
                 yield node, other, TAIL
@@ -116,9 +117,9 @@ def _by_uncovered_paths(g: _Marks) -> Found:
     undecided = [circles & out for circles, out in zip(g.open, g.out, strict=True)]
     leads_to = _uncovered_reach(g, undecided)
     for node, ends in enumerate(undecided):
+        steps = list(members(g.open[node] | g.children[node])) if ends else []
         for end in members(ends):
-            steps = members(g.open[node] | g.children[node])
-            if g.any_apart(sum(1 << s for s in steps if leads_to.get((node, s), 0) >> end & 1)):
+            if g.any_apart(sum(1 << s for s in steps if leads_to.get((node, s), 0) & (1 << end))):
                 yield node, end, TAIL
 
 

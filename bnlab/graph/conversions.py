@@ -1,12 +1,15 @@
 """Other libraries' graphs as ours."""
 
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlab.core.names import require_same_names, require_unique
-from bnlab.graph import Graph
+from bnlab.graph import MARKS, Graph, Marked
+
+_OF_CAUSAL_LEARN = {-1: "-", 1: ">", 2: "o"}
 
 
 def as_graph(obj: Any) -> Graph:
@@ -14,8 +17,9 @@ def as_graph(obj: Any) -> Graph:
 
     Parameters
     ----------
-    obj : Graph, networkx or pgmpy graph, or DataFrame
-        A frame is labelled with the nodes, and has a 1 for each arc from row to column.
+    obj : Graph, networkx, pgmpy or causal-learn graph, or DataFrame
+        A frame is labelled with the nodes, and has a 1 for each arc from row to column. pgmpy's
+        `MAG` and `ADMG`, and causal-learn's `GeneralGraph` and `CausalGraph`, keep their marks.
 
     Returns
     -------
@@ -34,14 +38,64 @@ def as_graph(obj: Any) -> Graph:
         return _from_frame(obj)
     import networkx as nx
 
-    if isinstance(obj, nx.DiGraph):  # pgmpy's DAGs, PDAGs and networks are these
-        return Graph(obj.nodes(), arcs=obj.edges())
-    if isinstance(obj, nx.Graph):
-        return Graph(obj.nodes(), undirected=obj.edges())
+    if isinstance(obj, nx.Graph):  # pgmpy's graphs and networks are these
+        return from_edges(obj.nodes(), _networkx_edges(obj))
+    general = getattr(obj, "G", obj)  # causal-learn's CausalGraph holds a GeneralGraph
+    if hasattr(general, "get_node_names") and isinstance(getattr(general, "graph", 0), np.ndarray):
+        nodes = general.get_node_names()
+        return from_edges(nodes, _causal_learn_edges(nodes, general.graph))
     raise ValueError(
-        f"cannot make a graph from {type(obj).__name__}: give a bnlab.Graph, "
-        "a networkx or pgmpy graph, or a 0/1 DataFrame labelled with the nodes"
+        f"cannot make a graph from {type(obj).__name__}: give a bnlab.Graph, a networkx, pgmpy or "
+        "causal-learn graph, or a 0/1 DataFrame labelled with the nodes"
     )
+
+
+def from_edges(nodes: Iterable[Hashable], edges: Iterable[Marked]) -> Graph:
+    """A graph from `(a, mark, b)`, where a mark is as in Tetrad's text: "-->", "---", "<-o".
+
+    A circle opposite a tail stands for selection, for which we have no mark. That edge has no
+    arrowhead, so it becomes an undirected one.
+    """
+    arcs, undirected, marked = [], [], []
+    for a, mark, b in edges:
+        if mark in MARKS:
+            marked.append((a, mark, b))
+        elif mark in ("-->", "<--"):
+            arcs.append((a, b) if mark == "-->" else (b, a))
+        else:
+            undirected.append((a, b))
+    return Graph(nodes, arcs, undirected, marked=marked)
+
+
+def _between(first: str, second: str) -> str:
+    return f"{first.replace('>', '<')}-{second}"
+
+
+def _networkx_edges(graph: Any) -> Iterator[Marked]:
+    """Marks are kept aside, each library in its own attribute."""
+    plain = "-->" if graph.is_directed() else "---"
+    for a, b, data in graph.edges(data=True):
+        ours, kind, ends = data.get("mark"), data.get("type"), data.get("marks")
+        if isinstance(ours, str) and ours in MARKS and graph.is_directed():
+            yield a, ours, b
+        elif isinstance(kind, str) and kind == "bidirected":  # pgmpy's ADMG
+            yield a, "<->", b
+        elif isinstance(ends, dict) and all(ends.get(n) in ("-", ">", "o") for n in (a, b)):  # MAG
+            yield a, _between(ends[a], ends[b]), b
+        else:
+            yield a, plain, b
+
+
+def _causal_learn_edges(nodes: list[str], codes: Any) -> Iterator[Marked]:
+    """Its `codes[a, b]` is the mark at a."""
+    for i, j in np.argwhere(np.triu((codes != 0) | (codes != 0).T)):
+        first, second = (_OF_CAUSAL_LEARN.get(code) for code in (codes[i, j], codes[j, i]))
+        if not (first and second):
+            raise ValueError(
+                f"{nodes[i]!r} and {nodes[j]!r} are not joined by one edge with a tail, a head or "
+                f"a circle at each end: their codes are {codes[i, j]:g} and {codes[j, i]:g}"
+            )
+        yield nodes[i], _between(first, second), nodes[j]
 
 
 def _from_frame(frame: pd.DataFrame) -> Graph:

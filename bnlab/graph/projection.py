@@ -6,8 +6,9 @@ In each `dag[parent, child]` the `n_visible` variables come first, and then the 
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.core.marks import CIRCLE, HEAD, TAIL, Ends
+from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends, has_marks, matrix_of
 from bnlab.graph.ancestral import complete
+from bnlab.graph.equivalence import extend
 from bnlab.graph.node_sets import as_bits, members
 
 
@@ -37,6 +38,10 @@ def mag(dag: Matrix, n_visible: int) -> Ends:
     arcs, effects = through[:n_visible], through[n_visible:]
     confounded = effects.T @ effects
     np.fill_diagonal(confounded, False)
+    return _maximal(arcs, confounded)
+
+
+def _maximal(arcs: Matrix, confounded: Matrix) -> Ends:
     causes = ancestry(arcs)
     joined = arcs | arcs.T | confounded
     spouses, ancestors, points_at = map(as_bits, (confounded, causes.T, arcs | confounded))
@@ -65,3 +70,21 @@ def pag(ends: Ends) -> Ends:
     collides = heads & (apart.astype(np.float32) @ heads.astype(np.float32) > 0)
     pattern = joined * np.where(collides, np.int8(HEAD), np.int8(CIRCLE))
     return complete(pattern, lambda _, middle, last: bool(heads[last, middle]))
+
+
+def pag_of(ends: Ends) -> Ends:
+    """The PAG of the graphs that an estimate stands for; or itself, if they are not one class.
+
+    A DAG, a CPDAG and a MAG have one. So has a PAG, even with marks added from prior knowledge,
+    which are then rubbed out. An undirected edge counts as `o-o`.
+    """
+    stated = np.where((ends == TAIL) & (ends.T == TAIL), np.int8(CIRCLE), ends)
+    confounded = (ends == HEAD) & (ends.T == HEAD)
+    # Taking each `o->` as an arc, and directing the rest, gives a member of a PAG (Zhang, 2008).
+    arcs = extend(matrix_of(ends) & ~confounded)
+    if arcs is None:
+        return stated
+    found = pag(_maximal(arcs, confounded))
+    # Marks that contradict each other must not earn the estimate edges or marks that it lacks.
+    adds = (found != stated) & ((found != CIRCLE) | (stated == NONE))
+    return stated if has_marks(ends) and adds.any() else found

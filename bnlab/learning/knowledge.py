@@ -32,6 +32,8 @@ def _arcs(value: Any) -> list[list[Hashable]]:
     if isinstance(value, Graph):
         for a, b in value.undirected:
             raise ValueError(f"takes arcs, but the edge {a!r} - {b!r} has no direction")
+        for a, mark, b in value.marked:
+            raise ValueError(f"takes arcs, but the edge {a!r} {mark} {b!r} is marked")
         value = value.arcs
     arcs = list(value) if pd.api.types.is_list_like(value) else value
     if isinstance(arcs, list) and any(isinstance(arc, Set) for arc in arcs):

@@ -3,7 +3,7 @@
 import re
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,12 +11,12 @@ from bnlab.core import limits
 from bnlab.core.escaping import from_csv
 from bnlab.core.names import require_same_names, require_unique
 from bnlab.generation.network_files import FORMATS, load_network
-from bnlab.graph import Graph
-from bnlab.graph.conversions import as_graph
+from bnlab.graph import Graph, Marked
+from bnlab.graph.conversions import as_graph, from_edges
 from bnlab.reading.grid import Row, checked_path, choose_separator, read_sheet, read_text, split
 
 _HEADINGS = ("parent child", "from to", "source target", "cause effect", "tail head", "node1 node2")
-_ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*(<?-+>|<-+|→|(?<=\s)[-o<]?--?[-o>](?=\s))\s*(.+?);?")
+_ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*((?<=\s)[-o<]?--?[-o>](?=\s)|<?-+>|<-+|→)\s*(.+?);?")
 _NO_ARC = r"[-o<]-+[-o]?|[<o]-+>"
 _FLAGS = dict.fromkeys(["false", "f", "no", "undirected"], 0)
 _FLAGS |= dict.fromkeys(["true", "t", "yes", "directed"], 1)
@@ -47,7 +47,10 @@ def read_graphs(truth: str, estimate: str) -> tuple[Graph, Graph, list[str]]:
             absent = []
         if absent:
             notes.append(f"Taken to have no edge in {title}: {', '.join(map(str, absent))}.")
-        graphs.append(Graph([*own.graph.nodes, *absent], own.graph.arcs, own.graph.undirected))
+        graph = own.graph
+        graphs.append(
+            Graph([*graph.nodes, *absent], graph.arcs, graph.undirected, marked=graph.marked)
+        )
         notes += own.notes
     try:
         require_same_names(graphs[0].nodes, graphs[1].nodes, ("the truth", "the estimate"))
@@ -154,18 +157,16 @@ def _edge_list(rows: list[Row]) -> Read:
                 return read._replace(notes=(*skipped, *read.notes))
     complete = rows[0].line == 0
     nodes: list[str] = []
-    arcs: list[Any] = []
-    undirected: list[Any] = []
+    edges: list[Marked] = []
     for line, cells in rows[complete:]:
         arrow = _ARROW.fullmatch(" ".join(cells)) if len(cells) != 2 else None
         if arrow:
             a, mark, b = arrow.groups()
-            if "o" in mark or (mark[0] == "<" and mark[-1] == ">"):
-                raise ValueError(f"line {line}: {mark} is neither an arc nor an undirected edge")
             cells = [b, a] if mark[0] == "<" else [a, b]
-            (undirected if set(mark) == {"-"} else arcs).append(tuple(cells))
+            start, end = mark[0].replace("→", "-"), mark[-1].replace("→", ">")
+            edges.append((a, f"{start}-{end}", b))
         elif len(cells) == 2 and all(cells):
-            arcs.append(tuple(cells))
+            edges.append((cells[0], "-->", cells[1]))
         elif len(cells) != 1:
             raise ValueError(
                 f"line {line} is not a pair of names. An edge list with weights needs the headers "
@@ -175,8 +176,11 @@ def _edge_list(rows: list[Row]) -> Read:
             raise ValueError(f"line {line} is not one edge; DOT, GML and JSON cannot be read")
         nodes += cells
     first = next((row.cells for row in rows if len(row.cells) == 2), [])
-    is_odd = len(arcs) > 1 and all(nodes.count(name) == 1 for name in first)
-    return Read(_graph(nodes, arcs, undirected), complete, tuple(first) if is_odd else ())
+    n_arcs = sum(mark in ("-->", "<--") for _, mark, _ in edges)
+    is_odd = n_arcs > 1 and all(nodes.count(name) == 1 for name in first)
+    selected = [" ".join(map(str, edge)) for edge in edges if edge[1] in ("--o", "o--")]
+    notes = (f"Taken as undirected: {', '.join(selected)}.",) if selected else ()
+    return Read(_graph(nodes, edges), complete, tuple(first) if is_odd else (), notes)
 
 
 def _headed(header: list[str], ends: tuple[int, int], rows: list[Row]) -> Read:
@@ -195,8 +199,7 @@ def _headed(header: list[str], ends: tuple[int, int], rows: list[Row]) -> Read:
         )
     ]
     nodes: list[str] = []
-    arcs: list[Any] = []
-    undirected: list[Any] = []
+    edges: list[Marked] = []
     for line, cells in rows:
         if len(cells) > len(header):
             raise ValueError(f"line {line} has more cells than the header")
@@ -214,13 +217,13 @@ def _headed(header: list[str], ends: tuple[int, int], rows: list[Row]) -> Read:
                     "only the rows that are edges, and only their two ends"
                 )
         if len(pair) == 2:
-            (arcs if is_arc else undirected).append(pair)
+            edges.append((pair[0], "-->" if is_arc else "---", pair[1]))
     ignored = ", ".join(name for name in others if name not in kinds)
     notes = (f"Every listed edge counts, whatever its {ignored}.",) if ignored else ()
-    return Read(_graph(nodes, arcs, undirected), False, notes=notes)
+    return Read(_graph(nodes, edges), False, notes=notes)
 
 
-def _graph(nodes: list[str], arcs: list[Any], undirected: list[Any]) -> Graph:
+def _graph(nodes: list[str], edges: list[Marked]) -> Graph:
     unique = dict.fromkeys(nodes)
     limits.require_within(len(unique), limits.VARIABLES, "variables")
-    return Graph(unique, arcs, undirected)
+    return from_edges(unique, edges)

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bnlab.comparison.compare import compare, graphs_of
+from bnlab.comparison.compare import compare, graphs_of, pags_of
 from bnlab.core.names import require_same_names
-from bnlab.drawing.graphs import comparison_drawing, graph_drawing
-from bnlab.graph import to_matrix
+from bnlab.drawing.graphs import comparison_drawing, graph_drawing, pag_comparison_drawing
+from bnlab.graph import marks_of, to_matrix
 from bnlab.graph.conversions import as_graph
 
 
@@ -19,7 +19,7 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
     ----------
     graph : Graph
         Or anything else that `bnlab.compare` takes as a graph, of up to 300 nodes. An undirected
-        edge has no arrowhead.
+        edge has no arrowhead, and a marked edge has its circles and heads.
     probabilities : pandas.DataFrame, optional
         Labelled with the nodes both ways. Each edge shows its `[parent, child]`, and is dashed
         where that is under 0.9.
@@ -46,13 +46,14 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
         for names in (probabilities.index, probabilities.columns):
             require_same_names(graph.nodes, list(names), ("the graph", "the probabilities"))
         chances = probabilities.loc[list(graph.nodes), list(graph.nodes)].to_numpy()
-    return graph_drawing(graph.nodes, to_matrix(graph), chances).draw(ax)
+    return graph_drawing(graph.nodes, to_matrix(graph), chances, marks_of(graph)).draw(ax)
 
 
 def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None = None) -> Axes:
     """Draw the estimate's edges as right, flipped or false, and the truth's that it missed.
 
-    The nodes are where `plot.graph(truth)` puts them, so the two can stand side by side.
+    The nodes are where `plot.graph(truth)` puts them, so the two can stand side by side. An
+    estimate with marks is drawn by its class against the truth's PAG, as `class_shd` counts it.
 
     Parameters
     ----------
@@ -78,6 +79,9 @@ def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None =
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['1 right', '0 flipped', '1 false', '1 missed']
     """
-    truth, estimate = graphs_of(compare(truth, estimate, hidden=hidden))
+    found = compare(truth, estimate, hidden=hidden)
+    truth, estimate = graphs_of(found)
     true, learned = to_matrix(truth), to_matrix(estimate, truth.nodes)
+    if pags := pags_of(found):
+        return pag_comparison_drawing(truth.nodes, true, pags).draw(ax)
     return comparison_drawing(truth.nodes, true, learned).draw(ax)

@@ -56,6 +56,16 @@ def test_an_edge_with_no_direction_is_unoriented(compare, estimate):
     assert compare(TRUTH, estimate).items() >= {"unoriented": "1", "tp": "0", "fp": "0"}.items()
 
 
+def test_tetrads_marks_are_read(compare):
+    truth = "parent,child\na,b\nc,b\nb,d\ne,f\n"
+    pag = "Graph Nodes:\na;b;c;d;e;f\n\nGraph Edges:\n1. a o-> b\n2. b <-o c\n3. b --> d dd nl\n"
+    for last in ("e o-o f", "e <-> f", "e --o f"):
+        expected = {"tp": "3", "unoriented": "1", "arrowhead_tp": "3", "sid": "nan"}
+        assert compare(truth, f"{pag}4. {last}\n").items() >= expected.items()
+    assert compare(truth, "a o-> b\nb <-o c\nb -> d\ne o-o f")["class_shd"] == "0"
+    assert compare(truth, "a o-> b\nb <-o c\nb <-> d\ne o-o f")["class_shd"] == "1"
+
+
 def test_a_matrix_supplies_the_nodes_that_a_true_edge_list_lacks(compare):
     assert compare("a,b\nb,c\nc,d\n", MATRIX).items() >= EXPECTED.items()
 
@@ -80,7 +90,7 @@ def test_a_standard_network_is_a_graph(capsys):
         (TRUTH, MATRIX.replace("c,0,1", "c,0,-1"), "row 'c', column 'b' has -1"),
         (TRUTH, "0,1,0\n0,0,1\n0,0,0\n", "under a row of names"),
         (TRUTH, "from,to,present\na,b,1\nb,c,0\n", "line 3 has present 0"),
-        (TRUTH, "a o-> b\n", "neither an arc nor"),
+        (TRUTH, "a o-> b\na <-> b\n", "both '<->' and another edge"),
         (TRUTH, 'a,b\n"b,c\nc,d\n', "line 2 cannot be read: a quote is never closed"),
         (TRUTH, "digraph {\na -> b;\n}\n", "DOT, GML and JSON"),
         (TRUTH, "a -> b -> c\n", "not one edge"),

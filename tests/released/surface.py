@@ -91,6 +91,12 @@ def counting_output():
     return _hash(runs.loc[:, "cyclic":"compelled_flip"].astype(float).to_numpy().tolist())
 
 
+def class_counting_output():
+    """As `counting_output`, for the counts that came after its first hash."""
+    runs = _study(extra_metrics=["class_shd", "parent_aid", "ancestor_aid"]).runs
+    return _hash(runs.loc[:, "class_shd":"ancestor_aid"].astype(float).to_numpy().tolist())
+
+
 def resolve(name):
     """What a dotted name stands for. It starts with a public name, or with a kind of object."""
     head, *rest = name.split(".")
@@ -129,7 +135,7 @@ def _study(**keys):
 
 
 def _edges(graph):
-    return graph.nodes, graph.arcs, graph.undirected
+    return graph.nodes, graph.arcs, graph.undirected, *graph.marked
 
 
 def _hash(value):

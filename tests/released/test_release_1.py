@@ -91,6 +91,7 @@ def test_a_pickled_comparison_opens():
     found = unpickled("comparison")  # of that graph with the chain a -> b -> c -> d
     assert (found.tp, found.unoriented, found.fn, found.tn) == (1, 1, 1, 3)
     assert "<img" in found._repr_html_()
+    assert "class_shd=nan" in repr(found)
 
 
 def test_a_pickled_network_opens():
@@ -103,7 +104,8 @@ def test_pickled_results_open(monkeypatch):
     monkeypatch.chdir(RELEASE)
     results, expected = unpickled("results"), bnlab.load_results("store")
     assert results.graphs(3) == expected.graphs(3)
-    assert results.summary().equals(expected.summary())
+    then = results.summary()  # the store also gives the class metrics, from its graphs
+    assert then.equals(expected.summary()[then.columns])
 
 
 def test_a_store_of_format_1_opens_whole():

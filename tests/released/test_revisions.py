@@ -16,6 +16,7 @@ PINNED = json.loads((Path(__file__).parent / "pinned.json").read_text())
 PARTS = {
     "running": (RUNNING_REVISION, surface.running_output),
     "counting": (COUNTING_REVISION, surface.counting_output),
+    "counting:classes": (COUNTING_REVISION, surface.class_counting_output),
     **{
         name: (builtin.revision, functools.partial(output, name))
         for table, output in ((SOURCES, surface.source_output), (METHODS, surface.learner_output))

@@ -1,5 +1,6 @@
 """The view of a study: from a pooled figure down to the graphs of one run."""
 
+import itertools
 import os
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bnlab.analysis.findings import caveats
-from bnlab.comparison.compare import compare
+from bnlab.comparison.compare import Comparison, compare
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.escaping import as_keywords
 from bnlab.core.files import PathLike
@@ -20,12 +21,15 @@ from bnlab.drawing import theme
 from bnlab.drawing.display import image, side_by_side
 from bnlab.drawing.html_tables import paragraph
 from bnlab.drawing.words import title
+from bnlab.graph import from_matrix
 from bnlab.reporting import study_plots
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
-from bnlab.study.results import Results, folder_of, load_results
-from bnlab.study.results.summary import described, measured
+from bnlab.study.results import Results, folder_of, load_results, stored_runs
+from bnlab.study.results.summary import by_class, described, measured
 
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
+_OF_DAGS = "undirected_precision", "undirected_sensitivity"
+_OF_CLASSES = "arrowhead_f1", "adjacency_f1"
 _MANIFEST = "results/manifest.json"
 
 
@@ -73,8 +77,9 @@ class StudyView(View):
             measured(runs),
             [one for one in described(runs) if runs[one].nunique() > 1],
         )
-        y = self._offer("y", ["undirected_precision", *metrics])
-        x = self._offer("x", ["undirected_sensitivity", *metrics, "seconds", *varied])
+        up, across = _OF_CLASSES if by_class(runs) else _OF_DAGS
+        y = self._offer("y", [up, *metrics])
+        x = self._offer("x", [across, *metrics, "seconds", *varied])
         hue = self._offer("hue", ["learner", *varied])
         draw: Any = study_plots.curve if x in varied else study_plots.tradeoff
         options = {"metric" if x in varied else "y": y, "x": x, "hue": hue}
@@ -119,7 +124,8 @@ class StudyView(View):
         ok = runs[runs["status"] == "ok"]
         if ok.empty:
             raise ValueError(f"All these runs failed: {runs['message'].iloc[0]}")
-        errors: pd.Series = weigh(ok, METRICS["shd"].top).sort_values(kind="stable")
+        metric, of = ("class_shd", " of the true class") if by_class(runs) else ("shd", "")
+        errors: pd.Series = weigh(ok, METRICS[metric].top).sort_values(kind="stable")
         rank, self._stepping = self.controls["rank"], True
         rank.max = len(errors)
         if step:
@@ -127,18 +133,33 @@ class StudyView(View):
         self._stepping, row = False, int(errors.index[rank.value - 1])
         words = (
             f"On {n_cases:,} cases of {source}, replicate {runs.at[row, 'replicate']}, {learner} "
-            f"gets {errors[row]:.0f} pairs wrong: place {rank.value} of {len(errors)}."
+            f"gets {errors[row]:.0f} pairs{of} wrong: place {rank.value} of {len(errors)}."
         )
         if given := runs.at[row, "given"]:
             words += f" Below, unlike in the study, the {given:.0f} arcs given count as right."
-        picture = compare(*self._chosen.graphs(row))._repr_html_()
-        lines = [self._loading, f"bnlab.compare(*{self._name}.graphs({row}))"]
-        return paragraph(words) + picture + code(lines)
+        comparison, lines = _compared(self._chosen, self._name, row)
+        return paragraph(words) + comparison._repr_html_() + code([self._loading, *lines])
 
     def _on_rank(self, _change: Any) -> None:
         """A place chosen by hand is none of the three steps."""
         if not self._stepping:
             self.controls["step"].value = None
+
+
+def _compared(results: Results, name: str, row: int) -> tuple[Comparison, list[str]]:
+    """A run as its study scored it, and the Python for that. The store names no hidden variable."""
+    ((_, nodes, truth, _),) = stored_runs(results, [row])
+    visible, estimate = results.graphs(row)
+    if not truth.n_hidden:
+        return compare(visible, estimate), [f"bnlab.compare(*{name}.graphs({row}))"]
+    free = (one for i in itertools.count(1) if (one := f"H{i}") not in nodes)
+    hidden = list(itertools.islice(free, truth.n_hidden))
+    whole = from_matrix([*nodes, *hidden], truth.full)
+    lines = [
+        f"truth = bnlab.{whole!r}",
+        f"bnlab.compare(truth, {name}.graphs({row})[1], hidden={hidden})",
+    ]
+    return compare(whole, estimate, hidden=hidden), lines
 
 
 def _located(given: PathLike) -> str:

@@ -33,7 +33,7 @@ _REFERENCE = re.compile(r"(\w+)[\w.]*:[\w.]+")  # "module:function", which `bnla
 _INERT = {"bnlab", "Graph", "as_graph", "plot", "report", "explore"}
 # These give other results only when some revision is raised.
 _REVISED = {
-    *("learn", "local_score", "graph_score", "edge_probabilities", "cpdag", "compare"),
+    *("learn", "local_score", "graph_score", "edge_probabilities", "cpdag", "pag", "compare"),
     *("simulate", "random_network", "load_network", "run_study", "load_results"),
 }
 

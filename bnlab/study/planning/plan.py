@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bnlab.comparison.measure import EXTRAS
+from bnlab.comparison.measure import EXTRAS, with_classes
+from bnlab.comparison.metrics import CLASS_METRICS
 from bnlab.core import limits
 from bnlab.core.files import PathLike, find_study
 from bnlab.core.names import unknown
@@ -33,6 +34,7 @@ _DEFAULTS = {
     "extra_metrics": None,
 }
 _REQUIRED = ("n_cases", "sources", "learners")
+CLASS_METHODS = ("pc", "ges", "fci", "three_phase")  # their graph is a class, even if all arcs
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
         seed=seed,
         replicates=replicates,
         timeout=timeout,
-        extra_metrics=_extras(settings["extra_metrics"]),
+        extra_metrics=_extras(settings["extra_metrics"], [one.name for one, _ in methods.values()]),
         groups=[
             _group(name, *one, size, n_test, seed)
             for name, one in sources.items()
@@ -128,12 +130,14 @@ def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
     )
 
 
-def _extras(asked: Any) -> list[str]:
+def _extras(asked: Any, methods: list[str]) -> list[str]:
     names = values_of("extra_metrics", asked) if asked else []
     for name in names:
-        if not isinstance(name, str) or name not in EXTRAS:
-            raise unknown("extra metric", name, EXTRAS)
-    return [name for name in EXTRAS if name in names]
+        if not isinstance(name, str) or name not in EXTRAS | CLASS_METRICS:
+            raise unknown("extra metric", name, EXTRAS | CLASS_METRICS)
+    extras = [name for name in EXTRAS if name in names]
+    by_class = {*names} & {*CLASS_METRICS} or {*methods} & {*CLASS_METHODS}
+    return with_classes(extras) if by_class else extras
 
 
 def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plugin, Recording]:

@@ -3,21 +3,29 @@
 import copy
 import json
 import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.intervals import Index
-from bnlab.comparison.measure import COUNTS, extra_counts, measure
+from bnlab.comparison.measure import COUNTS, extra_counts, measure, with_classes
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.comparison.sortability import AUDIT, audit
 from bnlab.comparison.truth import Truth
 from bnlab.core.files import PathLike
-from bnlab.graph import Graph, from_matrix
+from bnlab.graph import Graph, from_ends, from_matrix
+from bnlab.study.planning.plan import CLASS_METHODS
 from bnlab.study.results.contrast import contrast
-from bnlab.study.results.row_format import counter_version, unpack_graph
+from bnlab.study.results.row_format import (
+    counter_version,
+    unpack_estimate,
+    unpack_graph,
+    unpack_truth,
+)
 from bnlab.study.results.store import Store
 from bnlab.study.results.summary import By, summarise
 
@@ -34,6 +42,8 @@ class Results:
         groups, learners = self._manifest["groups"], self._manifest["learners"]
         rows = _wanted_rows(store, self._manifest)
         extras = self._manifest.get("extra_metrics", [])
+        if "class_shd" not in extras and _returns_classes(store, rows, learners):
+            extras = with_classes(extras)
         _recount(store, rows, extras)
         _complete_audit(store, rows)
         outcome = [*_OUTCOME, *extra_counts(extras)]
@@ -79,17 +89,18 @@ class Results:
     def graphs(self, row: int) -> tuple[Graph, Graph]:
         """The truth as it was scored, and the estimate, for a row label of `runs`.
 
-        The truth is that among the visible variables. Both graphs include any given arcs.
+        The truth is that among the visible variables, so it does not show their hidden common
+        causes, which the row's `confounded` and class metrics allow for. Both graphs include any
+        given arcs.
         """
         if not isinstance(row, int | np.integer) or row not in self._runs.index:
             raise ValueError(f"row must be a label in the index of runs, not {row!r}")
         if (status := self._runs.at[row, "status"]) != "ok":
             raise ValueError(f"row {row} has no graph ({status}: {self._runs.at[row, 'message']})")
-        part, offset = self._where.loc[row, ["part", "offset"]]
-        (stored,) = self._store.read_graphs(part, [offset])
-        nodes = json.loads(stored["nodes"])
-        truth, estimate = (unpack_graph(stored[key], len(nodes)) for key in ("truth", "estimate"))
-        return from_matrix(nodes, truth), from_matrix(nodes, estimate)
+        ((_, nodes, truth, estimate),) = stored_runs(self, [row])
+        if estimate.marks is None:
+            return from_matrix(nodes, truth.matrix), from_matrix(nodes, estimate.matrix)
+        return from_matrix(nodes, truth.matrix), from_ends(nodes, estimate.marks)
 
     def query(self, condition: str) -> "Results":
         """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
@@ -175,6 +186,25 @@ def streams_of(results: Results) -> Index:
     return results._where["stream"].to_numpy()[results._runs.index]
 
 
+def stored_runs(
+    results: Results, rows: Iterable[Any]
+) -> Iterator[tuple[int, list[Any], Truth, Estimate]]:
+    """For some successful rows, part by part: the label, the visible nodes and both graphs."""
+    for row, stored in _stored(results._store, results._where.loc[list(rows)]):
+        nodes = json.loads(stored["nodes"])
+        yield row, nodes, unpack_truth(stored, len(nodes)), unpack_estimate(stored, len(nodes))
+
+
+def _stored(store: Store, rows: pd.DataFrame) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The label and the packed graphs of each row."""
+    for part, these in rows.groupby("part", observed=True):
+        yield from zip(these.index, store.read_graphs(part, these["offset"]), strict=True)
+
+
+def _n_nodes(stored: dict[str, Any]) -> int:
+    return len(json.loads(stored["nodes"]))
+
+
 def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
     """The stored rows that the manifest asks for, in its order."""
     rows = store.read()
@@ -206,17 +236,25 @@ def _has_measurements(rows: pd.DataFrame) -> pd.Series:
     return known.fillna(known.groupby(rows["group_at"]).transform("max")) == 1
 
 
+def _returns_classes(store: Store, rows: pd.DataFrame, learners: list[dict[str, Any]]) -> bool:
+    """Whether any learner does. Older rows do not say, but their graphs show it."""
+    untold = rows[(rows["status"] == "ok") & rows["is_class"].isna()]
+    return (
+        any(entry["columns"]["method"] in CLASS_METHODS for entry in learners)
+        or rows["is_class"].eq(True).any()
+        or any(unpack_estimate(one, _n_nodes(one)).is_class for _, one in _stored(store, untold))
+    )
+
+
 def _recount(store: Store, rows: pd.DataFrame, extras: list[str]) -> None:
     """Count from the stored graphs where a row has other metrics, or another release's."""
     stale = rows[(rows["status"] == "ok") & (rows["counted_by"] != counter_version(extras))]
-    for part, these in stale.groupby("part", observed=True):
+    for _, these in stale.groupby("part", observed=True):
         found = []
-        for stored in store.read_graphs(part, these["offset"]):
-            n, given = len(json.loads(stored["nodes"])), stored.get("given_arcs")
-            n_hidden = stored.get("n_hidden") or 0
-            full = unpack_graph(stored["full_truth" if n_hidden else "truth"], n + n_hidden)
+        for _, stored in _stored(store, these):
+            n, given = _n_nodes(stored), stored.get("given_arcs")
             arcs = None if given is None else unpack_graph(given, n)
-            found.append(measure(Truth(full, n), unpack_graph(stored["estimate"], n), arcs, extras))
+            found.append(measure(unpack_truth(stored, n), unpack_estimate(stored, n), arcs, extras))
         for name, column in pd.DataFrame(found, these.index).items():
             rows.loc[these.index, name] = column
 
@@ -231,7 +269,7 @@ def _complete_audit(store: Store, rows: pd.DataFrame) -> None:
     lacking = rows[~is_known & (rows["status"] == "ok")].drop_duplicates(data_set)
     for part, these in lacking.groupby("part", observed=True):
         found = [
-            audit(unpack_graph(stored["truth"], len(json.loads(stored["nodes"]))), {})
+            audit(unpack_graph(stored["truth"], _n_nodes(stored)), {})
             for stored in store.read_graphs(part, these["offset"])
         ]
         rows.loc[these.index, AUDIT] = pd.DataFrame(found, these.index, AUDIT, dtype=float)

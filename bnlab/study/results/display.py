@@ -7,13 +7,22 @@ from bnlab.drawing.display import framed
 from bnlab.drawing.html_tables import first_rows, paragraph
 from bnlab.study.results.caveats import caveats_of
 from bnlab.study.results.standings import standings
+from bnlab.study.results.summary import by_class
 
 _METRICS = ["undirected_f1", "undirected_precision", "chance_precision", "undirected_sensitivity"]
+_OF_CLASSES = [
+    "class_shd",
+    "adjacency_precision",
+    "adjacency_sensitivity",
+    "arrowhead_precision",
+    "arrowhead_sensitivity",
+]
 
 
 def results_html(name: str, runs: pd.DataFrame, streams: Index) -> str:
-    """What was run, and the learners by F1."""
-    found = standings(runs, streams, "undirected_f1")
+    """What was run, and the learners by F1 or by the distance between classes."""
+    metrics = _OF_CLASSES if by_class(runs) else [*_METRICS, "shd"]
+    found = standings(runs, streams, metrics[0])
     sizes = "; ".join(f"{n:,}" for n in runs["n_cases"].unique())
     words = (
         f"{name}: {len(runs):,} runs. Learners: {len(found.table)}. Sources: "
@@ -22,7 +31,7 @@ def results_html(name: str, runs: pd.DataFrame, streams: Index) -> str:
     table = first_rows(
         found.table,
         "Counts summed over all groups, with 95% intervals",
-        ["learner", *_METRICS, "shd", "n_failed"],
+        ["learner", *metrics, "n_failed"],
     )
     return framed(
         "".join(map(paragraph, filter(None, [words, *caveats_of(runs), found.note]))) + table

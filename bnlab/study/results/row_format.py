@@ -1,19 +1,23 @@
 """A stored row: its columns, and how it holds its two graphs. This is format 1."""
 
+import functools
 import json
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.measure import COUNTING_REVISION, COUNTS, EXTRAS, extra_counts
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.comparison.sortability import AUDIT
+from bnlab.comparison.truth import Truth
 from bnlab.core.arrays import Matrix
 
 _RELEASE_1 = "e3fb6a38d3b2f165"  # what its rows call the first way of counting
 KEY = ["group", "replicate", "learner"]
-GRAPHS = ["nodes", "truth", "estimate", "full_truth", "n_hidden", "given_arcs"]
+GRAPHS = ["nodes", "truth", "estimate", "marks", "full_truth", "n_hidden", "given_arcs"]
 SCHEMA = pa.schema(
     {
         "group": pa.string(),
@@ -28,6 +32,8 @@ SCHEMA = pa.schema(
         "nodes": pa.string(),
         "truth": pa.binary(),
         "estimate": pa.binary(),
+        "marks": pa.binary(),  # of an estimate that has any
+        "is_class": pa.bool_(),  # whether the estimate has undirected or marked edges
         "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
         "n_hidden": pa.int64(),
         "given_arcs": pa.binary(),
@@ -64,3 +70,33 @@ def unpack_graph(packed: bytes, n_nodes: int) -> Matrix:
     matrix = np.zeros((n_nodes, n_nodes), dtype=bool)
     matrix[parents, children] = True
     return matrix
+
+
+def pack_estimate(estimate: Estimate) -> dict[str, Any]:
+    """Its columns. `marks` has each edge both ways round: all starts, all ends, and their marks."""
+    marks = None
+    if estimate.marks is not None:
+        cells = estimate.marks.nonzero()
+        marks = np.concatenate([*cells, estimate.marks[cells]]).astype("<u2").tobytes()
+    return {"estimate": pack_graph(estimate.matrix), "marks": marks, "is_class": estimate.is_class}
+
+
+def unpack_estimate(stored: dict[str, Any], n_nodes: int) -> Estimate:
+    """The estimate of a stored row."""
+    marks = None
+    if stored.get("marks"):
+        starts, ends, values = np.frombuffer(stored["marks"], dtype="<u2").reshape(3, -1)
+        marks = np.zeros((n_nodes, n_nodes), dtype=np.int8)
+        marks[starts, ends] = values
+    return Estimate(unpack_graph(stored["estimate"], n_nodes), marks)
+
+
+def unpack_truth(stored: dict[str, Any], n_nodes: int) -> Truth:
+    """The truth of a stored row, with any hidden variables."""
+    n_hidden = stored.get("n_hidden") or 0
+    return _truth(stored["full_truth" if n_hidden else "truth"], n_nodes, n_hidden)
+
+
+@functools.lru_cache(maxsize=1)  # a data set's rows follow each other, and share its classes
+def _truth(packed: bytes, n_visible: int, n_hidden: int) -> Truth:
+    return Truth(unpack_graph(packed, n_visible + n_hidden), n_visible)

@@ -47,6 +47,11 @@ def measured(runs: pd.DataFrame) -> list[str]:
     return [name for name, one in METRICS.items() if one.top.keys() <= {*runs, "chance_hits"}]
 
 
+def by_class(runs: pd.DataFrame) -> bool:
+    """Whether these runs have the class metrics, with which anything that reports them leads."""
+    return "class_shd" in runs
+
+
 def described(runs: pd.DataFrame) -> list[str]:
     """The columns that describe a run's group and learner."""
     prefixes = ("source", "n_variables", "n_cases", "learner", "method", "score")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.measure import measure
 from bnlab.comparison.truth import Truth
 from bnlab.core import limits
@@ -62,7 +63,7 @@ def warm_up(plan: Plan) -> None:
                 if builtin.warm_up:
                     builtin.warm_up(cases)
     arc = to_matrix(Graph("abc", [("a", "b")]))
-    measure(Truth(arc, 3), arc, None, ())
+    measure(Truth(arc, 3), Estimate(arc), None, ())
 
 
 def _first_cases(plan: Plan) -> Iterator[tuple[str, Group, pd.DataFrame, Graph]]:

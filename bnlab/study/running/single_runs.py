@@ -10,10 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
+from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.measure import measure
 from bnlab.comparison.prediction import predict, read_columns
 from bnlab.comparison.truth import Truth
+from bnlab.core.arrays import Matrix
 from bnlab.core.frames import Column, DataWarning
+from bnlab.core.marks import CIRCLE
 from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.generation.sources import draw
@@ -24,7 +27,7 @@ from bnlab.learning.scores.encoded import Cases, encode
 from bnlab.study.planning.hints import inform
 from bnlab.study.planning.plan import Group, Learner, Plan
 from bnlab.study.planning.user_code import Packed
-from bnlab.study.results.row_format import counter_version, pack_graph, pack_nodes
+from bnlab.study.results.row_format import counter_version, pack_estimate, pack_graph, pack_nodes
 from bnlab.study.running.auditing import audit_data
 from bnlab.study.running.stopwatch import Stopwatch
 
@@ -93,21 +96,27 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
     if plan.timeout is not None and seconds > plan.timeout:
         return failure("timeout", f"{LEARNER} {too_slow(plan.timeout)}")
     watch(SCORING, math.inf)
-    estimate = to_matrix(graph, names)
-    arcs = estimate & ~estimate.T
-    lacks_given = given is not None and (given & ~arcs).any()
-    if lacks_given or (barred is not None and (barred & arcs).any()):
+    estimate = Estimate.of(graph, names)
+    if _goes_against(estimate, given, barred):
         return failure("error", "the learned graph goes against the knowledge that was given")
     return {
         "status": "ok",
         "message": " ".join(str(one.message) for one in warned if one.category in _TOLD),
         "seconds": seconds,
-        "estimate": pack_graph(estimate),
+        **pack_estimate(estimate),
         "given_arcs": None if given is None else pack_graph(given),
         "counted_by": counter_version(plan.extra_metrics),
         **measure(data.truth, estimate, given, plan.extra_metrics),
-        **(predict(data.whole, len(data.cases.frame), estimate) if data.whole else {}),
+        **(predict(data.whole, len(data.cases.frame), estimate.matrix) if data.whole else {}),
     }
+
+
+def _goes_against(estimate: Estimate, given: Matrix | None, barred: Matrix | None) -> bool:
+    """Whether it lacks a given arc or has a barred one. An edge `o->` need be neither."""
+    arcs = estimate.matrix & ~estimate.matrix.T
+    sure = arcs if estimate.marks is None else arcs & (estimate.marks != CIRCLE).T
+    lacks_given = given is not None and (given & ~arcs).any()
+    return bool(lacks_given or (barred is not None and (barred & sure).any()))
 
 
 def _step(

@@ -90,7 +90,7 @@ def test_every_metrics_intervals_cover_on_real_runs():
     pooled = summarise(rows, streams, ["learner", "study"]).query("learner == 'b'")
     true = results.summary("learner").set_index("learner")
     coverage = {}
-    for metric in METRICS:
+    for metric in METRICS.keys() - {"parent_aid", "ancestor_aid"}:  # which PAGs lack
         value, gap = true.at["b", metric], true.at["a", metric] - true.at["b", metric]
         paired = difference(rows, metric, ["study"])
         for table, name, target in ((pooled, metric, value), (paired, "difference", gap)):

@@ -1,0 +1,44 @@
+"""The class of an estimate against that of its truth, which is all that data could decide."""
+
+import numpy as np
+
+from bnlab.comparison.estimate import Estimate
+from bnlab.comparison.truth import Truth
+from bnlab.core.arrays import Matrix
+from bnlab.core.marks import HEAD, NONE, Ends, ends_of
+from bnlab.graph.projection import pag_of
+
+CLASS_COUNTS = [
+    "class_shd",
+    *(f"{part}_{count}" for part in ("adjacency", "arrowhead") for count in ("tp", "fp", "fn")),
+]
+
+
+def takes_pags(truth: Truth, estimate: Estimate) -> bool:
+    """Whether either graph allows for hidden causes. Otherwise the classes are CPDAGs."""
+    return truth.n_hidden > 0 or estimate.marks is not None
+
+
+def classes(truth: Truth, estimate: Estimate) -> tuple[Ends, Ends]:
+    """Both classes, of one kind. An estimate that has none stands for itself."""
+    if takes_pags(truth, estimate):
+        ends = ends_of(estimate.matrix) if estimate.marks is None else estimate.marks
+        return truth.pag, pag_of(ends)
+    pattern = estimate.matrix if estimate.cpdag is None else estimate.cpdag
+    return ends_of(truth.cpdag), ends_of(pattern)
+
+
+def count_classes(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> dict[str, float]:
+    """The `CLASS_COUNTS` of the open pairs. An edge has up to two arrowheads."""
+    true, learned = (ends * open_pairs for ends in classes(truth, estimate))
+    differs = true != learned
+    counts = [
+        np.count_nonzero(differs | differs.T) // 2,
+        *(n // 2 for n in _overlap(true != NONE, learned != NONE)),
+        *_overlap(true == HEAD, learned == HEAD),
+    ]
+    return dict(zip(CLASS_COUNTS, map(int, counts), strict=True))
+
+
+def _overlap(true: Matrix, learned: Matrix) -> list[int]:
+    return [int(cells.sum()) for cells in (true & learned, learned & ~true, true & ~learned)]
