@@ -33,11 +33,11 @@ def count_classes(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> dict[
     true, learned = (ends * open_pairs for ends in classes(truth, estimate))
     differs = true != learned
     counts = [
-        np.count_nonzero(differs | differs.T) // 2,
+        int((differs | differs.T).sum()) // 2,
         *(n // 2 for n in _overlap(true != NONE, learned != NONE)),
         *_overlap(true == HEAD, learned == HEAD),
     ]
-    return dict(zip(CLASS_COUNTS, map(int, counts), strict=True))
+    return dict(zip(CLASS_COUNTS, counts, strict=True))
 
 
 def _overlap(true: Matrix, learned: Matrix) -> list[int]:

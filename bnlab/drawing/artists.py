@@ -83,7 +83,7 @@ class Stroke(FancyArrowPatch):
 
     def _pixels(self) -> Floats:
         """Points along the line, as it was last drawn."""
-        return self.get_transform().transform(np.linspace(*self._along, 100))
+        return self.get_transform().transform(np.linspace(self._along[0], self._along[1], 100))
 
     @allow_rasterization
     def draw(self, renderer: Any) -> None:
@@ -110,10 +110,11 @@ class MarksInLegend(HandlerBase):
         super().__init__()
         self._pen, self._marks = pen, marks
 
-    def create_artists(self, *given: Any) -> list[Artist]:  # type: ignore[override]
+    def create_artists(self, *given: Any) -> list[Artist]:
         _, _, left, below, width, height, _, transform = given
-        ends = [(x - left, (height - below) / 2) for x in (0, width)]
-        return [Stroke(*ends, self._pen, self._marks, shrinkA=0, shrinkB=0, transform=transform)]
+        start, end = ((x - left, (height - below) / 2) for x in (0, width))
+        style = {"shrinkA": 0, "shrinkB": 0, "transform": transform}
+        return [Stroke(start, end, self._pen, self._marks, **style)]
 
 
 class Arc(Stroke):

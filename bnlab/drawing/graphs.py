@@ -116,7 +116,7 @@ class Drawing:
     def _ends(self, matrix: Matrix, a: int, b: int) -> tuple[int, int]:
         if self._marks is None:
             return TAIL, TAIL if matrix[b, a] else HEAD
-        return self._marks[b, a], self._marks[a, b]
+        return int(self._marks[b, a]), int(self._marks[a, b])
 
     def _numbers(self) -> list[Label]:
         if self._chances is None:

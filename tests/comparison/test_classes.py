@@ -78,9 +78,7 @@ def test_a_pag_of_circles_and_heads_is_no_dag():
     assert np.isnan([found.sid, found.parent_aid]).all()
 
 
-@pytest.mark.parametrize(
-    "seeds", [range(12), pytest.param(range(12, 400), marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 400), marks=pytest.mark.slow)])
 def test_any_form_of_an_estimate_is_counted_by_its_class(seeds):
     for seed in seeds:
         (full, n), rng = confounded_dag(seed), np.random.default_rng(seed)

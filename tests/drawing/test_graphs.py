@@ -117,3 +117,30 @@ def test_a_display_says_why_a_graph_is_not_drawn():
     markup = bnlab.compare(Graph(range(50)), complete)._repr_html_()
     assert "The estimate is too large to draw: it has 1,225 edges" in markup
     assert "<img" not in markup
+
+
+def test_each_mark_is_drawn_at_its_own_end():
+    def marks_seen(graph):
+        ax = plot.graph(graph)
+        ax.figure.canvas.draw()
+        pixels = 255 - np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, 0].astype(int)
+        low, high = sorted(boxes_of(ax), key=lambda box: box.y0)
+        gap = pixels[round(low.y1) + 2 : round(high.y0) - 1]
+        plt.close(ax.figure)
+        # The rows next to a box are one line wide at a tail, and wider within a circle or a head.
+        wide = (gap > 60).sum(axis=1) > 3
+        hollow = [np.diff(np.flatnonzero(row > 60)).max(initial=0) > 2 for row in gap]
+        halves = zip(np.array_split(wide, 2), np.array_split(hollow, 2), strict=True)
+        return "".join("o" if ring.any() else ">" if w.any() else "-" for w, ring in halves)[::-1]
+
+    assert marks_seen(Graph("ab", [("a", "b")])) == "->"
+    for mark, seen in {"o->": "o>", "<->": ">>", "o-o": "oo"}.items():
+        assert marks_seen(Graph("ab", marked=[("a", mark, "b")])) == seen
+
+
+def test_an_estimate_with_marks_is_drawn_against_the_true_pag():
+    truth = Graph("abcdh", [("a", "b"), ("h", "b"), ("h", "c"), ("d", "c")])
+    estimate = Graph("abcd", marked=[("a", "o->", "b"), ("c", "o->", "b")])
+    for graph, counts in ((truth.pag("h"), "3000"), (estimate, "1101")):
+        legend = plot.comparison(truth, graph, hidden="h").get_legend()
+        assert "".join(text.get_text()[0] for text in legend.get_texts()[:4]) == counts

@@ -164,6 +164,20 @@ def test_a_run_is_named_with_its_cases_source_and_learner(study):
     assert re.search(r"On 40 cases of random\(n_variables=6\), .*k2\(score=mdl\)", shown(view, 1))
 
 
+def test_a_run_with_hidden_causes_is_shown_as_its_study_scored_it():
+    def learner(data, *, seed):
+        return bnlab.learn(data, "k2", seed=seed).pag()
+
+    study = {"replicates": 1, "n_cases": 200, "learners": {"method": learner}}
+    study["sources"] = {"kind": "random", "n_variables": 9, "hidden": 0.4}
+    results = bnlab.run_study(study, workers=1)
+    markup = shown(bnlab.explore(results), 1)
+    found = run_code(markup, bnlab=bnlab, results=results)
+    assert found.class_shd == results.runs.at[0, "class_shd"]
+    assert found.adjacency_fn > found.fn or found.adjacency_fp < found.fp
+    assert f"gets {found.class_shd} pairs of the true class wrong" in markup
+
+
 def test_a_view_says_that_it_is_working_until_it_has_drawn():
     view, seen = bnlab.explore(), []
     (panel,) = view.children
