@@ -35,7 +35,7 @@ METHODS = {
     "boss": Builtin(boss, revision=2, check=check_score),
     "exact": Builtin(exact, revision=1, check=check_exact),
     "pc": Builtin(pc, revision=1, library="pgmpy"),
-    "ges": Builtin(ges, revision=1, check=check_score, library="pgmpy"),
+    "ges": Builtin(ges, revision=2, check=check_score),
     "chow_liu": Builtin(chow_liu, revision=2, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),
     "posterior": Builtin(posterior, revision=1, check=check_posterior, warm_up=warm_up),

@@ -71,7 +71,7 @@ def test_a_conflict_is_refused_by_name(method, options, message):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ({"method": "ges", "knowledge": "order"}, "ges cannot honour knowledge"),
+        ({"method": "posterior", "knowledge": "order"}, "posterior cannot honour knowledge"),
         ({"method": lambda data, **_: None, "knowledge": 0.5}, "no option 'required'"),
         ({"method": "k2", "knowledge": "ordr"}, "did you mean 'order'"),
         ({"method": "k2", "knowledge": 25}, "knowledge: should be less than or equal to 1"),
