@@ -50,29 +50,6 @@ def to_dag(matrix: Matrix) -> Matrix:
     return (matrix | matrix.T) & (rank[:, None] < rank)
 
 
-def propagate(pattern: Matrix) -> Matrix:
-    """Direct every edge that the arcs force, by the first three rules of Meek (1995)."""
-    graph, apart = pattern.copy(), ~(pattern | pattern.T)
-    np.fill_diagonal(apart, False)
-    changed = True
-    while changed:
-        changed = False
-        for a, b in np.argwhere(graph & graph.T):
-            into_a, into_b = graph[:, a] & ~graph[a], graph[:, b] & ~graph[b]
-            kite = np.flatnonzero(graph[a] & graph[:, a] & into_b)
-            if (
-                graph[a, b]
-                and graph[b, a]
-                and (
-                    (into_a & apart[b]).any()
-                    or (graph[a] & ~graph[:, a] & into_b).any()
-                    or apart[np.ix_(kite, kite)].any()
-                )
-            ):
-                graph[b, a], changed = False, True
-    return graph
-
-
 def causal_order(matrix: Matrix) -> list[int] | None:
     """The order of the DAG that `extend` gives, found from its end (Dor and Tarsi, 1992)."""
     arcs = matrix & ~matrix.T

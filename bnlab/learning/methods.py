@@ -12,7 +12,10 @@ from bnlab.core.plugins import Builtin, Plugin, bind, signature_of
 from bnlab.graph import Graph
 from bnlab.graph.conversions import as_graph
 from bnlab.learning import knowledge
+from bnlab.learning.constraints.fci import fci
 from bnlab.learning.constraints.pc import pc
+from bnlab.learning.constraints.three_phase import three_phase
+from bnlab.learning.mmhc import mmhc
 from bnlab.learning.naive_bayes import naive_bayes
 from bnlab.learning.posterior.edges import check_posterior, posterior, warm_up
 from bnlab.learning.scores.encoded import Cases, default_score
@@ -34,7 +37,10 @@ METHODS = {
     "tabu": Builtin(tabu, revision=1, check=check_score),
     "boss": Builtin(boss, revision=2, check=check_score),
     "exact": Builtin(exact, revision=1, check=check_exact),
-    "pc": Builtin(pc, revision=1, library="pgmpy"),
+    "pc": Builtin(pc, revision=2),
+    "fci": Builtin(fci, revision=1),
+    "three_phase": Builtin(three_phase, revision=1),
+    "mmhc": Builtin(mmhc, revision=1, check=check_score),
     "ges": Builtin(ges, revision=2, check=check_score),
     "chow_liu": Builtin(chow_liu, revision=2, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),

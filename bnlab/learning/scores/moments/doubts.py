@@ -1,13 +1,12 @@
 """Warnings about tables on which a score of moments is less sound than it looks."""
 
-import warnings
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from bnlab.core.frames import DataWarning
 from bnlab.learning.scores.moments.lines import FLOOR, RIDGE
 from bnlab.learning.scores.moments.summary import Moments
+from bnlab.learning.scores.warning import listed, warn
 
 _FEWEST_FOR_OUTLIERS = 30  # cases; of fewer, one can hold half of a normal variance by chance
 
@@ -16,21 +15,21 @@ def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
     """Name the columns that one case rules, and those that others fix exactly."""
     ruled = np.flatnonzero(m.outlying > 0.5)
     if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(ruled):
-        _warn(
-            f"one case holds most of the variance of {_listed(names, ruled)}, and can make or hide "
-            "edges there: check it, or use score='additive'"
+        warn(
+            f"one case holds most of the variance of {listed(names, ruled)}, and can make or hide "
+            "edges there: check it, or use 'additive', which reads only ranks"
         )
     if fixed := _collinear(m):
-        _warn(
-            f"the columns {_listed(names, fixed)} repeat or add up to each other, so one can stand "
-            "in for another in any edge: drop those that were derived"
+        warn(
+            f"the columns {listed(names, fixed)} repeat or add up to each other, so one can stand "
+            "in for another, or hide its edges: drop those that were derived"
         )
 
 
 def warn_of_few_cases(m: Moments, score: str, max_parents: int) -> None:
     """Say so if a search is free to fit any column exactly, by chance."""
     if score != "bge" and max_parents >= max(m.n_cases - 2, 4):
-        _warn(
+        warn(
             f"{max_parents + 1:,} variables can fit each other's {m.n_cases:,} cases by chance, so "
             "many edges may be false: set max_parents, or raise the penalty"
         )
@@ -51,12 +50,3 @@ def _collinear(m: Moments) -> list[int]:
     if (np.linalg.cholesky(matrix).diagonal() ** 2 > FLOOR).all():
         return []
     return variables[lines[np.linalg.inv(matrix).diagonal() > 1e-3 / FLOOR]].tolist()
-
-
-def _listed(names: Sequence[Hashable], chosen: Iterable[int]) -> str:
-    shown = [repr(names[i]) for i in chosen]
-    return ", ".join(shown[:8]) + (f" and {len(shown) - 8:,} more" if len(shown) > 8 else "")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=1)

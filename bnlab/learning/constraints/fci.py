@@ -1,0 +1,117 @@
+"""Fast causal inference (Spirtes, Glymour and Scheines, 2000), which allows for hidden causes."""
+
+import numpy as np
+
+from bnlab.core.arrays import Matrix
+from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends
+from bnlab.core.options import Natural
+from bnlab.graph import Graph, from_ends
+from bnlab.graph.ancestral import complete
+from bnlab.graph.node_sets import as_bits, as_matrix, members
+from bnlab.learning.constraints.separations import Separations
+from bnlab.learning.constraints.skeleton import Triple, colliders, stable_skeleton
+from bnlab.learning.independence.seam import Level, Test
+from bnlab.learning.knowledge import Arcs, Tiers
+from bnlab.learning.scores.encoded import Data
+
+
+def fci(
+    cases: Data,
+    *,
+    seed: int,
+    test: Test | None = None,
+    alpha: Level = 0.01,
+    max_conditioning: Natural = 5,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
+) -> Graph:
+    """A partial ancestral graph, or PAG. Where an arc is forbidden, its parent is no cause."""
+    with Separations("fci", cases, test, alpha, max_conditioning, required, forbidden, tiers) as t:
+        near = stable_skeleton(t, np.ones_like(t.required))
+        triples = colliders(t, near)
+        _check_colliders(t, near, triples)
+        _search_farther(t, _ends(t, near, triples), _ends(t, t.joined(), triples))
+        if (t.joined() != near).any():
+            near = t.joined()
+            triples = colliders(t, near)
+        ends = complete(_ends(t, near, triples), t.is_collider)
+        return from_ends(t.names, t.in_columns(ends))
+
+
+def _ends(tests: Separations, near: Matrix, triples: list[Triple]) -> Ends:
+    """Circles, but for what is known and the heads of those colliders that `near` has whole."""
+    heads = tests.forbidden.T | tests.required
+    a, middle, c = np.array(triples, dtype=np.int64).reshape(-1, 3).T
+    is_whole = near[a, middle] & near[c, middle]
+    heads[a[is_whole], middle[is_whole]] = heads[c[is_whole], middle[is_whole]] = True
+    return (near * np.select([tests.required.T, heads], [TAIL, HEAD], CIRCLE)).astype(np.int8)
+
+
+def _check_colliders(tests: Separations, near: Matrix, triples: list[Triple]) -> None:
+    """Test each collider's edges given the set that made it (Colombo and others, 2012).
+
+    If both survive, the middle is no cause of either end, whatever other edges are still false.
+    """
+    given = [tests.given(a, c) for a, _, c in triples]
+    for size in {one.bit_count() for one in given} - {0}:
+        rows = [(*triple, one) for triple, one in zip(triples, given, strict=True)]
+        rows = [row for row in rows if row[3].bit_count() == size]
+        targets = as_matrix([(1 << a) | (1 << c) for a, _, c, _ in rows], len(near))
+        pools = as_matrix([row[3] for row in rows], len(near))
+        tests.search(targets, pools, size, roots=np.array([row[1] for row in rows]))
+
+
+def _search_farther(tests: Separations, ends: Ends, checked: Ends) -> None:
+    """Test each edge given subsets of possible-d-sep, where that could still remove it.
+
+    A false edge that is left joins two variables of which neither causes the other. Each then has
+    a separating set that lies on its collider paths, is made of their causes, and is not within its
+    neighbours. So only possible causes are walked, and only the end with the smaller pool is tried.
+    """
+    near, into = as_bits(ends != NONE), as_bits(ends.T == HEAD)
+    causes = _possible_causes(checked)
+    rows = []
+    for a, b in np.argwhere(np.triu(checked != NONE)).tolist():
+        within = (causes[a] | causes[b]) & ~(1 << a) & ~(1 << b)
+        pools = []
+        for root, other in ((a, b), (b, a)):
+            pool = _collider_paths(near, into, root, causes[other] & within, within)
+            if not pool & ~near[root]:
+                break
+            pools.append((pool.bit_count(), root, 1 << other, pool))
+        else:
+            rows.append(min(pools))
+    if rows:
+        sizes, roots, targets, sets = zip(*rows, strict=True)
+        matrices = as_matrix(targets, len(ends)), as_matrix(sets, len(ends))
+        for size in range(1, min(max(sizes), tests.most_given) + 1):
+            tests.search(*matrices, size, roots=np.array(roots))
+
+
+def _possible_causes(ends: Ends) -> list[int]:
+    """For each node, those from which a path to it has no head pointing back."""
+    reach = as_bits((ends != NONE) & (ends != HEAD))
+    for via, behind in enumerate(reach):
+        bit = 1 << via
+        for node, causes in enumerate(reach):
+            if causes & bit:
+                reach[node] = causes | behind
+    return reach
+
+
+def _collider_paths(near: list[int], into: list[int], root: int, first: int, within: int) -> int:
+    """The nodes `within` on paths from `root` whose every turn is a collider or in a triangle.
+
+    The root's neighbours all count, but a longer path must go through one of those in `first`.
+    """
+    steps = [(root, node) for node in members(near[root] & first)]
+    left, found = dict[int, int](), near[root] & within
+    while steps:
+        before, node = steps.pop()
+        onward = near[node] & near[before] | (into[node] if into[node] >> before & 1 else 0)
+        onward &= within & ~(1 << before) & ~left.get(node, 0)
+        left[node] = left.get(node, 0) | onward
+        found |= onward
+        steps += [(node, one) for one in members(onward)]
+    return found

@@ -1,0 +1,174 @@
+"""Looking for sets that separate pairs of variables. It is the one kernel of all these learners."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.compiling import allow_interrupt, inlined, kernel
+from bnlab.core.progress import Progress
+from bnlab.graph.node_sets import as_set
+from bnlab.learning.independence.seam import Tester, encode_for, make_tester, test_others
+from bnlab.learning.knowledge import compile_knowledge
+from bnlab.learning.scores.encoded import Data
+
+_JOBS_PER_CALL = 256
+
+
+class Found(NamedTuple):
+    """For each pair, in both its cells, the test that came nearest to separating it."""
+
+    log_p: Floats
+    sets: NDArray[np.int16]  # [a, b]: those given, and then -1
+    columns: Ints  # [variable]: its place in the table
+    scratch: Ints
+
+
+class Separations(Progress):
+    """The tests that one learner has made so far, starting with those of all pairs given nothing.
+
+    Variables are numbered here from the most dependent on the others to the least. So where the
+    order of the tests matters, it is the data that decide, and not the order of the columns.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        cases: Data,
+        test: str | None,
+        alpha: float,
+        max_conditioning: int,
+        *knowledge: Any,
+    ) -> None:
+        super().__init__(method, "variables")
+        data = encode_for(cases, test)
+        known, n = compile_knowledge(data, None, *knowledge), len(data.names)
+        self.names, self.log_alpha = data.names, math.log(alpha)
+        self.most_given = min(max_conditioning, max(n - 2, 0))
+        self._tester = make_tester(data, self.most_given)
+        sets, scratch = np.empty((n, n, 0), dtype=np.int16), np.empty((5, n + 1), dtype=np.int64)
+        self._found = Found(np.full((n, n), -np.inf), sets, np.arange(n), scratch)
+        self.search(np.tri(n, k=-1, dtype=bool), np.zeros((n, n), dtype=bool), 0)
+        np.fill_diagonal(self.log_p, 0)
+        columns = np.argsort(self.log_p.sum(axis=0).astype(np.float32), kind="stable")
+        own, back = np.ix_(columns, columns), np.argsort(columns)
+        self._found = self._found._replace(log_p=self.log_p[own], columns=columns)
+        self.required, self.forbidden = known.required[own], known.forbidden[own]
+        self.allowed = ~(self.forbidden & self.forbidden.T)  # in some direction
+        self._back = np.ix_(back, back)
+
+    @property
+    def log_p(self) -> Floats:
+        """`[a, b]`: the greatest so far."""
+        return self._found.log_p
+
+    def joined(self) -> Matrix:
+        """The pairs that no test has separated, and those that are required."""
+        return (self.log_p < self.log_alpha) | self.required | self.required.T
+
+    def given(self, a: int, b: int) -> int:
+        """The set behind `log_p[a, b]`."""
+        return as_set(one for one in self._found.sets[a, b].tolist() if one >= 0)
+
+    def n_given(self, a: Ints, b: Ints) -> Ints:
+        """The sizes of many such sets."""
+        return (self._found.sets[a, b] >= 0).sum(axis=1)
+
+    def is_collider(self, a: int, middle: int, b: int) -> bool | None:
+        """Whether the set that separates a and b leaves `middle` out. None if no set does."""
+        if self.log_p[a, b] < self.log_alpha:
+            return None
+        return middle not in self._found.sets[a, b].tolist()
+
+    def in_columns(self, matrix: NDArray[Any]) -> NDArray[Any]:
+        """A matrix on these variables, in the order of the table."""
+        return matrix[self._back]
+
+    def search(
+        self,
+        targets: Matrix,
+        pools: Matrix,
+        size: int,
+        *,
+        roots: Ints | None = None,
+        is_thorough: bool = False,
+    ) -> None:
+        """For each row: test its root against its targets, given each `size` of its pool.
+
+        The roots are by default all the variables. Unless the search `is_thorough`, it leaves a
+        pair once that is separated.
+        """
+        if (more := size - self._found.sets.shape[2]) > 0:
+            sets = np.full((*self.log_p.shape, size + min(more, 2)), -1, dtype=np.int16)
+            sets[:, :, : size - more] = self._found.sets
+            self._found = self._found._replace(sets=sets)
+        roots = np.arange(len(targets)) if roots is None else roots
+        enough = math.inf if is_thorough else self.log_alpha
+        for first in range(0, len(roots), _JOBS_PER_CALL):
+            these = slice(first, first + _JOBS_PER_CALL)
+            rows: Any = map(np.ascontiguousarray, (roots[these], targets[these], pools[these]))
+            _search(self._tester, self._found, size, enough, *rows)
+            self.advance(len(roots[these]))
+
+
+@kernel
+def _search(
+    t: Tester, f: Found, size: int, enough: float, roots: Ints, targets: Matrix, pools: Matrix
+) -> None:
+    pool, places, given, waiting, others = (
+        f.scratch[0],
+        f.scratch[1, :size],
+        f.scratch[2, :size],
+        f.scratch[3],
+        f.scratch[4],
+    )
+    for row, root in enumerate(roots):
+        n_pool, n_waiting, best = 0, 0, f.log_p[root]
+        for other in range(len(best)):
+            pool[n_pool] = waiting[n_waiting] = other
+            n_pool += pools[row, other]
+            n_waiting += targets[row, other] and best[other] < enough
+        for i in range(size):
+            places[i] = i
+        while n_waiting and size <= n_pool:
+            allow_interrupt()
+            for i in range(size):
+                given[i] = f.columns[pool[places[i]]]
+            n_others = 0
+            for other in waiting[:n_waiting]:
+                others[n_others] = f.columns[other]
+                n_others += not _holds(given, f.columns[other])
+            if n_others:
+                test_others(t, f.columns[root], given, others[:n_others])
+            n_kept = 0
+            for other in waiting[:n_waiting]:
+                log_p = t.log_p[f.columns[other]]
+                if log_p > best[other] and not _holds(given, f.columns[other]):
+                    best[other] = f.log_p[other, root] = log_p
+                    for i in range(f.sets.shape[2]):
+                        one = pool[places[i]] if i < size else -1
+                        f.sets[root, other, i] = f.sets[other, root, i] = one
+                waiting[n_kept] = other
+                n_kept += best[other] < enough
+            n_waiting = n_kept if _advance(places, n_pool) else 0
+
+
+@inlined
+def _holds(values: Ints, value: int) -> bool:
+    found = False
+    for one in values:
+        found |= one == value
+    return found
+
+
+@inlined
+def _advance(places: Ints, n: int) -> bool:
+    """Go on to the next ascending choice from 0 to n - 1, if there is one. Low ones come first."""
+    for i in range(len(places)):
+        if places[i] + 1 < (places[i + 1] if i + 1 < len(places) else n):
+            places[i] += 1
+            return True
+        places[i] = i
+    return False

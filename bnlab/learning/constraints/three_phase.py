@@ -1,0 +1,94 @@
+"""Drafting, thickening and thinning (Cheng, Bell and Liu, 1997), on our tests of independence."""
+
+import numpy as np
+
+from bnlab.core.arrays import Floats
+from bnlab.core.options import Natural
+from bnlab.graph import Graph
+from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
+from bnlab.learning.constraints.pc import as_class
+from bnlab.learning.constraints.separations import Separations
+from bnlab.learning.independence.seam import Level, Test
+from bnlab.learning.knowledge import Arcs, Tiers
+from bnlab.learning.scores.encoded import Data
+
+
+def three_phase(
+    cases: Data,
+    *,
+    seed: int,
+    test: Test | None = None,
+    alpha: Level = 0.01,
+    max_conditioning: Natural = 5,
+    required: Arcs = None,
+    forbidden: Arcs = None,
+    tiers: Tiers = None,
+) -> Graph:
+    """An equivalence class. A p-value stands wherever the authors have mutual information."""
+    knowledge = required, forbidden, tiers
+    with Separations("three_phase", cases, test, alpha, max_conditioning, *knowledge) as tests:
+        fixed, marginal = tests.required | tests.required.T, tests.log_p.copy()
+        pairs = np.argwhere(np.triu(tests.joined() & tests.allowed & ~fixed))
+        pairs = pairs[np.argsort(marginal[*pairs.T], kind="stable")].tolist()
+        near = as_bits(fixed)
+
+        def toggle(a: int, b: int) -> None:
+            near[a] ^= 1 << b
+            near[b] ^= 1 << a
+
+        for a, b in pairs:  # the draft is the forest of the strongest pairs
+            if not _on_paths(near, a, b):
+                toggle(a, b)
+        for a, b in pairs:
+            if not near[a] & (1 << b) and not _separates(tests, marginal, near, a, b, False):
+                toggle(a, b)
+        for is_wide in (False, True):
+            for a, b in reversed(pairs):
+                if near[a] & (1 << b) and _separates(tests, marginal, near, a, b, is_wide):
+                    toggle(a, b)
+        return as_class(tests, as_matrix(near))
+
+
+def _on_paths(near: list[int], root: int, end: int) -> int:
+    """The neighbours of `root` that some other path to `end` passes."""
+    seen, front = (1 << end) | (1 << root), 1 << end
+    while front and near[root] & ~seen:
+        reached = 0
+        for node in members(front):
+            reached |= near[node]
+        front = reached & ~seen
+        seen |= front
+    return near[root] & seen & ~(1 << end)
+
+
+def _separates(
+    tests: Separations, marginal: Floats, near: list[int], a: int, b: int, is_wide: bool
+) -> bool:
+    """Cut the paths at either end, or if `is_wide` at its neighbours' neighbours too."""
+    cuts = [_on_paths(near, a, b), _on_paths(near, b, a)]
+    if is_wide:
+        for side, cut in enumerate(cuts):
+            for node in members(cut):
+                cuts[side] |= near[node] & ~(1 << a) & ~(1 << b)
+    for cut in sorted(filter(None, cuts), key=int.bit_count)[: 1 if is_wide else 2]:
+        strongest = sorted(members(cut), key=lambda one: max(marginal[a, one], marginal[b, one]))
+        if _shrinks_to_a_set(tests, a, b, as_set(strongest[: tests.most_given])):
+            return True
+    return False
+
+
+def _shrinks_to_a_set(tests: Separations, a: int, b: int, cut: int) -> bool:
+    """Drop from `cut` whichever leaves the pair least dependent, for as long as that helps.
+
+    A collider among those given opens a path, so dropping it weakens the dependence.
+    """
+    n, size = len(tests.names), cut.bit_count()
+    tests.log_p[a, b] = tests.log_p[b, a] = -np.inf
+    while size:
+        pool = as_matrix([cut], n)
+        tests.search(as_matrix([1 << b], n), pool, size, roots=np.array([a]), is_thorough=True)
+        cut = tests.given(a, b)
+        if tests.log_p[a, b] >= tests.log_alpha or cut.bit_count() > size:
+            break
+        size -= 1
+    return bool(tests.log_p[a, b] >= tests.log_alpha)

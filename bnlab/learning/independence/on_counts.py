@@ -1,0 +1,94 @@
+"""Pearson's test: the sum over the strata of those given, each with the states that it shows."""
+
+from typing import NamedTuple
+
+from bnlab.core.arrays import Floats, Ints
+from bnlab.core.compiling import inlined
+from bnlab.learning.independence.tails import log_tail
+from bnlab.learning.scores.counts import counter as counts
+from bnlab.learning.scores.counts.counter import BIT_CELLS, BIT_STATES, BLOCK_WORDS, Counter
+
+
+class CountTester(NamedTuple):
+    """A test on counts. A "row" of the counter is a stratum, and a "cell" a state of the root."""
+
+    counter: Counter
+    log_p: Floats
+
+
+def on_counts(t: CountTester, root: int, given: Ints, others: Ints) -> None:
+    """`test_others`, on bit sets while the tables are small and else by sorting."""
+    c = t.counter
+    widest, size = c.n_states[root], float(c.n_states[root])
+    for one in given:
+        widest, size = max(widest, c.n_states[one]), size * c.n_states[one]
+    bit_states = min(BIT_STATES, BIT_CELLS / size) if widest <= BIT_STATES else 0.0
+    for on_bits in (True, False):
+        n_cells = 0
+        for other in others:
+            if (c.n_states[other] <= bit_states) != on_bits:
+                continue
+            if on_bits:
+                if not n_cells and c.bits.shape[1] > BLOCK_WORDS:
+                    n_cells = counts.count_blocks(c, root, given, others, bit_states)
+                n_cells = n_cells or counts.split_bits(c, root, given, 0)
+                counts.count_bits(c, n_cells, other)
+            else:
+                n_cells = n_cells or counts.split_sorted(c, root, given)
+            t.log_p[other] = _pearson(c, n_cells, other, on_bits)
+
+
+@inlined
+def _pearson(c: Counter, n_cells: int, other: int, is_counted: bool) -> float:
+    """In a stratum of N cases, the statistic is N times: the sum of O² / (row x column), less 1."""
+    statistic, freedom, first, start = 0.0, 0, 0, 0
+    while first < n_cells:
+        last, n_cases, n_seen = first, 0, 0
+        while last < n_cells and c.cell_row[last] == c.cell_row[first]:
+            n_cases, n_seen = n_cases + c.cell_size[last], n_seen + (c.cell_size[last] > 0)
+            last += 1
+        if n_seen > 1:
+            if is_counted:
+                total, n_columns = _from_counts(c, first, last, other)
+            else:
+                total, n_columns = _from_cases(c, first, last, other, start, n_cases)
+            statistic += n_cases * (total - 1)
+            freedom += (n_seen - 1) * (n_columns - 1)
+        first, start = last, start + n_cases
+    return log_tail(statistic, freedom)
+
+
+@inlined
+def _from_counts(c: Counter, first: int, last: int, other: int) -> tuple[float, int]:
+    """That sum over some cells, and the states of `other` that they show, after `count_bits`."""
+    n_states, total, n_columns = c.n_states[other], 0.0, 0
+    for state in range(n_states):
+        column = c.row_counts[c.cell_row[first] * n_states + state]
+        n_columns += column > 0
+        for cell in range(first, last):
+            count = c.cell_counts[cell * n_states + state]
+            total += count * count / max(column * c.cell_size[cell], 1)
+    return total, n_columns
+
+
+@inlined
+def _from_cases(
+    c: Counter, first: int, last: int, other: int, start: int, n_cases: int
+) -> tuple[float, int]:
+    """The same after `split_sorted`, where the cells' cases begin at `start`."""
+    codes, in_cell, in_row, seen = c.codes[other], c.tally[0], c.tally[1], c.tally[2]
+    total, n_columns = 0.0, 0
+    for case in c.order[0, start : start + n_cases]:
+        seen[n_columns] = state = codes[case]
+        n_columns += in_row[state] == 0
+        in_row[state] += 1
+    for cell in range(first, last):
+        for case in c.order[0, start : start + c.cell_size[cell]]:
+            in_cell[codes[case]] += 1
+        start += c.cell_size[cell]
+        for state in seen[:n_columns]:
+            total += in_cell[state] ** 2 / (in_row[state] * c.cell_size[cell])
+            in_cell[state] = 0
+    for i in range(n_columns + 1):
+        in_row[seen[i]] = seen[i] = 0
+    return total, n_columns

@@ -1,0 +1,110 @@
+"""Tests of partial correlation between blocks of columns: `fisher_z` and `additive`.
+
+The columns that are regressed on form a stack, with a row of the Cholesky factor for each. One that
+repeats those below it counts for nothing, so degrees of freedom go by rank.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnlab.core.arrays import Floats, Ints
+from bnlab.core.compiling import inlined, inner
+from bnlab.learning.independence.tails import log_tail
+from bnlab.learning.scores.moments.lines import FLOOR
+from bnlab.learning.scores.moments.summary import Moments
+
+Span = tuple[int, int]  # of columns
+
+
+class MomentTester(NamedTuple):
+    """A test on `Moments`."""
+
+    matrix: Floats
+    starts: Ints  # [variable]: its lines begin here,
+    curves: Ints  # the waves of its curve here,
+    ends: Ints  # and those that are used end here
+    n_cases: int
+    columns: Ints  # scratch: the stack
+    factor: Floats  # scratch, with one over each pivot's root on the diagonal
+    log_p: Floats
+
+
+def moment_tester(m: Moments, most_given: int) -> MomentTester:
+    """Curves get a wave from 27 cases on, and all six from 512."""
+    starts, n_waves = m.starts[:-1].copy(), max(int(m.n_cases ** (1 / 3) + 1e-9) - 2, 0)
+    ends = np.minimum(starts + m.n_lines + n_waves, m.starts[1:])
+    depth = np.sort(ends - starts)[::-1][: most_given + 2].sum()
+    scratch = np.empty(depth, dtype=np.int64), np.empty((depth, depth)), np.empty(len(starts))
+    return MomentTester(m.correlations, starts, starts + m.n_lines, ends, m.n_cases, *scratch)
+
+
+def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
+    """`test_others`. With curves, there is a test of the lines and one of what waves add."""
+    depth = 0
+    for one in given:
+        depth = _stack(t, (t.starts[one], t.ends[one]), depth)[0]
+    lines, waves = (t.starts[root], t.curves[root]), (t.curves[root], t.ends[root])
+    top = _stack(t, lines, depth)[0]
+    for other in others:
+        if t.ends[root] - lines[0] == 1 == t.ends[other] - t.starts[other]:
+            t.log_p[other] = _fisher(t, t.starts[other], depth) if top > depth else 0.0
+            continue
+        own, own_waves = (t.starts[other], t.curves[other]), (t.curves[other], t.ends[other])
+        straight = log_tail(*_wilks(t, lines, own, depth))
+        forth, n_forth = _wilks(t, own_waves, lines, _stack(t, own, depth)[0])
+        back, n_back = _wilks(t, waves, own, _stack(t, lines, depth)[0])
+        t.log_p[other] = straight
+        if n_forth + n_back:  # Šidák's correction of the lesser of two independent p-values
+            least = min(straight, log_tail(forth + back, n_forth + n_back))
+            t.log_p[other] = least + math.log(2 - math.exp(least))
+
+
+@inlined
+def _fisher(t: MomentTester, column: int, depth: int) -> float:
+    """Fisher's z, for a column and the one at `depth`, given those below."""
+    left = _push(t, column, depth + 1)
+    shared = t.factor[depth + 1, depth] ** 2
+    if left + shared <= FLOOR:
+        return 0.0
+    r = math.sqrt(shared / (max(left, FLOOR**2) + shared))
+    return log_tail((t.n_cases - depth - 3) * math.atanh(min(r, 1 - FLOOR)) ** 2, 1)
+
+
+@inner
+def _wilks(t: MomentTester, first: Span, second: Span, depth: int) -> tuple[float, int]:
+    """Wilks's lambda for two spans given the stack, as Bartlett's chi-squared and its freedom."""
+    top, log_alone = _stack(t, second, depth)
+    n_second, n_first = top - depth, _stack(t, first, depth)[0] - depth
+    spare = t.n_cases - 1 - depth
+    if spare <= n_first + n_second:
+        return 0.0, 0
+    log_beside = _stack(t, second, depth + n_first)[1]
+    return (spare - (n_first + n_second + 1) / 2) * (log_alone - log_beside), n_first * n_second
+
+
+@inner
+def _stack(t: MomentTester, span: Span, depth: int) -> tuple[int, float]:
+    """Add the columns that bring something new. Return the depth, and their log determinant."""
+    log_volume = 0.0
+    for column in range(span[0], span[1]):
+        pivot = _push(t, column, depth)
+        log_volume += math.log(max(pivot, FLOOR))
+        if pivot > FLOOR:
+            t.columns[depth], t.factor[depth, depth] = column, 1 / math.sqrt(pivot)
+            depth += 1
+    return depth, log_volume
+
+
+@inlined
+def _push(t: MomentTester, column: int, depth: int) -> float:
+    """Write a column's row of the factor at `depth`, and return the variance left to it."""
+    row, source, pivot = t.factor[depth], t.matrix[column], 1.0
+    for i in range(depth):
+        value, lower = source[np.uint64(t.columns[i])], t.factor[i]
+        for j in range(i):
+            value -= lower[j] * row[j]
+        row[i] = value = value * lower[i]
+        pivot -= value * value
+    return pivot

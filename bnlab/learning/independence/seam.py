@@ -1,0 +1,54 @@
+"""Tests of independence for the constraint-based learners, which see the data by nothing else."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from bnlab.core.arrays import Ints
+from bnlab.core.compiling import by_class
+from bnlab.core.frames import MeasurementError
+from bnlab.learning.independence.on_counts import CountTester, on_counts
+from bnlab.learning.independence.on_moments import MomentTester, moment_tester, on_moments
+from bnlab.learning.scores.counts.copies import warn_of_copies
+from bnlab.learning.scores.encoded import Data, Encoded, as_cases, encode
+from bnlab.learning.scores.moments.doubts import warn_of_columns
+from bnlab.learning.scores.moments.summary import Moments
+
+Test = Literal["chi_squared", "fisher_z", "additive"]
+Level = Annotated[float, Field(gt=0, lt=1)]
+Tester = CountTester | MomentTester
+"""One test on one data set. `log_p[v]` is where `test_others` reports on variable v."""
+
+_READS_AS = {"chi_squared": "bdeu", "fisher_z": "gaussian_bic", "additive": "additive"}
+
+
+def default_test(has_measurements: bool) -> str:
+    """The test that is used where none is given."""
+    return "additive" if has_measurements else "chi_squared"
+
+
+def encode_for(data: Data, test: str | None) -> Encoded:
+    """Check and summarise a data set for a test."""
+    cases = as_cases(data)
+    try:
+        return encode(cases, _READS_AS[test or default_test(cases.has_measurements)])
+    except MeasurementError as error:
+        cause = str(error).partition(". The scores")[0]
+        raise MeasurementError(
+            f"{cause}. The tests 'additive' and 'fisher_z' take measurements."
+        ) from None
+
+
+def make_tester(data: Encoded, most_given: int) -> Tester:
+    """Put its test on a data set, and warn of the columns that will mislead it."""
+    if isinstance(data.summary, Moments):
+        warn_of_columns(data.names, data.summary)
+        return moment_tester(data.summary, most_given)
+    warn_of_copies(data.names, data.summary)
+    return CountTester(data.summary, np.empty(len(data.names)))
+
+
+@by_class({CountTester: on_counts, MomentTester: on_moments})
+def test_others(t: Tester, root: int, given: Ints, others: Ints) -> None:
+    """In a kernel: test `root` against each one of `others`, given the same variables."""
