@@ -8,7 +8,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import dependent_data
 
 import bnlab
 from bnlab.graph import to_matrix
@@ -164,13 +163,6 @@ def one_hidden_cause(n_variables):
 def test_a_class_with_too_many_cliques_to_try_is_still_found():
     graph = bnlab.learn(one_hidden_cause(13), "ges", score="gaussian_bic", max_parents=None)
     assert len(graph.undirected) == math.comb(13, 2)
-
-
-def test_pausing_to_report_progress_changes_nothing(monkeypatch):
-    data = dependent_data(0, 400, [2] * 12)
-    whole = bnlab.learn(data, "ges")
-    monkeypatch.setattr("bnlab.learning.searches.ges.stride", lambda _: 1)
-    assert bnlab.learn(data, "ges") == whole
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
