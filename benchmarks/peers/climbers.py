@@ -15,7 +15,7 @@ Timed = tuple[bnlab.Graph, float]
 _R = """
 suppressMessages(library(bnlearn))
 whole <- read.csv(commandArgs(TRUE)[1])
-whole[] <- lapply(whole, function(x) if (is.double(x)) x else factor(x, union(0:2, x)))
+whole[] <- lapply(whole, function(x) if (is.double(x)) x else factor(x))
 search <- function(data) suppressWarnings(%s)
 invisible(search(whole[1:3]))
 used <- system.time(graph <- search(whole))

@@ -15,6 +15,7 @@ from bnlab.learning import knowledge
 from bnlab.learning.constraints.fci import fci
 from bnlab.learning.constraints.pc import pc
 from bnlab.learning.constraints.three_phase import three_phase
+from bnlab.learning.independence.seam import default_test
 from bnlab.learning.mmhc import mmhc
 from bnlab.learning.naive_bayes import naive_bayes
 from bnlab.learning.posterior.edges import check_posterior, posterior, warm_up
@@ -64,7 +65,8 @@ def learn(
         A column of states or of measurements for each variable, with no gaps.
     method : str or function
         A search on a score: `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`,
-        `ges` or `posterior`. Or `pc`, `chow_liu`, `naive_bayes` or `sort_regress`. Or your own
+        `ges` or `posterior`. One on tests of independence: `pc`, `fci` or `three_phase`. `mmhc`,
+        on both. Or `chow_liu`, `naive_bayes` or `sort_regress`. Or your own
         `f(data, *, seed, ...)`.
     seed : int, Generator or None
         Fixes every random choice.
@@ -84,7 +86,7 @@ def learn(
     max_parents : int or None, default 3
         For every search on a score.
     required, forbidden : list of (parent, child)
-        Prior knowledge, for all searches on a score but `ges` and `posterior`.
+        Prior knowledge, for all searches on a score or on tests but `posterior`.
     tiers : list of lists of columns
         Likewise. No arc goes to an earlier tier, and a column in no tier is free.
     start : "empty", "naive_bayes" or a DAG
@@ -99,17 +101,21 @@ def learn(
         The recent graphs that `tabu` bars, and its moves without a new best before it stops.
     threshold : float, default 0.5
         The probability that an edge of `posterior` must pass.
+    test : str, default "chi_squared", or "additive" if the table has measurements
+        The test of independence. `fisher_z` and `additive` read columns as `gaussian_bic` and
+        `additive` do.
     alpha : float, default 0.01
-        The level of the tests of `pc`.
+        The level of each test.
     max_conditioning : int, default 5
-        The most variables on which `pc` conditions.
+        The most variables on which a test conditions.
     by : "variance", "r2", "columns" or "random", default "variance"
         The order in which `sort_regress`, a baseline, regresses each variable on those before it.
 
     Returns
     -------
     Graph
-        A DAG or, from `ges` and `pc`, an equivalence class (CPDAG).
+        A DAG. From `ges`, `pc` and `three_phase`, an equivalence class (CPDAG), with any directions
+        that knowledge forces. From `fci`, a PAG, whose undecided and confounded edges are `marked`.
 
     Examples
     --------
@@ -132,13 +138,15 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     return bind(method, options, METHODS, "method", kept)
 
 
-def score_of(learner: Plugin, has_measurements: bool) -> Any:
-    """The score that a learner uses on a table of that kind, or None."""
-    given = learner.settings.get("score")
-    if given is not None or not learner.builtin or "score" not in learner.settings:
-        return given
-    is_plain_tree = learner.name == "chow_liu" and not has_measurements
-    return None if is_plain_tree else default_score(has_measurements)
+def choices_of(learner: Plugin, has_measurements: bool) -> dict[str, Any]:
+    """The `score` that a learner uses on a table of that kind, or None; and any `test` of ours."""
+    chosen = {"score": learner.settings.get("score")}
+    usual = {"score": default_score(has_measurements), "test": default_test(has_measurements)}
+    if learner.name == "chow_liu" and not has_measurements:
+        del usual["score"]
+    for option in usual.keys() & learner.settings.keys() if learner.builtin else ():
+        chosen[option] = learner.settings[option] or usual[option]
+    return chosen
 
 
 def apply(learner: Plugin, cases: Cases, seed: Seed) -> Graph:

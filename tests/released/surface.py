@@ -50,7 +50,10 @@ LEARNERS = {
     "exact": _INFORMED,
     "posterior": [{}, {"score": "k2", "threshold": 0.3}, {"score": "bayes", "max_parents": 2}],
     "ges": _INFORMED,
-    "pc": [{}, {"alpha": 0.2}],
+    **{
+        method: [{}, {"alpha": 0.2}, {"test": "fisher_z"}, _INFORMED[-1]]
+        for method in ("pc", "fci", "three_phase", "mmhc")
+    },
     "chow_liu": [{}],
     "naive_bayes": [{}],
     "sort_regress": [{"by": by} for by in ("variance", "r2", "columns", "random")],
@@ -70,7 +73,7 @@ def source_output(kind):
 def learner_output(method):
     """A hash of a learner's graphs."""
     graphs = []
-    for seed, (n, n_cases) in enumerate(_SIZES[:2] if method == "pc" else _SIZES):
+    for seed, (n, n_cases) in enumerate(_SIZES):
         data, _ = bnlab.simulate("random", n_cases, n_variables=n, max_states=4, seed=seed)
         graphs += [bnlab.learn(data, method, seed=seed, **one) for one in LEARNERS[method]]
     return _hash(list(map(_edges, graphs)))

@@ -21,7 +21,7 @@ class Found(NamedTuple):
     """For each pair, in both its cells, the test that came nearest to separating it."""
 
     log_p: Floats
-    sets: NDArray[np.int16]  # [a, b]: those given, and then -1
+    sets: NDArray[np.int16]
     columns: Ints  # [variable]: its place in the table
     scratch: Ints
 
@@ -48,7 +48,7 @@ class Separations(Progress):
         self.names, self.log_alpha = data.names, math.log(alpha)
         self.most_given = min(max_conditioning, max(n - 2, 0))
         self._tester = make_tester(data, self.most_given)
-        sets, scratch = np.empty((n, n, 0), dtype=np.int16), np.empty((5, n + 1), dtype=np.int64)
+        sets, scratch = np.full((n, n, 5), -1, dtype=np.int16), np.empty((5, n + 1), dtype=np.int64)
         self._found = Found(np.full((n, n), -np.inf), sets, np.arange(n), scratch)
         self.search(np.tri(n, k=-1, dtype=bool), np.zeros((n, n), dtype=bool), 0)
         np.fill_diagonal(self.log_p, 0)
@@ -64,23 +64,24 @@ class Separations(Progress):
         """`[a, b]`: the greatest so far."""
         return self._found.log_p
 
+    @property
+    def sets(self) -> NDArray[np.int16]:
+        """`[a, b]`: those given in that test, and then -1."""
+        return self._found.sets
+
     def joined(self) -> Matrix:
         """The pairs that no test has separated, and those that are required."""
         return (self.log_p < self.log_alpha) | self.required | self.required.T
 
     def given(self, a: int, b: int) -> int:
         """The set behind `log_p[a, b]`."""
-        return as_set(one for one in self._found.sets[a, b].tolist() if one >= 0)
-
-    def n_given(self, a: Ints, b: Ints) -> Ints:
-        """The sizes of many such sets."""
-        return (self._found.sets[a, b] >= 0).sum(axis=1)
+        return as_set(one for one in self.sets[a, b].tolist() if one >= 0)
 
     def is_collider(self, a: int, middle: int, b: int) -> bool | None:
         """Whether the set that separates a and b leaves `middle` out. None if no set does."""
         if self.log_p[a, b] < self.log_alpha:
             return None
-        return middle not in self._found.sets[a, b].tolist()
+        return middle not in self.sets[a, b].tolist()
 
     def in_columns(self, matrix: NDArray[Any]) -> NDArray[Any]:
         """A matrix on these variables, in the order of the table."""
@@ -100,9 +101,8 @@ class Separations(Progress):
         The roots are by default all the variables. Unless the search `is_thorough`, it leaves a
         pair once that is separated.
         """
-        if (more := size - self._found.sets.shape[2]) > 0:
-            sets = np.full((*self.log_p.shape, size + min(more, 2)), -1, dtype=np.int16)
-            sets[:, :, : size - more] = self._found.sets
+        if size > self.sets.shape[2]:
+            sets = np.pad(self.sets, [(0, 0), (0, 0), (0, size)], constant_values=-1)
             self._found = self._found._replace(sets=sets)
         roots = np.arange(len(targets)) if roots is None else roots
         enough = math.inf if is_thorough else self.log_alpha

@@ -1,14 +1,12 @@
 """The edges and the colliders of the stable PC algorithm (Colombo and Maathuis, 2014)."""
 
-import itertools
-
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.graph.node_sets import as_bits, members
 from bnlab.learning.constraints.separations import Separations
 
-Triple = tuple[int, int, int]
+Triple = list[int]
+_THOROUGH = 3  # larger sets are slow to test and gave no better colliders
 
 
 def stable_skeleton(tests: Separations, allowed: Matrix) -> Matrix:
@@ -24,27 +22,17 @@ def stable_skeleton(tests: Separations, allowed: Matrix) -> Matrix:
 def colliders(tests: Separations, near: Matrix) -> list[Triple]:
     """Each a -> b <- c, with a and c apart and b not in their set, the best separated first.
 
-    That set is the one of greatest p-value (Ramsey, 2016), among the neighbours of either and up to
-    one larger than the first that separates. A pair that nothing separates gives no collider.
+    That set is the one of greatest p-value (Ramsey, 2016). A pair that none separates gives none.
     """
-    sets, unshielded = as_bits(near), []
-    for middle, around in enumerate(sets):
-        for a, c in itertools.combinations(members(around), 2):
-            if not sets[a] & (1 << c):
-                unshielded.append((a, middle, c))
-    if not unshielded:
-        return []
-    first, _, last = np.transpose(unshielded)
+    middles, ends = near.nonzero()
+    edges, c = (near[middles] & ~near[ends]).nonzero()
+    triples = np.stack([ends[edges], middles[edges], c])[:, ends[edges] < c]
     pairs = np.zeros_like(near)
-    pairs[first, last] = pairs[last, first] = True
+    pairs[triples[0], triples[2]] = pairs[triples[2], triples[0]] = True
     for size in range(1, tests.most_given + 1):
-        is_open = tests.log_p[first, last] < tests.log_alpha
-        is_open |= tests.n_given(first, last) >= size - 1
-        if not is_open.any():
-            break
-        first, last = first[is_open], last[is_open]
-        pairs[:] = False
-        pairs[first, last] = pairs[last, first] = True
-        tests.search(pairs, near, size, is_thorough=True)
-    found = [triple for triple in unshielded if tests.is_collider(*triple)]
-    return sorted(found, key=lambda triple: -tests.log_p[triple[0], triple[2]])
+        if size <= _THOROUGH or (pairs := pairs & tests.joined()).any():
+            tests.search(pairs, near, size, is_thorough=size <= _THOROUGH)
+    a, middle, c = triples
+    log_p = tests.log_p[a, c]
+    is_found = (log_p >= tests.log_alpha) & (tests.sets[a, c] != middle[:, None]).all(axis=1)
+    return triples.T[is_found][np.argsort(-log_p[is_found], kind="stable")].tolist()

@@ -2,18 +2,35 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import inlined
 from bnlab.learning.independence.tails import log_tail
 from bnlab.learning.scores.counts import counter as counts
-from bnlab.learning.scores.counts.counter import BIT_CELLS, BIT_STATES, BLOCK_WORDS, Counter
+from bnlab.learning.scores.counts.counter import (
+    BIT_CELLS,
+    BIT_STATES,
+    BLOCK_WORDS,
+    Counter,
+    with_room,
+)
+
+_MORE_BIT_CELLS = 4096
 
 
 class CountTester(NamedTuple):
     """A test on counts. A "row" of the counter is a stratum, and a "cell" a state of the root."""
 
     counter: Counter
+    bit_cells: int  # in the largest table that is counted on bit sets
     log_p: Floats
+
+
+def count_tester(c: Counter) -> CountTester:
+    """Tests condition on more variables than scores have parents, so they get more bit sets."""
+    cells = BIT_CELLS if c.bits.shape[1] > BLOCK_WORDS else _MORE_BIT_CELLS
+    return CountTester(with_room(c, cells), cells, np.empty(len(c.codes)))
 
 
 def on_counts(t: CountTester, root: int, given: Ints, others: Ints) -> None:
@@ -22,7 +39,7 @@ def on_counts(t: CountTester, root: int, given: Ints, others: Ints) -> None:
     widest, size = c.n_states[root], float(c.n_states[root])
     for one in given:
         widest, size = max(widest, c.n_states[one]), size * c.n_states[one]
-    bit_states = min(BIT_STATES, BIT_CELLS / size) if widest <= BIT_STATES else 0.0
+    bit_states = min(BIT_STATES, t.bit_cells / size) if widest <= BIT_STATES else 0.0
     for on_bits in (True, False):
         n_cells = 0
         for other in others:

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import inlined, inner
@@ -16,12 +17,17 @@ from bnlab.learning.scores.moments.lines import FLOOR
 from bnlab.learning.scores.moments.summary import Moments
 
 Span = tuple[int, int]  # of columns
+# Waves pick up whatever is not additive in the effects of those given, and more so with more cases.
+# So their statistic is first cut by this times the root of the cases, which a true curve outgrows.
+# It also leaves nearly all of the level to the test of the lines.
+_MISFIT = 0.5
 
 
 class MomentTester(NamedTuple):
     """A test on `Moments`."""
 
     matrix: Floats
+    is_live: NDArray[np.bool_]
     starts: Ints  # [variable]: its lines begin here,
     curves: Ints  # the waves of its curve here,
     ends: Ints  # and those that are used end here
@@ -34,10 +40,11 @@ class MomentTester(NamedTuple):
 def moment_tester(m: Moments, most_given: int) -> MomentTester:
     """Curves get a wave from 27 cases on, and all six from 512."""
     starts, n_waves = m.starts[:-1].copy(), max(int(m.n_cases ** (1 / 3) + 1e-9) - 2, 0)
-    ends = np.minimum(starts + m.n_lines + n_waves, m.starts[1:])
+    curves = starts + m.n_lines
+    ends = np.minimum(curves + n_waves, m.starts[1:])
     depth = np.sort(ends - starts)[::-1][: most_given + 2].sum()
     scratch = np.empty(depth, dtype=np.int64), np.empty((depth, depth)), np.empty(len(starts))
-    return MomentTester(m.correlations, starts, starts + m.n_lines, ends, m.n_cases, *scratch)
+    return MomentTester(m.correlations, m.is_live, starts, curves, ends, m.n_cases, *scratch)
 
 
 def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
@@ -55,10 +62,8 @@ def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
         straight = log_tail(*_wilks(t, lines, own, depth))
         forth, n_forth = _wilks(t, own_waves, lines, _stack(t, own, depth)[0])
         back, n_back = _wilks(t, waves, own, _stack(t, lines, depth)[0])
-        t.log_p[other] = straight
-        if n_forth + n_back:  # Šidák's correction of the lesser of two independent p-values
-            least = min(straight, log_tail(forth + back, n_forth + n_back))
-            t.log_p[other] = least + math.log(2 - math.exp(least))
+        bent = log_tail(forth + back - _MISFIT * math.sqrt(t.n_cases), n_forth + n_back)
+        t.log_p[other] = min(straight, bent)
 
 
 @inlined
@@ -100,7 +105,7 @@ def _stack(t: MomentTester, span: Span, depth: int) -> tuple[int, float]:
 @inlined
 def _push(t: MomentTester, column: int, depth: int) -> float:
     """Write a column's row of the factor at `depth`, and return the variance left to it."""
-    row, source, pivot = t.factor[depth], t.matrix[column], 1.0
+    row, source, pivot = t.factor[depth], t.matrix[column], 1.0 * t.is_live[column]
     for i in range(depth):
         value, lower = source[np.uint64(t.columns[i])], t.factor[i]
         for j in range(i):

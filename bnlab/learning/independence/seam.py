@@ -2,13 +2,12 @@
 
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from bnlab.core.arrays import Ints
 from bnlab.core.compiling import by_class
 from bnlab.core.frames import MeasurementError
-from bnlab.learning.independence.on_counts import CountTester, on_counts
+from bnlab.learning.independence.on_counts import CountTester, count_tester, on_counts
 from bnlab.learning.independence.on_moments import MomentTester, moment_tester, on_moments
 from bnlab.learning.scores.counts.copies import warn_of_copies
 from bnlab.learning.scores.encoded import Data, Encoded, as_cases, encode
@@ -46,7 +45,7 @@ def make_tester(data: Encoded, most_given: int) -> Tester:
         warn_of_columns(data.names, data.summary)
         return moment_tester(data.summary, most_given)
     warn_of_copies(data.names, data.summary)
-    return CountTester(data.summary, np.empty(len(data.names)))
+    return count_tester(data.summary)
 
 
 @by_class({CountTester: on_counts, MomentTester: on_moments})

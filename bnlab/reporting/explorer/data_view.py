@@ -13,7 +13,7 @@ from bnlab.core.escaping import as_keywords
 from bnlab.generation.network_files import standard_networks
 from bnlab.generation.simulators.sem import Form
 from bnlab.generation.sources import SOURCES, simulate
-from bnlab.learning.methods import METHODS, bind_learner, learn, score_of
+from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
 from bnlab.learning.scores.by_name import SCORES
 from bnlab.learning.scores.encoded import Cases, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
@@ -76,7 +76,7 @@ class DataView(View):
             return {}
         # A few cases show the kinds of the columns, and are quickly summarised.
         cases = Cases(data.head(10))
-        usual = score_of(bind_learner(method, {}), cases.has_measurements)
+        usual = choices_of(bind_learner(method, {}), cases.has_measurements)["score"]
         fitting = [(score, score) for score in SCORES if _fits(score, method, cases)]
         chosen = offer(
             control, [(f"default ({usual})" if usual else "default", _DEFAULT), *fitting]

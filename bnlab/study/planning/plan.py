@@ -17,7 +17,7 @@ from bnlab.core.plugins import Plugin
 from bnlab.generation.fixed_networks import Named
 from bnlab.generation.recording import Recording, check_recording
 from bnlab.generation.sources import bind_source, check_cases
-from bnlab.learning.methods import bind_learner, score_of
+from bnlab.learning.methods import bind_learner, choices_of
 from bnlab.study.planning.document import read_document, to_yaml
 from bnlab.study.planning.hints import Hint, check_hint
 from bnlab.study.planning.keys import Key, code_version, group_key, learner_key, seeds, stream_of
@@ -166,13 +166,16 @@ def _group(
 
 
 def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
-    columns = {
-        "learner": name,
-        "method": method.name,
-        "score": as_cell(score_of(method, False)),
-    }
+    columns: dict[str, Any] = {"learner": name, "method": method.name, "score": None}
     columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
+    columns |= chosen_columns(method, has_measurements=False)
     return Learner(method, knowledge, learner_key(method, knowledge), columns)
+
+
+def chosen_columns(method: Plugin, *, has_measurements: bool) -> dict[str, Any]:
+    """The columns whose defaults go by the kind of table."""
+    names = {"score": "score", "test": "learner_test"}
+    return {names[key]: as_cell(one) for key, one in choices_of(method, has_measurements).items()}
 
 
 def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, Any]:

@@ -58,8 +58,10 @@ class Results:
         ]
         runs = pd.concat([rows[["n_variables", "replicate", *outcome, *AUDIT]], *described], axis=1)
         if (is_measured := _has_measurements(rows)).any():
-            scores = pd.Series([entry["score_on_measurements"] for entry in learners])
-            runs["score"] = runs["score"].astype(object).mask(is_measured, scores[learner].array)
+            chosen = pd.DataFrame([one["columns"] | one["on_measurements"] for one in learners])
+            for name in {name for one in learners for name in one["on_measurements"]}:
+                own = chosen[name].to_numpy()[learner]
+                runs[name] = runs[name].astype(object).mask(is_measured, own)
             runs["has_measurements"] = is_measured
         self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]
         streams = pd.factorize(pd.Series([entry["stream"] for entry in groups]))[0]

@@ -19,9 +19,7 @@ import pyarrow.parquet as pq
 
 from bnlab.core.files import write_atomically
 from bnlab.core.plugins import digest
-from bnlab.learning.methods import score_of
-from bnlab.study.planning.plan import Plan
-from bnlab.study.planning.sweep import as_cell
+from bnlab.study.planning.plan import Plan, chosen_columns
 from bnlab.study.results.row_format import GRAPHS, KEY, SCHEMA
 
 FORMAT = 1
@@ -131,7 +129,7 @@ class Store:
                     "key": one.key.name,
                     "key_parts": one.key.parts,
                     "columns": one.columns,
-                    "score_on_measurements": as_cell(score_of(one.method, True)),
+                    "on_measurements": chosen_columns(one.method, has_measurements=True),
                 }
                 for one in plan.learners
             ],

@@ -53,17 +53,20 @@ def warm_up(plan: Plan) -> None:
     Done before the workers start, this spares them all compiling the same code at once.
     """
     methods = [learner.method for learner in plan.learners]
-    uses = {(one.builtin, one.settings.get("score")) for one in methods if one.builtin}
+    uses = {(one.builtin, _compiled_for(one)) for one in methods if one.builtin}
     for data, _ in _small_tables(plan):
         cases = Cases(data)
-        for builtin, score in uses:
-            options = {"score": score} if score else {}
+        for builtin, options in uses:
             with contextlib.suppress(ValueError):  # a user's source may be of another kind
-                builtin.function(cases, seed=0, **options)
+                builtin.function(cases, seed=0, **dict(options))
                 if builtin.warm_up:
                     builtin.warm_up(cases)
     arc = to_matrix(Graph("abc", [("a", "b")]))
     measure(Truth(arc, 3), Estimate(arc), None, ())
+
+
+def _compiled_for(method: Plugin) -> tuple[tuple[str, str], ...]:
+    return tuple((key, one) for key in ("score", "test") if (one := method.settings.get(key)))
 
 
 def _first_cases(plan: Plan) -> Iterator[tuple[str, Group, pd.DataFrame, Graph]]:

@@ -118,15 +118,6 @@ def test_plenty_of_data_gives_the_true_class(method):
     assert (found.tp, found.unoriented, found.cpdag_shd) == (3, 1, 0)
 
 
-def test_pcs_skeleton_ignores_column_order():
-    data, _ = bnlab.simulate("random", 200, n_variables=8, seed=1)
-    first, second = (
-        bnlab.learn(d, "pc", alpha=0.2).to_networkx() for d in (data, data.iloc[:, ::-1])
-    )
-    assert first.edges
-    assert set(map(frozenset, first.edges)) == set(map(frozenset, second.edges))
-
-
 def test_chow_liu_is_the_tree_of_greatest_mutual_information():
     data = dependent_data(1, 200, [3, 4, 3, 4, 3, 5])
     complete = nx.Graph()

@@ -27,6 +27,7 @@ class Moments(NamedTuple):
 
     n_cases: int
     correlations: Floats  # [column, column]
+    is_live: NDArray[np.bool_]  # [column]: whether it varies
     starts: Ints  # [variable], with the end of the last
     n_lines: Ints
     has_states: NDArray[np.bool_]
@@ -93,7 +94,7 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     products *= squares[:, None] ** -0.5
     np.fill_diagonal(products, 1)
     return Moments(
-        n_cases, products, starts, n_lines, has_states, can_vary, log_variances, outlying
+        n_cases, products, is_live, starts, n_lines, has_states, can_vary, log_variances, outlying
     )
 
 
