@@ -1,7 +1,5 @@
 """The class of an estimate against that of its truth, which is all that data could decide."""
 
-import numpy as np
-
 from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.truth import Truth
 from bnlab.core.arrays import Matrix

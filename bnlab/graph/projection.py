@@ -58,7 +58,7 @@ def _maximal(arcs: Matrix, confounded: Matrix) -> Ends:
             reached |= new
         if reached & points_at[b]:
             joined[a, b] = joined[b, a] = True
-    return joined * np.where(causes.T, np.int8(TAIL), np.int8(HEAD))
+    return np.where(joined, np.where(causes.T, TAIL, HEAD), NONE).astype(np.int8)
 
 
 def pag(ends: Ends) -> Ends:
