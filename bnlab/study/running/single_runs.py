@@ -113,6 +113,8 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
 
 def _goes_against(estimate: Estimate, given: Matrix | None, barred: Matrix | None) -> bool:
     """Whether it lacks a given arc or has a barred one. An edge `o->` need be neither."""
+    if given is None and barred is None:
+        return False
     arcs = estimate.matrix & ~estimate.matrix.T
     sure = arcs if estimate.marks is None else arcs & (estimate.marks != CIRCLE).T
     lacks_given = given is not None and (given & ~arcs).any()
