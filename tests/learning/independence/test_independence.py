@@ -123,5 +123,4 @@ def test_a_test_rejects_a_true_null_at_its_level(test, kind, n_cases):
     """With 1,000 tries the standard error is 0.007, and three of those are allowed."""
     rng = np.random.default_rng(0)
     rejected = [p_value(two_effects(rng, kind, n_cases), test) < 0.05 for _ in range(1000)]
-    print(test, kind, n_cases, np.mean(rejected))
     assert np.mean(rejected) == pytest.approx(0.05, abs=0.021)
