@@ -1,4 +1,4 @@
-# Every built-in learner, from 10 to 10,000 cases. pgmpy's GES is slow enough to limit the size.
+# Today's searches and tests of independence, from 10 to 10,000 cases.
 name: modern
 notebook: modern
 seed: 2023
@@ -10,6 +10,8 @@ sources:
 learners:
   - method: [k2, hill_climb, repeated_hill_climb, tabu, boss, exact]
     score: [bdeu, bayes, mdl, qnml]
-  - {method: ges, score: [bdeu]}
+  - {method: [ges, mmhc], score: [bdeu]}
   - pc
+  - fci
+  - three_phase
   - chow_liu

@@ -15,7 +15,7 @@ from bnlab.learning.scores.encoded import Cases
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
 AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
-_MOST_FOR_PC = 20  # variables; pgmpy's is slow beyond
+_MOST_FOR_PC = 20  # variables
 
 
 def entries(n_variables: int, score: str, max_parents: int) -> Iterator[dict[str, Any]]:

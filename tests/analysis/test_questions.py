@@ -30,6 +30,8 @@ def planted(found, false=lambda runs: 0, **levels):
     runs["fn"], runs["tn"], runs["true_paths"] = N_TRUE - runs["tp"], 1000, N_TRUE
     if "learner" not in runs:
         runs["learner"] = runs["method"] + runs["score"]
+    if "method" not in runs:
+        runs["method"] = "own"
     results = Results.__new__(Results)
     results._runs = runs.assign(cpdag_shd=runs["fp"] + runs["fn"])
     results._where = pd.DataFrame({"stream": pd.factorize(runs["source"])[0]})

@@ -40,7 +40,8 @@ def answer(results: Results, question: str, *, workers: int | None = None) -> An
         ``"modern"``
             Does the score matter more than the search? Tables: ``spans``, ``distances``.
         ``"hidden"``
-            What do hidden variables cost? Tables: ``changes``.
+            What do hidden variables cost, and is FCI worth it? Tables: ``changes``, and
+            ``causes`` if a learner is ``fci``.
         ``"knowledge"``
             What is prior knowledge worth, in cases? Tables: ``arcs``, ``edges``.
         ``"domains"``

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from bnlab.analysis.questions import hidden_causes
 from bnlab.analysis.questions.wording import Answer, by_cases, listed, require
 from bnlab.drawing.words import estimate
-from bnlab.study.results import Results
+from bnlab.study.results import Results, subset
 
 _NAMES = {
     "undirected_sensitivity": "sensitivity",
@@ -16,12 +17,23 @@ _PHRASES = {"falls": "falls", "rises": "rises", "unclear": "shows no clear chang
 
 
 def answer(results: Results) -> Answer:
-    """The least share of hidden variables against the most, with counts summed over learners."""
+    """The cost to the learners that assume nothing hidden, and then what FCI can do about it."""
     runs = results.runs
     require(
         "source_hidden" in runs and runs["source_hidden"].nunique() > 1,
         "a source with two or more values of hidden",
     )
+    is_fci = (runs["method"] == "fci").to_numpy()
+    findings, tables = _costs(results if is_fci.all() else subset(results, ~is_fci))
+    if not is_fci.any():
+        return findings, tables
+    more, causes = hidden_causes.answer(results)
+    return findings + more, tables | causes
+
+
+def _costs(results: Results) -> Answer:
+    """The least share of hidden variables against the most, with counts summed over learners."""
+    runs = results.runs
     least, most = runs["source_hidden"].min(), runs["source_hidden"].max()
     table = results.summary(["source_hidden", "n_cases"]).set_index(["source_hidden", "n_cases"])
     before, after = table.loc[least].sort_index().align(table.loc[most], join="inner", axis=0)

@@ -68,8 +68,13 @@ def with_room(c: Counter, n_cells: int) -> Counter:
     """The same data, with scratch space for so many cells on bit sets of one block."""
     counts = np.empty((4, max(len(c.cell_size), n_cells + 1)), dtype=np.int64)
     masks = np.empty((2, n_cells + 1, c.masks.shape[2]), dtype=np.uint64)
-    names = "cell_size", "cell_row", "cell_counts", "row_counts"
-    return c._replace(masks=masks, **dict(zip(names, counts, strict=True)))
+    return c._replace(
+        masks=masks,
+        cell_size=counts[0],
+        cell_row=counts[1],
+        cell_counts=counts[2],
+        row_counts=counts[3],
+    )
 
 
 @kernel

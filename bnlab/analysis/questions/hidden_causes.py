@@ -1,0 +1,110 @@
+"""Is FCI worth it: how many hidden causes does it find, and how many that it claims are real?"""
+
+import numpy as np
+import pandas as pd
+
+from bnlab.analysis.questions.wording import Answer, by_cases, listed
+from bnlab.analysis.ranking import judge
+from bnlab.comparison.intervals import make_units, pool
+from bnlab.comparison.measure import COUNTS
+from bnlab.comparison.metrics import Metric
+from bnlab.core.arrays import Matrix
+from bnlab.core.marks import HEAD, Ends
+from bnlab.drawing.words import estimate
+from bnlab.study.results import Results, stored_runs, streams_of, subset
+from bnlab.study.results.standings import standings
+from bnlab.study.results.summary import cells
+
+_COUNTS = ["real", "decidable", "claimed", "right"]
+_METRICS = {
+    "share_found": Metric({"right": 1}, {"real": 1}),
+    "share_decidable": Metric({"decidable": 1}, {"real": 1}),
+    "share_real": Metric({"right": 1}, {"claimed": 1}),
+    "claims_per_network": Metric({"claimed": 1}, {"runs": 1}, is_share=False),
+}
+_VERDICTS = {
+    "better": "is nearer than every other learner",
+    "worse": "is further than some other learner",
+    "unclear": "cannot be told from the best of the others",
+}
+
+
+def answer(results: Results) -> Answer:
+    """A hidden cause is an edge `<->` of the true MAG, and a claim is one of the estimate."""
+    is_fci = (results.runs["method"] == "fci").to_numpy()
+    table = causes_of(subset(results, is_fci))
+    findings = []
+    for learner, rows in table.groupby("learner", sort=False):
+        with_hidden, without = (
+            rows[rows["any_hidden"] == flag].set_index("n_cases") for flag in (True, False)
+        )
+        if with_hidden["real"].any():
+            findings += [_found(learner, with_hidden), _real(learner, with_hidden, without)]
+        if not is_fci.all():
+            findings.append(_against_others(results, learner))
+    return findings, {"causes": table}
+
+
+def causes_of(results: Results) -> pd.DataFrame:
+    """Counts and shares by learner and number of cases, with and without hidden variables."""
+    runs = results.runs.assign(any_hidden=results.runs["source_hidden"] > 0)
+    counted = {}
+    for row, _, truth, learned in stored_runs(results, runs.index):
+        real, decidable = _two_headed(truth.mag), _two_headed(truth.pag)
+        claimed = np.zeros_like(real) if learned.marks is None else _two_headed(learned.marks)
+        counted[row] = [pairs.sum() for pairs in (real, decidable, claimed, claimed & real)]
+    counts = runs[list(COUNTS)].join(pd.DataFrame.from_dict(counted, "index", columns=_COUNTS))
+    keys = ["learner", "any_hidden", "n_cases"]
+    cell, table = cells(runs, keys, [])
+    units = make_units(counts, cell, streams_of(results), runs["replicate"].to_numpy(), len(table))
+    for name in _COUNTS:
+        table[name] = units.total(units.counts[name]).astype(int)
+    for name, metric in _METRICS.items():
+        table[name], table[f"{name}_low"], table[f"{name}_high"] = pool(units, metric)
+    return table.sort_values(keys, ignore_index=True)
+
+
+def _two_headed(ends: Ends) -> Matrix:
+    return np.triu((ends == HEAD) & (ends.T == HEAD))
+
+
+def _at_each(rows: pd.DataFrame, metric: str) -> str:
+    return listed(f"{estimate(row, metric)} at {n:,}" for n, row in rows.iterrows())
+
+
+def _found(learner: object, rows: pd.DataFrame) -> str:
+    return (
+        f"The share of hidden causes that {learner} finds is {_at_each(rows, 'share_found')} "
+        f"cases. With perfect tests it would be {estimate(rows.iloc[-1], 'share_decidable')}: "
+        "no independence tells the others from an arc."
+    )
+
+
+def _real(learner: object, rows: pd.DataFrame, without: pd.DataFrame) -> str:
+    is_sure = (rows["share_real_low"] > 0.5).iloc[::-1].cummin()
+    verdict = (
+        f"Most of the hidden causes that {learner} claims are real from "
+        f"{is_sure.index[is_sure].min():,} cases on."
+        if is_sure.any()
+        else f"Even at {rows.index[-1]:,} cases, it is not clear that most of the hidden causes "
+        f"that {learner} claims are real."
+    )
+    sentences = [verdict, f"The share is {_at_each(rows, 'share_real')} cases."]
+    if len(without):
+        claims = _at_each(without, "claims_per_network")
+        sentences.append(f"With nothing hidden, its claims per network are {claims} cases.")
+    return " ".join(sentences)
+
+
+def _against_others(results: Results, learner: object) -> str:
+    runs, verdicts = results.runs, {}
+    is_rival = (runs["method"] != "fci") | (runs["learner"] == learner)
+    for n_cases in sorted(runs["n_cases"].unique()):
+        is_kept = is_rival & (runs["source_hidden"] > 0) & (runs["n_cases"] == n_cases)
+        these = subset(results, is_kept.to_numpy())
+        found = standings(these.runs, streams_of(these), "class_shd")
+        rivals = [name for name in found.table["learner"] if name != learner]
+        signs = judge(these, found, "class_shd")(str(learner), rivals) if rivals else np.zeros(1)
+        verdicts[n_cases] = "worse" if min(signs) < 0 else "better" if min(signs) else "unclear"
+    phrases = by_cases(pd.Series(verdicts), _VERDICTS)
+    return f"By its distance from the true class where variables are hidden, {learner} {phrases}."
