@@ -1,7 +1,9 @@
 """The answers to the bundled studies' questions, on runs whose answer is planted."""
 
 import shutil
+from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,8 +16,9 @@ from bnlab.analysis.questions.prediction import choices_of
 from bnlab.comparison.measure import COUNTS
 from bnlab.comparison.sortability import AUDIT
 from bnlab.core.files import BUNDLED
+from bnlab.graph import from_matrix
 from bnlab.study.planning.plan import make_plan
-from bnlab.study.results import Results
+from bnlab.study.results import Results, stored_runs
 
 N_TRUE = 100
 
@@ -30,8 +33,6 @@ def planted(found, false=lambda runs: 0, **levels):
     runs["fn"], runs["tn"], runs["true_paths"] = N_TRUE - runs["tp"], 1000, N_TRUE
     if "learner" not in runs:
         runs["learner"] = runs["method"] + runs["score"]
-    if "method" not in runs:
-        runs["method"] = "own"
     results = Results.__new__(Results)
     results._runs = runs.assign(cpdag_shd=runs["fp"] + runs["fn"])
     results._where = pd.DataFrame({"stream": pd.factorize(runs["source"])[0]})
@@ -68,13 +69,44 @@ def test_what_hiding_does_is_said_for_each_number_of_cases():
     def false(runs):
         return 20 + runs["n_cases"].map({10: -30, 100: 0, 1000: 60}) * runs["source_hidden"]
 
-    grid = {"learner": ["a"], "source_hidden": [0, 0.5], "n_cases": [10, 100, 1000]}
-    findings, _ = report.answer(planted(lambda runs: 50, false, **grid), "hidden")
+    grid = {"source_hidden": [0, 0.5], "n_cases": [10, 100, 1000]}
+    results = planted(lambda runs: 50, false, learner=["a"], method=["tabu"], **grid)
+    findings, _ = report.answer(results, "hidden")
     assert findings[1] == (
         "From 0% to 50% hidden, precision falls at 1,000 cases, rises at 10 cases, and shows no "
         "clear change at 100 cases. It goes from 0.71 to 0.90 at 10, from 0.71 to 0.71 at 100 and "
         "from 0.71 to 0.50 at 1,000."
     )
+
+
+def test_the_hidden_causes_of_fci_are_counted_as_its_graphs_and_the_truths_show_them():
+    source = {"kind": "sem", "n_variables": 10, "hidden": [0, 0.3]}
+    learners = ["tabu", {"method": "fci", "test": "fisher_z"}]
+    study = {"replicates": 12, "n_cases": 2000, "sources": source, "learners": learners}
+    results = bnlab.run_study(study, workers=1)
+    findings, tables = report.answer(results, "hidden")
+
+    def two_headed(graph):
+        return {frozenset((a, b)) for a, mark, b in graph.marked if mark == "<->"}
+
+    expected = np.zeros(4, dtype=int)
+    rows = results.runs.query("method == 'fci' and source_hidden > 0").index
+    for row, nodes, truth, _ in stored_runs(results, rows):
+        hidden = list(range(truth.n_hidden))
+        whole = from_matrix([*nodes, *hidden], truth.full)
+        dag, real = nx.DiGraph(whole.to_networkx()), set()
+        for pair in map(frozenset, combinations(nodes, 2)):
+            causes = set().union(*(nx.ancestors(dag, one) for one in pair))
+            if not pair & causes and not nx.is_d_separator(dag, *pair, causes - {*hidden}):
+                real.add(pair)
+        decidable = two_headed(whole.pag(hidden))
+        claimed = two_headed(results.graphs(row)[1])
+        expected += [len(real), len(decidable), len(claimed), len(claimed & real)]
+    without, found = (row for _, row in tables["causes"].iterrows())
+    assert expected.all()
+    assert found[["real", "decidable", "claimed", "right"]].tolist() == expected.tolist()
+    assert without["real"] == 0
+    assert any(f"finds is {expected[3] / expected[0]:.3f}" in finding for finding in findings)
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_every_search_honours_knowledge_that_the_data_oppose(method, seed, score
             {"start": bnlab.Graph("abcd", [("a", "b")]), "tiers": [["b"], ["a"]]},
             "forbidden arc",
         ),
-        ("pc", {"tiers": [["a"], ["b"]]}, "pc cannot honour prior knowledge"),
+        ("chow_liu", {"tiers": [["a"], ["b"]]}, "chow_liu cannot honour prior knowledge"),
     ],
 )
 def test_a_conflict_is_refused_by_name(method, options, message):

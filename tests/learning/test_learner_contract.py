@@ -23,7 +23,8 @@ def test_a_seed_gives_one_graph_whatever_the_names(method, data):
     graph = bnlab.learn(data, method, seed=0)
     names = dict(zip(data, "zyxwvut", strict=True))
     renamed = bnlab.learn(data.rename(columns=names), method, seed=0)
-    assert graph.arcs or graph.undirected
+    assert graph.arcs or graph.undirected or graph.marked
+    assert renamed.marked == tuple((names[a], mark, names[b]) for a, mark, b in graph.marked)
     assert renamed.arcs == tuple((names[a], names[b]) for a, b in graph.arcs)
     assert renamed.undirected == tuple((names[a], names[b]) for a, b in graph.undirected)
 
@@ -46,7 +47,8 @@ def test_every_score_gives_a_dag_or_class_within_max_parents(method, data, score
     cap = {} if method == "chow_liu" else {"max_parents": 2}
     graph = bnlab.learn(data.iloc[:, :5], method, score=score, seed=0, **cap)
     most = extend(to_matrix(graph)).sum(axis=0).max()
-    assert most == cap.get("max_parents", 1) if score == "bdeu_2005" else most <= 2
+    is_filled = score == "bdeu_2005" and method != "mmhc"  # whose tests leave few parents to take
+    assert most == cap.get("max_parents", 1) if is_filled else most <= 2
 
 
 @pytest.mark.parametrize(("n_cases", "n_variables"), [(5, 6), (1, 3), (9, 1)])

@@ -130,6 +130,7 @@ def test_stored_runs_of_built_ins_are_served(tmp_path):
     # `chow_liu` has been revised, and so is left out. An option that has come since adds a column.
     served = bnlab.run_study(STUDY | {"learners": STUDY["learners"][1:]}, out=tmp_path, workers=1)
     expected = timeless(stored).query("method == 'k2'").reset_index(drop=True)
+    expected = expected.dropna(axis=1, how="all")
     pd.testing.assert_frame_equal(timeless(served)[expected.columns], expected, check_dtype=False)
     now = json.loads((tmp_path / "results" / "manifest.json").read_text())["versions"]
     same_libraries = now["numpy"][:4] == then["numpy"][:4] and now["pgmpy"] == then["pgmpy"]

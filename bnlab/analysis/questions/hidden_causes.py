@@ -75,24 +75,24 @@ def _at_each(rows: pd.DataFrame, metric: str) -> str:
 def _found(learner: object, rows: pd.DataFrame) -> str:
     return (
         f"The share of hidden causes that {learner} finds is {_at_each(rows, 'share_found')} "
-        f"cases. With perfect tests it would be {estimate(rows.iloc[-1], 'share_decidable')}: "
-        "no independence tells the others from an arc."
+        f"cases. Perfect tests would show {estimate(rows.iloc[-1], 'share_decidable')}. No "
+        "independence tells the others from an arc, so one of those is found only by a lucky error."
     )
 
 
 def _real(learner: object, rows: pd.DataFrame, without: pd.DataFrame) -> str:
     is_sure = (rows["share_real_low"] > 0.5).iloc[::-1].cummin()
-    verdict = (
-        f"Most of the hidden causes that {learner} claims are real from "
-        f"{is_sure.index[is_sure].min():,} cases on."
-        if is_sure.any()
-        else f"Even at {rows.index[-1]:,} cases, it is not clear that most of the hidden causes "
-        f"that {learner} claims are real."
-    )
-    sentences = [verdict, f"The share is {_at_each(rows, 'share_real')} cases."]
+    claims, last = f"of the hidden causes that {learner} claims", f"{rows.index[-1]:,} cases"
+    if is_sure.any():
+        verdict = f"Most {claims} are real from {is_sure.index[is_sure].min():,} cases on."
+    elif rows["share_real_high"].iloc[-1] < 0.5:
+        verdict = f"Even at {last}, most {claims} are not real."
+    else:
+        verdict = f"At {last}, it is not clear that most {claims} are real."
+    sentences = [verdict, f"The share that is real is {_at_each(rows, 'share_real')} cases."]
     if len(without):
-        claims = _at_each(without, "claims_per_network")
-        sentences.append(f"With nothing hidden, its claims per network are {claims} cases.")
+        made = _at_each(without, "claims_per_network")
+        sentences.append(f"With nothing hidden, its claims per network are {made} cases.")
     return " ".join(sentences)
 
 
