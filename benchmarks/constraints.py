@@ -39,5 +39,6 @@ if __name__ == "__main__":
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for title, problem in PROBLEMS.items():
             on_lines = [peers.tetrad_port] if problem["kind"] == "sem" else []
-            race(title, "pc", [peers.ours, peers.andrey_core, peers.bnlearn, *on_lines])
+            in_r = [] if title == "200 variables" else [peers.bnlearn]  # it takes minutes there
+            race(title, "pc", [peers.ours, peers.andrey_core, *in_r, *on_lines])
             race(title, "fci", [peers.ours, peers.andrey_core, *on_lines])

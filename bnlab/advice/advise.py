@@ -182,7 +182,7 @@ def advise(
         more = " and more" * (len(respelt) > 8)
         notes.append(f"BIF cannot hold every character, so it has {'; '.join(respelt[:8])}{more}.")
 
-    tried = list(entries(len(names), score, max_parents))
+    tried = list(entries(score, max_parents))
     estimates = {entry["label"]: run_learner(entry, cases, found.arcs, seed) for entry in tried}
     learners = expected_metrics(tried, estimates, graphs, seed)
     later = forecast(data, graphs, score, tried, learners, seed, workers)

@@ -15,10 +15,9 @@ from bnlab.learning.scores.encoded import Cases
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
 AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
-_MOST_FOR_PC = 20  # variables
 
 
-def entries(n_variables: int, score: str, max_parents: int) -> Iterator[dict[str, Any]]:
+def entries(score: str, max_parents: int) -> Iterator[dict[str, Any]]:
     """The learners to try, as a study would list them."""
     for threshold in (0.5, 0.8, 0.25):
         label = "posterior" if threshold == 0.5 else f"posterior(threshold={threshold})"
@@ -29,8 +28,7 @@ def entries(n_variables: int, score: str, max_parents: int) -> Iterator[dict[str
             label = f"{method}(score={one})"
             yield {"label": label, "method": method, "score": one, "max_parents": max_parents}
     yield {"label": "chow_liu", "method": "chow_liu"}
-    if n_variables <= _MOST_FOR_PC:
-        yield {"label": "pc", "method": "pc", "max_conditioning": max_parents}
+    yield {"label": "pc", "method": "pc", "max_conditioning": max_parents}
 
 
 def run_learner(entry: dict[str, Any], data: Cases, arcs: Floats, seed: int) -> Graph:

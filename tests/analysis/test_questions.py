@@ -80,7 +80,7 @@ def test_what_hiding_does_is_said_for_each_number_of_cases():
 
 
 def test_the_hidden_causes_of_fci_are_counted_as_its_graphs_and_the_truths_show_them():
-    source = {"kind": "sem", "n_variables": 10, "hidden": [0, 0.3]}
+    source = {"kind": "sem", "n_variables": 20, "hidden": [0, 0.3]}
     learners = ["tabu", {"method": "fci", "test": "fisher_z"}]
     study = {"replicates": 12, "n_cases": 2000, "sources": source, "learners": learners}
     results = bnlab.run_study(study, workers=1)
