@@ -138,7 +138,7 @@ def _search(
                 given[i] = f.columns[pool[places[i]]]
             n_others = 0
             for other in waiting[:n_waiting]:
-                others[n_others] = f.columns[other]
+                others[n_others], t.log_p[f.columns[other]] = f.columns[other], best[other]
                 n_others += not _holds(given, f.columns[other])
             if n_others:
                 test_others(t, f.columns[root], given, others[:n_others])

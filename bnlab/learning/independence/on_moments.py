@@ -43,8 +43,9 @@ def moment_tester(m: Moments, most_given: int) -> MomentTester:
     curves = starts + m.n_lines
     ends = np.minimum(curves + n_waves, m.starts[1:])
     depth = np.sort(ends - starts)[::-1][: most_given + 2].sum()
-    scratch = np.empty(depth, dtype=np.int64), np.empty((depth, depth)), np.empty(len(starts))
-    return MomentTester(m.correlations, m.is_live, starts, curves, ends, m.n_cases, *scratch)
+    scratch = np.empty(depth, dtype=np.int64), np.empty((depth, depth))
+    log_p = np.full(len(starts), -np.inf)
+    return MomentTester(m.correlations, m.is_live, starts, curves, ends, m.n_cases, *scratch, log_p)
 
 
 def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
@@ -56,7 +57,7 @@ def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
     top = _stack(t, lines, depth)[0]
     for other in others:
         if t.ends[root] - lines[0] == 1 == t.ends[other] - t.starts[other]:
-            t.log_p[other] = _fisher(t, t.starts[other], depth) if top > depth else 0.0
+            t.log_p[other] = _fisher(t, other, depth) if top > depth else 0.0
             continue
         own, own_waves = (t.starts[other], t.curves[other]), (t.curves[other], t.ends[other])
         straight = log_tail(*_wilks(t, lines, own, depth))
@@ -67,14 +68,18 @@ def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
 
 
 @inlined
-def _fisher(t: MomentTester, column: int, depth: int) -> float:
-    """Fisher's z, for a column and the one at `depth`, given those below."""
-    left = _push(t, column, depth + 1)
+def _fisher(t: MomentTester, other: int, depth: int) -> float:
+    """Fisher's z, for a variable and the column at `depth`, given those below."""
+    left = _push(t, t.starts[other], depth + 1)
     shared = t.factor[depth + 1, depth] ** 2
     if left + shared <= FLOOR:
         return 0.0
-    r = math.sqrt(shared / (max(left, FLOOR**2) + shared))
-    return log_tail((t.n_cases - depth - 3) * math.atanh(min(r, 1 - FLOOR)) ** 2, 1)
+    squared, weight = shared / (max(left, FLOOR**2) + shared), t.n_cases - depth - 3
+    # atanh(r) is at least r + r³/3, and the log of the tail past z at most -z²/2.
+    bound = -weight * squared * (1 + squared / 3) ** 2 / 2
+    if bound < t.log_p[other]:
+        return bound
+    return log_tail(weight * math.atanh(min(math.sqrt(squared), 1 - FLOOR)) ** 2, 1)
 
 
 @inner

@@ -50,4 +50,7 @@ def make_tester(data: Encoded, most_given: int) -> Tester:
 
 @by_class({CountTester: on_counts, MomentTester: on_moments})
 def test_others(t: Tester, root: int, given: Ints, others: Ints) -> None:
-    """In a kernel: test `root` against each one of `others`, given the same variables."""
+    """In a kernel: test `root` against each one of `others`, given the same variables.
+
+    Where the result is below the `log_p` that was there, a test may report any value that is.
+    """
