@@ -34,7 +34,8 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
         ``The rest``, which is interactions, other options and noise. All are NaN if the metric
         does not vary. Where the design cannot tell score from search, as when each search has
         scores of its own, the two have one share, ``Score and search``. ``Cases and variables``
-        is joined likewise.
+        is joined likewise. So is ``Score and source``, if sources differ in their scores, as
+        tables of states and of measurements do by default.
 
     Examples
     --------
@@ -52,6 +53,11 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
     points = results.summary().dropna(subset=[metric, "score"])
     values = (points[metric] - points[metric].mean()).to_numpy()
     factors = _factors(points)
+    scores = results.runs.query("status == 'ok'").groupby("source")["score"].agg(_as_text)
+    if (kinds := points["source"].map(scores)).nunique() > 1:
+        points, (name, columns) = points.assign(kind=kinds), next(iter(factors.items()))
+        del factors[name]
+        factors = {f"{name.replace(' and', ',')} and source": [*columns, "kind"]} | factors
 
     def explained(names: frozenset[str]) -> float:
         columns = [column for name in sorted(names) for column in factors[name]]
@@ -69,6 +75,10 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
             shares[list(order)] += np.maximum(gains, 0) / math.factorial(len(order))
     shares["The rest"] = np.maximum(1 - shares.sum(skipna=False), 0)
     return shares
+
+
+def _as_text(scores: pd.Series) -> str:
+    return repr(sorted(map(str, scores.dropna().unique())))
 
 
 def _factors(points: pd.DataFrame) -> dict[str, list[str]]:

@@ -11,6 +11,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
     for name in ("truth", "estimate"):
         parser.add_argument(name, help="an edge list, a labelled matrix or a network file")
+    parser.add_argument(
+        "--hidden",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="the truth's unseen variables",
+    )
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -18,12 +25,12 @@ def execute(arguments: argparse.Namespace) -> None:
     from bnlab.comparison.compare import compare
     from bnlab.reading.graph_files import read_graphs
 
-    truth, estimate, notes = read_graphs(arguments.truth, arguments.estimate)
-    found = dataclasses.asdict(compare(truth, estimate))
+    truth, estimate, notes = read_graphs(arguments.truth, arguments.estimate, arguments.hidden)
+    found = dataclasses.asdict(compare(truth, estimate, hidden=arguments.hidden))
     for note in notes:
         say(note)
     lines = (
         f"{name:<26}{value:.6g}\n" if isinstance(value, float) else f"{name:<26}{value}\n"
-        for name, value in {"n_variables": len(truth.nodes), **found}.items()
+        for name, value in {"n_variables": len(estimate.nodes), **found}.items()
     )
     sys.stdout.write("".join(lines))

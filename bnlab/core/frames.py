@@ -118,7 +118,7 @@ def _as_numbers(values: Any) -> NDArray[np.float64] | None:
         return values.astype(float, copy=False)
     kind = pd.api.types.infer_dtype(values)
     if kind in _TIMES:
-        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")
+        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
     if kind in _TIMES | _SPANS:
         return pd.to_timedelta(values).total_seconds().to_numpy()
     if kind in _REAL or kind == "integer":

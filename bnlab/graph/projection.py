@@ -73,18 +73,19 @@ def pag(ends: Ends) -> Ends:
 
 
 def pag_of(ends: Ends) -> Ends:
-    """The PAG of the graphs that an estimate stands for; or itself, if they are not one class.
+    """The PAG of the graphs that an estimate stands for. An undirected edge counts as `o-o`.
 
     A DAG, a CPDAG and a MAG have one. So has a PAG, even with marks added from prior knowledge,
-    which are then rubbed out. An undirected edge counts as `o-o`.
+    which are then rubbed out. Any other keeps its edges, and the marks that its colliders imply.
     """
     stated = np.where((ends == TAIL) & (ends.T == TAIL), np.int8(CIRCLE), ends)
     confounded = (ends == HEAD) & (ends.T == HEAD)
     # Taking each `o->` as an arc, and directing the rest, gives a member of a PAG (Zhang, 2008).
     arcs = extend(matrix_of(ends) & ~confounded)
-    if arcs is None:
-        return stated
-    found = pag(_maximal(arcs, confounded))
-    # Marks that contradict each other must not earn the estimate edges or marks that it lacks.
-    adds = (found != stated) & ((found != CIRCLE) | (stated == NONE))
-    return stated if has_marks(ends) and adds.any() else found
+    if arcs is not None:
+        found = pag(_maximal(arcs, confounded))
+        # Marks that contradict each other must not earn the estimate edges or marks that it lacks.
+        adds = (found != stated) & ((found != CIRCLE) | (stated == NONE))
+        if not (has_marks(ends) and adds.any()):
+            return found
+    return np.where(pag(stated) == stated, stated, np.int8(CIRCLE))

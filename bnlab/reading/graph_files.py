@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +32,10 @@ class Read(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_graphs(truth: str, estimate: str) -> tuple[Graph, Graph, list[str]]:
-    """Two graphs on the same nodes, and a sentence on each thing that was assumed."""
+def read_graphs(
+    truth: str, estimate: str, hidden: Collection[str] = ()
+) -> tuple[Graph, Graph, list[str]]:
+    """Two graphs on the same nodes, but for `hidden`, and a sentence on each assumption."""
     reads = {"the truth": _read(truth), "the estimate": _read(estimate)}
     graphs, notes = [], []
     for (title, own), other in zip(reads.items(), reversed(reads.values()), strict=True):
@@ -41,19 +44,23 @@ def read_graphs(truth: str, estimate: str) -> tuple[Graph, Graph, list[str]]:
                 f"{title} starts with {', '.join(own.doubt)}, which could be an edge or a header: "
                 "head the two columns 'parent' and 'child'"
             )
-        absent = [node for node in other.graph.nodes if node not in own.graph.nodes]
+        named = {*own.graph.nodes, *hidden}
+        absent = [node for node in other.graph.nodes if node not in named]
         # Where neither file lists its nodes, a name that the truth lacks is likelier a misprint.
         if own.complete or not (other.complete or title == "the estimate"):
             absent = []
         if absent:
             notes.append(f"Taken to have no edge in {title}: {', '.join(map(str, absent))}.")
+            if own.graph.marked and not hidden:
+                notes.append("If the learner did not see them, name them with --hidden.")
         graph = own.graph
         graphs.append(
             Graph([*graph.nodes, *absent], graph.arcs, graph.undirected, marked=graph.marked)
         )
         notes += own.notes
     try:
-        require_same_names(graphs[0].nodes, graphs[1].nodes, ("the truth", "the estimate"))
+        seen = [[node for node in graph.nodes if node not in hidden] for graph in graphs]
+        require_same_names(seen[0], seen[1], ("the truth", "the estimate"))
     except ValueError as error:
         hint = "; in an edge list, a variable with no edge takes a line of its own"
         raise ValueError(f"{error}{'' if reads['the truth'].complete else hint}") from None

@@ -104,8 +104,8 @@ def test_the_hidden_causes_of_fci_are_counted_as_its_graphs_and_the_truths_show_
         expected += [len(real), len(decidable), len(claimed), len(claimed & real)]
     without, found = (row for _, row in tables["causes"].iterrows())
     assert expected.all()
-    assert found[["real", "decidable", "claimed", "right"]].tolist() == expected.tolist()
-    assert without["real"] == 0
+    assert found[["n_real", "n_decidable", "n_claimed", "n_right"]].tolist() == expected.tolist()
+    assert without["n_real"] == 0
     assert any(f"finds is {expected[3] / expected[0]:.3f}" in finding for finding in findings)
 
 

@@ -40,3 +40,9 @@ def test_learners_with_no_score_have_no_shares(study):
     shares = report.variance_shares(results)
     assert shares.index.tolist() == APART
     assert shares.isna().all()
+
+
+def test_a_default_score_that_goes_with_the_source_gets_no_share_of_its_own(study):
+    study["sources"] = [{"kind": kind, "n_variables": 5} for kind in ("sem", "random")]
+    results = bnlab.run_study(study | {"learners": ["hill_climb", "k2"]}, workers=1)
+    assert report.variance_shares(results).index.tolist()[:2] == ["Score and source", "Search"]

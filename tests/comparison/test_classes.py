@@ -106,14 +106,16 @@ def test_a_mark_from_prior_knowledge_is_no_error():
     assert bnlab.compare(truth, informed).class_shd == 0
 
 
-def test_marks_that_contradict_each_other_are_counted_as_they_stand():
+def test_marks_that_contradict_each_other_keep_their_edges_and_earn_no_head():
     truth = Graph("abcd", [("a", "b"), ("b", "c")])
     for estimate in (
         Graph("abcd", [("a", "b"), ("b", "c"), ("c", "a")], marked=[("c", "<->", "d")]),
         Graph("abcd", [("a", "b"), ("b", "c")], marked=[("a", "<->", "c"), ("d", "o->", "a")]),
         Graph("abcd", marked=[(a, "o-o", b) for a, b in itertools.pairwise("abcda")]),
     ):
-        assert counts(bnlab.compare(truth, estimate)) == by_sets(truth.pag(), estimate)
+        found, stated = counts(bnlab.compare(truth, estimate)), by_sets(truth.pag(), estimate)
+        assert found[1:4] == stated[1:4]
+        assert found[4] + found[5] <= stated[4] + stated[5]
 
 
 def confounded(n_cases, *, seed):
@@ -164,3 +166,10 @@ def test_rows_of_release_1_get_the_class_metrics_from_their_graphs(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"extra_metrics": ["class_shd"]}))
     runs = bnlab.load_results(tmp_path).runs
     assert runs["adjacency_fp"].equals(runs["fp"] - runs["confounded"])
+
+
+def test_an_edge_that_leaves_an_estimate_no_class_costs_nothing_elsewhere():
+    chain = [(3, 4), (4, 5), (5, 6)]
+    truth = bnlab.Graph(range(8), [(0, 2), (1, 2), *chain])
+    estimate = bnlab.Graph(range(7), [(0, 2), (1, 2)], [*chain, (3, 6)])
+    assert bnlab.compare(truth, estimate, hidden=[7]).class_shd == 1

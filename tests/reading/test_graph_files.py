@@ -99,3 +99,11 @@ def test_a_standard_network_is_a_graph(capsys):
 )
 def test_a_doubtful_file_is_refused_with_its_cause(compare, truth, estimate, message):
     assert message in compare(truth, estimate)
+
+
+def test_the_true_pag_of_a_truth_with_a_hidden_variable_is_perfect(tmp_path, capsys):
+    (truth := tmp_path / "truth.csv").write_text("parent,child\na,b\nh,b\nh,c\nd,c\n")
+    (estimate := tmp_path / "pag.txt").write_text("a o-> b\nb <-> c\nd o-> c\n")
+    main(["compare", str(truth), str(estimate), "--hidden", "h"])
+    printed = dict(line.split() for line in capsys.readouterr().out.splitlines())
+    assert (printed["class_shd"], printed["n_variables"]) == ("0", "4")

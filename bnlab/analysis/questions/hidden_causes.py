@@ -15,12 +15,12 @@ from bnlab.study.results import Results, stored_runs, streams_of, subset
 from bnlab.study.results.standings import standings
 from bnlab.study.results.summary import cells
 
-_COUNTS = ["real", "decidable", "claimed", "right"]
+_COUNTS = ["n_real", "n_decidable", "n_claimed", "n_right"]
 _METRICS = {
-    "share_found": Metric({"right": 1}, {"real": 1}),
-    "share_decidable": Metric({"decidable": 1}, {"real": 1}),
-    "share_real": Metric({"right": 1}, {"claimed": 1}),
-    "claims_per_network": Metric({"claimed": 1}, {"runs": 1}, is_share=False),
+    "share_found": Metric({"n_right": 1}, {"n_real": 1}),
+    "share_decidable": Metric({"n_decidable": 1}, {"n_real": 1}),
+    "share_real": Metric({"n_right": 1}, {"n_claimed": 1}),
+    "claims_per_network": Metric({"n_claimed": 1}, {"runs": 1}, is_share=False),
 }
 _VERDICTS = {
     "better": "is nearer than every other learner",
@@ -38,7 +38,7 @@ def answer(results: Results) -> Answer:
         with_hidden, without = (
             rows[rows["any_hidden"] == flag].set_index("n_cases") for flag in (True, False)
         )
-        if with_hidden["real"].any():
+        if with_hidden["n_real"].any():
             findings += [_found(learner, with_hidden), _real(learner, with_hidden, without)]
         if not is_fci.all():
             findings.append(_against_others(results, learner))
@@ -73,23 +73,28 @@ def _at_each(rows: pd.DataFrame, metric: str) -> str:
 
 
 def _found(learner: object, rows: pd.DataFrame) -> str:
+    ceilings = listed(estimate(row, "share_decidable") for _, row in rows.iterrows())
     return (
         f"The share of hidden causes that {learner} finds is {_at_each(rows, 'share_found')} "
-        f"cases. Perfect tests would show {estimate(rows.iloc[-1], 'share_decidable')}. No "
-        "independence tells the others from an arc, so one of those is found only by a lucky error."
+        f"cases. That counts pairs that share a hidden cause, where neither causes the other. "
+        f"On the same networks perfect tests would show {ceilings}. No independence tells the "
+        "others from an arc, so one of those is found only by a lucky error."
     )
 
 
 def _real(learner: object, rows: pd.DataFrame, without: pd.DataFrame) -> str:
     is_sure = (rows["share_real_low"] > 0.5).iloc[::-1].cummin()
-    claims, last = f"of the hidden causes that {learner} claims", f"{rows.index[-1]:,} cases"
+    claims, last = (
+        f"of the pairs that {learner} puts down to a hidden cause alone",
+        f"{rows.index[-1]:,} cases",
+    )
     if is_sure.any():
-        verdict = f"Most {claims} are real from {is_sure.index[is_sure].min():,} cases on."
+        verdict = f"Most {claims} are right from {is_sure.index[is_sure].min():,} cases on."
     elif rows["share_real_high"].iloc[-1] < 0.5:
-        verdict = f"Even at {last}, most {claims} are not real."
+        verdict = f"Even at {last}, most {claims} are wrong."
     else:
-        verdict = f"At {last}, it is not clear that most {claims} are real."
-    sentences = [verdict, f"The share that is real is {_at_each(rows, 'share_real')} cases."]
+        verdict = f"At {last}, it is not clear that most {claims} are right."
+    sentences = [verdict, f"The share that is right is {_at_each(rows, 'share_real')} cases."]
     if len(without):
         made = _at_each(without, "claims_per_network")
         sentences.append(f"With nothing hidden, its claims per network are {made} cases.")

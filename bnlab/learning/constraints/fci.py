@@ -8,6 +8,7 @@ from bnlab.core.options import Natural
 from bnlab.graph import Graph, from_ends
 from bnlab.graph.ancestral import complete
 from bnlab.graph.node_sets import as_bits, as_matrix, members
+from bnlab.graph.projection import ancestry
 from bnlab.learning.constraints.separations import Separations
 from bnlab.learning.constraints.skeleton import Triple, colliders, stable_skeleton
 from bnlab.learning.independence.seam import Level, Test
@@ -26,7 +27,7 @@ def fci(
     forbidden: Arcs = None,
     tiers: Tiers = None,
 ) -> Graph:
-    """A partial ancestral graph, or PAG. Where an arc is forbidden, its parent is no cause."""
+    """A partial ancestral graph, or PAG. A forbidden arc can have no tail at its parent."""
     with Separations("fci", cases, test, alpha, max_conditioning, required, forbidden, tiers) as t:
         near = stable_skeleton(t, np.ones_like(t.required))
         triples = colliders(t, near)
@@ -36,7 +37,19 @@ def fci(
             near = t.joined()
             triples = colliders(t, near)
         ends = complete(_ends(t, near, triples), t.is_collider)
+        ends[_contradicted(ends).T & ~t.required.T] = CIRCLE
         return from_ends(t.names, t.in_columns(ends))
+
+
+def _contradicted(ends: Ends) -> Matrix:
+    """The arcs of paths from a node to a neighbour, against a head that says it is no cause."""
+    arcs = (ends == HEAD) & (ends.T == TAIL)
+    reach, found = ancestry(arcs), np.zeros_like(arcs)
+    denied = np.argwhere(reach & (ends.T == HEAD))
+    np.fill_diagonal(reach, True)
+    for cause, effect in denied:
+        found |= np.outer(reach[cause], reach[:, effect])
+    return arcs & found
 
 
 def _ends(tests: Separations, near: Matrix, triples: list[Triple]) -> Ends:

@@ -1,5 +1,6 @@
 """Pearson's test: the sum over the strata of those given, each with the states that it shows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from bnlab.learning.scores.counts.counter import (
 )
 
 _MORE_BIT_CELLS = 4096
+_MOST_BIAS = 0.25  # standard deviations
 
 
 class CountTester(NamedTuple):
@@ -57,8 +59,12 @@ def on_counts(t: CountTester, root: int, given: Ints, others: Ints) -> None:
 
 @inlined
 def _pearson(c: Counter, n_cells: int, other: int, is_counted: bool) -> float:
-    """In a stratum of N cases, the statistic is N times: the sum of O² / (row x column), less 1."""
-    statistic, freedom, first, start = 0.0, 0, 0, 0
+    """In a stratum of N cases, the statistic is N times: the sum of O² / (row x column), less 1.
+
+    Its mean under independence is N / (N - 1) times its freedom. Over many small strata that excess
+    would reject every true null, so all but a harmless part of it is taken off.
+    """
+    statistic, bias, freedom, first, start = 0.0, 0.0, 0, 0, 0
     while first < n_cells:
         last, n_cases, n_seen = first, 0, 0
         while last < n_cells and c.cell_row[last] == c.cell_row[first]:
@@ -71,8 +77,9 @@ def _pearson(c: Counter, n_cells: int, other: int, is_counted: bool) -> float:
                 total, n_columns = _from_cases(c, first, last, other, start, n_cases)
             statistic += n_cases * (total - 1)
             freedom += (n_seen - 1) * (n_columns - 1)
+            bias += (n_seen - 1) * (n_columns - 1) / (n_cases - 1)
         first, start = last, start + n_cases
-    return log_tail(statistic, freedom)
+    return log_tail(statistic - max(bias - _MOST_BIAS * math.sqrt(2 * freedom), 0), freedom)
 
 
 @inlined

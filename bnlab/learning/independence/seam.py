@@ -9,10 +9,11 @@ from bnlab.core.compiling import by_class
 from bnlab.core.frames import MeasurementError
 from bnlab.learning.independence.on_counts import CountTester, count_tester, on_counts
 from bnlab.learning.independence.on_moments import MomentTester, moment_tester, on_moments
-from bnlab.learning.scores.counts.copies import warn_of_copies
+from bnlab.learning.scores.copies import copies_among
 from bnlab.learning.scores.encoded import Data, Encoded, as_cases, encode
 from bnlab.learning.scores.moments.doubts import warn_of_columns
 from bnlab.learning.scores.moments.summary import Moments
+from bnlab.learning.scores.warning import listed, warn
 
 Test = Literal["chi_squared", "fisher_z", "additive"]
 Level = Annotated[float, Field(gt=0, lt=1)]
@@ -44,7 +45,11 @@ def make_tester(data: Encoded, most_given: int) -> Tester:
     if isinstance(data.summary, Moments):
         warn_of_columns(data.names, data.summary)
         return moment_tester(data.summary, most_given)
-    warn_of_copies(data.names, data.summary)
+    if copies := copies_among(dict(enumerate(data.summary.codes))):
+        warn(
+            f"the columns {listed(data.names, copies)} copy each other, so given one its copy "
+            "seems independent of everything, and both lose their edges: keep only one of each"
+        )
     return count_tester(data.summary)
 
 

@@ -167,3 +167,13 @@ def test_a_row_says_which_test_was_used():
     study = {"replicates": 1, "n_cases": 50, "sources": sources, "learners": ["pc", "naive_bayes"]}
     runs = bnlab.run_study(study, workers=1).runs
     assert runs["learner_test"].fillna("").tolist() == ["chi_squared", "", "additive", ""]
+
+
+def test_the_arcs_of_fci_lead_to_no_node_that_points_back():
+    for seed in range(30):
+        data, _ = bnlab.simulate("sem", 300, n_variables=12, degree=4, seed=seed)
+        graph = bnlab.learn(data, "fci")
+        reach = nx.transitive_closure(nx.DiGraph(graph.arcs))
+        heads = [*graph.arcs, *((a, b) for a, mark, b in graph.marked if mark != "o-o")]
+        heads += [(b, a) for a, mark, b in graph.marked if mark == "<->"]
+        assert not any(reach.has_edge(b, a) for a, b in heads)

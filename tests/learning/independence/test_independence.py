@@ -46,11 +46,20 @@ def test_the_tail_is_scipys(freedom):
 def test_chi_squared_is_pearsons_in_each_stratum(n_cases, n_states):
     data = dependent_data(1, n_cases, n_states)
     data["X0"] = data["X0"].sample(frac=1, random_state=0).array
-    statistic = freedom = 0
+    statistic = freedom = bias = 0
     for _, rows in data.astype(int).assign(all=0).groupby([*data.columns[2:], "all"]):
         one = stats.chi2_contingency(pd.crosstab(rows["X0"], rows["X1"]), correction=False)
         statistic, freedom = statistic + one.statistic, freedom + one.dof
+        bias += one.dof / max(len(rows) - 1, 1)
+    statistic -= max(bias - np.sqrt(2 * freedom) / 4, 0)
     assert p_value(data, "chi_squared") == pytest.approx(stats.chi2.sf(statistic, freedom))
+
+
+@pytest.mark.parametrize(("n_cases", "n_given"), [(200, 3), (200, 4), (1000, 5)])
+def test_many_small_strata_do_not_make_independent_columns_dependent(n_cases, n_given):
+    tables = np.random.default_rng(0).integers(3, size=(100, n_cases, n_given + 2))
+    rejected = [p_value(pd.DataFrame(table), "chi_squared") < 0.05 for table in tables]
+    assert np.mean(rejected) < 0.05 + 3 * 0.022
 
 
 def residuals(columns, given):

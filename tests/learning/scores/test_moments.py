@@ -158,3 +158,24 @@ def test_a_summary_does_not_grow_with_the_cases():
     tables = (bnlab.simulate("sem", n, n_variables=4, seed=0)[0] for n in (300, 30_000))
     short, long = (len(pickle.dumps(encode(data, "additive"))) for data in tables)
     assert short == long
+
+
+@pytest.mark.parametrize("method", ["hill_climb", "pc"])
+def test_a_copied_column_of_states_among_measurements_is_named(method):
+    data = DATA.assign(sign=DATA["X0"] > 0, word=np.where(DATA["X0"] > 0, "high", "low"))
+    with pytest.warns(UserWarning, match="'sign', 'word' repeat"):
+        bnlab.learn(data, method)
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_a_column_in_which_no_more_than_the_root_of_the_cases_differ_is_named(score):
+    rows = np.arange(len(DATA))
+    data = DATA.assign(rare=DATA["X0"] * (rows < 17), enough=DATA["X1"] * (rows < 18))
+    with pytest.warns(UserWarning, match="the same value in 'rare', so"):
+        bnlab.learn(data, score=score)
+
+
+def test_dates_from_before_1677_are_measurements():
+    days = (DATA["X0"] * 1000).round()
+    dates = np.datetime64("1500-01-01") + days.to_numpy().astype("timedelta64[D]")
+    assert bnlab.learn(DATA.assign(X0=dates)) == bnlab.learn(DATA.assign(X0=days))

@@ -12,14 +12,20 @@ _FEWEST_FOR_OUTLIERS = 30  # cases; of fewer, one can hold half of a normal vari
 
 
 def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
-    """Name the columns that one case rules, and those that others fix exactly."""
-    ruled = np.flatnonzero(m.outlying > 0.5)
+    """Name the columns that a few cases rule, and those that others fix exactly."""
+    ruled, lopsided = np.flatnonzero(m.outlying > 0.5), np.flatnonzero(m.is_lopsided)
+    ruled = ruled[~m.is_lopsided[ruled]]
+    if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(lopsided):
+        warn(
+            f"nearly all cases have the same value in {listed(names, lopsided)}, so one case that "
+            "differs in two such columns can make an edge look certain: doubt those edges"
+        )
     if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(ruled):
         warn(
             f"one case holds most of the variance of {listed(names, ruled)}, and can make or hide "
             "edges there: check it, or use 'additive', which reads only ranks"
         )
-    if fixed := _collinear(m):
+    if fixed := m.copies + _collinear(m):
         warn(
             f"the columns {listed(names, fixed)} repeat or add up to each other, so one can stand "
             "in for another, or hide its edges: drop those that were derived"

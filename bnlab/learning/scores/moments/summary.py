@@ -12,6 +12,7 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column
 from bnlab.core.progress import tracked
+from bnlab.learning.scores.copies import copies_among
 from bnlab.learning.scores.moments.curves import N_WAVES, waves
 
 _BLOCK_CELLS = 4_000_000  # expanded into columns at a time
@@ -34,6 +35,8 @@ class Moments(NamedTuple):
     can_vary: NDArray[np.bool_]
     log_variances: Floats  # the log determinant of the covariance of a variable's lines
     outlying: Floats  # the greatest share of a measurement's variance that is due to one case
+    is_lopsided: NDArray[np.bool_]  # whether it varies, but in no more than √N cases
+    copies: list[int]  # the variables with states that repeat another
 
 
 def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked: bool) -> Moments:
@@ -93,9 +96,23 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     products *= squares**-0.5
     products *= squares[:, None] ** -0.5
     np.fill_diagonal(products, 1)
+    copies = copies_among({variable: columns[variable].values for variable in indicated})
+    doubts = outlying, can_vary & _all_but_few_agree(columns), copies
     return Moments(
-        n_cases, products, is_live, starts, n_lines, has_states, can_vary, log_variances, outlying
+        n_cases, products, is_live, starts, n_lines, has_states, can_vary, log_variances, *doubts
     )
+
+
+def _all_but_few_agree(columns: Sequence[Column]) -> NDArray[np.bool_]:
+    """Whether at most √N cases differ from a column's commonest value."""
+    few = math.isqrt(len(columns[0].values))
+    # If so, that value is most of any 2√N + 1 cases, and thus their median.
+    heads = np.sort([column.values[: 2 * few + 1] for column in columns])
+    medians = heads[:, heads.shape[1] // 2]
+    agree = (heads != medians[:, None]).sum(axis=1) <= few
+    for variable in np.flatnonzero(agree).tolist():
+        agree[variable] = (columns[variable].values != medians[variable]).sum() <= few
+    return agree
 
 
 def _centre(values: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:
