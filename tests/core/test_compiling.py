@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from collections import namedtuple
 from pathlib import Path
 
 import numba
@@ -18,6 +19,13 @@ def test_numba_still_lets_us_skip_reference_counting():
     allocating = compiling.inner(lambda: len(np.empty(3)))
     with pytest.raises(Exception, match="NRT required but not enabled"):
         numba.njit(lambda: allocating())()
+
+
+def test_numba_tells_apart_records_that_differ_only_in_their_class():
+    kinds = [namedtuple(name, ["a_field_with_a_long_name" * 3]) for name in ("One", "Two")]
+    same = numba.njit(lambda record: record)
+    for kind in kinds * 3:
+        assert type(same(kind(1))) is kind
 
 
 def test_a_folder_without_source_has_no_hash():
