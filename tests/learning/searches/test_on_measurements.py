@@ -61,7 +61,7 @@ def test_every_search_honours_knowledge(method, score):
 @pytest.mark.parametrize("kind", [{}, {"mechanism": "additive"}, {"discrete": 0.5}])
 def test_the_posterior_of_additive_recovers_most_edges(kind):
     found = []
-    for seed in range(30):
+    for seed in range(300):  # for a standard error near 0.003
         data, truth = bnlab.simulate("sem", 200, n_variables=10, seed=seed, **kind)
         graph = bnlab.learn(data, "posterior", max_parents=4, seed=0)
         found.append(bnlab.compare(truth, graph).undirected_f1)
