@@ -9,10 +9,10 @@ from .generation.random_networks import random_network as random_network
 from .generation.sources import simulate as simulate
 from .graph import Graph as Graph
 from .graph.conversions import as_graph as as_graph
+from .learning.graph_scores import graph_score as graph_score
+from .learning.graph_scores import local_score as local_score
 from .learning.methods import learn as learn
 from .learning.posterior.edges import edge_probabilities as edge_probabilities
-from .learning.scores.by_name import graph_score as graph_score
-from .learning.scores.by_name import local_score as local_score
 from .reading.table_files import read_table as read_table
 from .reporting.explorer import explore as explore
 from .study.results import load_results as load_results

@@ -1,5 +1,6 @@
 """From what was asked to a network, with every reason to doubt it."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,11 +15,8 @@ from bnlab.advice.prior import choose_score
 from bnlab.advice.sizes.effects import Drawn
 from bnlab.advice.sizes.strengths import strengths
 from bnlab.advice.weighing import (
-    USUAL_PARENTS,
     Posteriors,
     Question,
-    parents_allowed,
-    parents_needed,
     weigh,
 )
 from bnlab.core import limits
@@ -26,6 +24,7 @@ from bnlab.core.arrays import Matrix
 from bnlab.core.frames import DataWarning
 from bnlab.learning.gaps.evidence import Scoring
 from bnlab.learning.gaps.treatments import on_complete
+from bnlab.learning.posterior.edges import USUAL_PARENTS, parents_allowed, parents_needed
 from bnlab.learning.posterior.order_chains import AGREED
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.context import within_context
@@ -104,8 +103,11 @@ def _question(asked: Asked, score: str, seed: int) -> tuple[Question, int]:
     table, n = asked.prepared.table, len(asked.prepared.variables)
     versions = on_complete(lambda cases: cases, Cases(table), "impute", Scoring(score), seed)
     needed = parents_needed(within_context(versions[0], n), score, asked.known, seed)
-    most = asked.max_parents or parents_allowed(needed, n, _widths(table, score))
-    return Question(versions, n, score, most, asked.known), needed
+    most, widths = parents_allowed(needed, n), _widths(table, score)
+    while most > USUAL_PARENTS and math.prod(widths[: most + 1]) > limits.PROBABILITIES:
+        most -= 1  # the network's file has to hold each table
+    recorded = Cases(table).of_columns(np.arange(n)) if len(versions) > 1 else None
+    return Question(versions, n, score, asked.max_parents or most, asked.known, recorded), needed
 
 
 def _binding_cap(q: Question, needed: int, was_given: bool) -> Iterator[str]:

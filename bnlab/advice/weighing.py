@@ -7,23 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.options import generator
 from bnlab.core.targets import group_targets
-from bnlab.graph import to_matrix
+from bnlab.learning.gaps.evidence import Scoring
+from bnlab.learning.gaps.support import supported_shares
 from bnlab.learning.knowledge import OPTIONS, Knowledge, compile_knowledge
 from bnlab.learning.posterior.edges import infer, taking_part
 from bnlab.learning.posterior.families import draw_graphs
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.context import within_context
 from bnlab.learning.scores.encoded import encode, reads_moments
-from bnlab.learning.searches.boss import boss
 
 DRAWS = 500
 COARSE = 300  # N cases count as COARSE N / (COARSE + N)
-USUAL_PARENTS = 3
-_MOST_FAMILIES = 1_000_000  # to which max_parents is raised unasked: six parents of 20 variables
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,7 @@ class Question:
     score: str
     max_parents: int
     known: dict[str, Any]
+    recorded: Cases | None = None  # the variables before they were imputed, if they were
 
     @functools.cached_property
     def cases(self) -> list[Cases]:
@@ -130,33 +128,8 @@ def _weigh(q: Question, rng: np.random.Generator, *, coarse: bool) -> Weighed:
             graphs[version][:, variables[:, None], variables] = draw_graphs(found, rng)
             errors[version] = found.error
     version_of = np.repeat(np.arange(n_versions), n_draws)
-    return Weighed(arcs, graphs.reshape(-1, n, n), version_of, math.hypot(*errors) / n_versions)
-
-
-def parents_needed(cases: Cases, score: str, known: dict[str, Any], seed: int) -> int:
-    """The most parents of a variable in a search that may pass the limit of advice by one.
-
-    On states it uses `mdl`, since the Bayesian scores reward parents that leave tables empty.
-    """
-    score, most = score if reads_moments(score) else "mdl", limits.ADVICE_PARENTS + 1
-    found = boss(cases, seed=seed, score=score, max_parents=most, **known)
-    return int(to_matrix(found).sum(axis=0).max())
-
-
-def parents_allowed(needed: int, n_variables: int, widths: list[int]) -> int:
-    """As many as are `needed`, as far as the families stay few and their tables small.
-
-    `widths` has the variables' numbers of states, largest first.
-    """
-
-    def is_affordable(most: int) -> bool:
-        n_cells = math.prod(widths[: most + 1])
-        return n_families(n_variables, most) <= _MOST_FAMILIES and n_cells <= limits.PROBABILITIES
-
-    larger = range(USUAL_PARENTS + 1, min(needed, limits.ADVICE_PARENTS) + 1)
-    return max(filter(is_affordable, larger), default=USUAL_PARENTS)
-
-
-def n_families(n_variables: int, max_parents: int) -> int:
-    """How many parent sets a posterior scores."""
-    return n_variables * sum(math.comb(n_variables - 1, k) for k in range(max_parents + 1))
+    drawn: Matrix = graphs.reshape(-1, n, n)
+    if q.recorded:
+        shares = supported_shares(q.recorded, Scoring(q.score), arcs, q.knowledge.required)
+        arcs, drawn = arcs * shares, drawn & (rng.random((len(drawn), 1, 1)) < shares)
+    return Weighed(arcs, drawn, version_of, math.hypot(*errors) / n_versions)

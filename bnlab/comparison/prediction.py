@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bnlab.comparison.regressions import fit_regression
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.frames import Column, has_measurements, to_columns, to_table
+from bnlab.core.frames import Column, is_discrete, to_columns, to_table
 from bnlab.graph.equivalence import to_dag
 
 PREDICTION = ["test_log_likelihood", "test_accuracy"]
@@ -18,8 +18,8 @@ Fitted = Callable[[NDArray[np.generic]], Floats]
 
 
 def read_columns(data: pd.DataFrame, is_measured: bool = False) -> list[Column]:
-    """Whole numbers are states, unless the training cases or these show a measurement."""
-    if is_measured or has_measurements(data):
+    """Whole numbers are states, unless the training cases or these have a continuous column."""
+    if is_measured or not is_discrete(data):
         return to_columns(data)
     _, codes, n_states = to_table(data)
     return list(map(Column, codes, n_states.tolist()))

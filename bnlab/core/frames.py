@@ -1,28 +1,29 @@
-"""Users' frames in; checked states and measurements out."""
+"""Users' frames in; checked columns out. `column_type` alone decides what a column is."""
 
+import numbers
 from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bnlab.core import limits
+from bnlab.core.arrays import Floats
 from bnlab.core.names import require_unique
 
+ColumnType = Literal["nominal", "ordinal", "continuous"]  # the first two are discrete
+MOST_ORDINAL = 10  # different whole numbers in a column that is discrete
+
 _DECLARE = "if its values are states, declare that with .astype('category')"
-_DISCRETE = {"string", "bytes", "integer", "boolean", "mixed", "mixed-integer"}
-_REAL = {"floating", "mixed-integer-float", "decimal"}
-_TIMES = {"datetime64", "datetime", "date"}
-_SPANS = {"timedelta64", "timedelta"}
+_LABELS = {"string", "bytes", "boolean", "mixed", "mixed-integer"}
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATES = {"datetime64", "datetime", "date"}
+_DURATIONS = {"timedelta64", "timedelta"}
 
 
-class MeasurementError(ValueError):
-    """A column that was to be read as states is a measurement."""
-
-
-class GapError(ValueError):
-    """A column has missing values."""
+class ContinuousError(ValueError):
+    """A column that was to be read as discrete is continuous."""
 
 
 class DataWarning(UserWarning):
@@ -42,6 +43,55 @@ class Table(NamedTuple):
     names: tuple[Hashable, ...]
     codes: NDArray[np.uint16]
     n_states: NDArray[np.int64]
+
+
+def column_type(column: Any) -> ColumnType:
+    """The type of a series or an array, which goes only by the set of values that it holds.
+
+    Text, booleans and categoricals are discrete, and so are up to ten different whole numbers.
+    Any other number, date or duration is continuous. Missing values count for nothing.
+    """
+    values = _plain(column)
+    if isinstance(values, pd.Categorical):
+        return "ordinal" if values.ordered else "nominal"
+    if _seconds(values) is not None:
+        return "continuous"
+    if (found := _floats(values)) is None:
+        return "nominal"
+    found = found[~np.isnan(found)]
+    return (
+        "ordinal" if _are_whole(found) and len(pd.unique(found)) <= MOST_ORDINAL else "continuous"
+    )
+
+
+def is_discrete(data: pd.DataFrame) -> bool:
+    """Whether all of a table's columns are."""
+    return all(column_type(values) != "continuous" for values in _arrays(data))
+
+
+def has_missing(data: pd.DataFrame) -> bool:
+    """Whether any value is missing. On a short table, `isna` takes longer than a search."""
+    return any(
+        values.codes.min() < 0 if isinstance(values, pd.Categorical) else pd.isna(values).any()
+        for values in _arrays(data)
+    )
+
+
+def as_numbers(column: Any) -> Floats | None:
+    """Floats for numbers, seconds for dates and durations, and NaN where a value is missing.
+
+    A column of any other kind gives None.
+    """
+    values = _plain(column)
+    found = _floats(values)
+    return _seconds(values) if found is None else found
+
+
+def without_arrow(data: pd.DataFrame) -> pd.DataFrame:
+    """The same table, with any Arrow-backed column in the types of NumPy and pandas."""
+    columns = pd.DataFrame(dict(enumerate(_arrays(data))), pd.RangeIndex(len(data)))
+    columns.attrs = data.attrs
+    return columns.set_axis(data.columns, axis=1).set_axis(data.index)
 
 
 def column_names(data: pd.DataFrame) -> tuple[Hashable, ...]:
@@ -67,87 +117,106 @@ def to_table(data: pd.DataFrame) -> Table:
     return Table(names, codes, n_states)
 
 
-def to_columns(data: pd.DataFrame) -> list[Column]:
-    """Read categorical, text and boolean columns as states, and all others as measurements."""
-    pairs = zip(column_names(data), _arrays(data), strict=True)
-    return [_column(name, values) for name, values in pairs]
+def to_columns(data: pd.DataFrame, *, ranked: bool = False) -> list[Column]:
+    """Read numbers as numbers, and code the rest.
 
-
-def has_measurements(data: pd.DataFrame) -> bool:
-    """Whether a frame is for `to_columns`, since some column cannot pass for states.
-
-    Gaps count for nothing. A column that only numbers the rows is no such reason, and is refused.
+    Where only ranks are to be used, an ordered categorical counts as numbers too.
     """
-    numbering = None
-    for name, values in zip(column_names(data), _arrays(data), strict=True):
-        try:
-            if len(values := values[~pd.isna(values)]):
-                _code(name, values)
-        except MeasurementError as error:
-            if not _numbers_the_rows(values):
-                return True
-            numbering = numbering or error
-    if numbering:
-        raise numbering
-    return False
+    pairs = zip(column_names(data), _arrays(data), strict=True)
+    return [_column(name, values, ranked) for name, values in pairs]
+
+
+def to_levels(data: pd.DataFrame) -> list[Column]:
+    """Each column by its type, unchecked. A missing value is the state 0, or is NaN."""
+    columns = []
+    for name, values in zip(data.columns, _arrays(data), strict=True):
+        if column_type(values) == "continuous":
+            columns.append(Column(np.asarray(as_numbers(values)), 0))
+        else:
+            codes, states = _factorize(name, values)
+            columns.append(Column(codes.astype(np.int32) + 1, len(states) + 1))
+    return columns
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Each value as text. A gap stays one, where pandas 2 would spell it "nan"."""
+    """Each value as text. A missing one stays missing, where pandas 2 would spell it "nan"."""
     return column.astype(str).astype(object).where(column.notna(), None)
 
 
 def _arrays(data: pd.DataFrame) -> Iterable[Any]:
     """The columns' values. On a short table, making a Series of each takes longer than a search."""
     if hasattr(data, "_iter_column_arrays"):  # private to pandas, so it may go
-        return data._iter_column_arrays()
-    return (column.array for _, column in data.items())
+        return map(_plain, data._iter_column_arrays())
+    return (_plain(column) for _, column in data.items())
 
 
-def _column(name: Hashable, values: Any) -> Column:
-    numbers = _as_numbers(values)
-    if numbers is None:
-        return Column(*_code(name, values))
-    if not np.isfinite(numbers).all():
-        _require_no_gaps(name, np.isnan(numbers))
-        raise ValueError(
-            f"column {name!r} is infinite in {np.isinf(numbers).sum():,} of {len(numbers):,} "
-            "rows: drop those rows, or put a finite value there"
-        )
-    return Column(numbers, 0)
+def _plain(column: Any) -> Any:
+    values = column.array if isinstance(column, pd.Series) else column
+    if isinstance(values.dtype, pd.ArrowDtype):
+        values = values.__arrow_array__().to_pandas().array
+    if isinstance(values.dtype, pd.SparseDtype) or type(values) is pd.arrays.NumpyExtensionArray:
+        return np.asarray(values)
+    return values
 
 
-def _as_numbers(values: Any) -> NDArray[np.float64] | None:
-    """Floats for numbers, and seconds for times. None for anything else."""
+def _floats(values: Any) -> Floats | None:
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
         return values.astype(float, copy=False)
     kind = pd.api.types.infer_dtype(values)
-    if kind in _TIMES:
-        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-    if kind in _TIMES | _SPANS:
-        return pd.to_timedelta(values).total_seconds().to_numpy()
-    if kind in _REAL or kind == "integer":
+    if kind in _NUMBERS or (kind.startswith("mixed") and all(map(_is_number, values))):
         return pd.Series(values).to_numpy(dtype=float, na_value=np.nan)
     return None
 
 
-def _numbers_the_rows(values: Any) -> bool:
-    ordered = np.sort(np.asarray(_as_numbers(values)))
-    return len(ordered) >= 10 and bool((ordered[1:] == ordered[:-1] + 1).all())
+def _is_number(value: Any) -> bool:
+    is_number = isinstance(value, numbers.Number) and not isinstance(value, bool | complex)
+    return is_number or value is None or value is pd.NA
+
+
+def _seconds(values: Any) -> Floats | None:
+    kind = pd.api.types.infer_dtype(values)
+    if kind == "period":
+        values, kind = pd.PeriodIndex(values).to_timestamp(), "date"
+    if kind in _DATES:
+        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+    elif kind not in _DURATIONS:
+        return None
+    return pd.to_timedelta(values).total_seconds().to_numpy()
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((values == np.round(values)).all() and np.isfinite(values).all())
+
+
+def _column(name: Hashable, values: Any, ranked: bool) -> Column:
+    if (found := as_numbers(values)) is None:
+        codes, n_states = _code(name, values)
+        is_ranked = ranked and column_type(values) == "ordinal"
+        return Column(codes.astype(float), 0) if is_ranked else Column(codes, n_states)
+    if not np.isfinite(found).all():
+        _require_complete(name, np.isnan(found))
+        raise ValueError(
+            f"column {name!r} is infinite in {np.isinf(found).sum():,} of {len(found):,} "
+            "rows: drop those rows, or put a finite value there"
+        )
+    return Column(found, 0)
+
+
+def _factorize(name: Hashable, values: Any) -> tuple[NDArray[np.integer], Any]:
+    if isinstance(values, pd.Categorical):
+        return values.codes, values.categories
+    try:
+        return pd.factorize(values)
+    except TypeError as error:
+        raise ValueError(f"column {name!r} holds values that are not states: {error}") from None
 
 
 def _code(name: Hashable, values: Any) -> tuple[NDArray[np.integer], int]:
-    if isinstance(values, pd.Categorical):
-        codes, states = values.codes, values.categories
-    else:
-        try:
-            codes, states = pd.factorize(values)
-        except TypeError as error:
-            raise ValueError(f"column {name!r} holds values that are not states: {error}") from None
+    codes, states = _factorize(name, values)
     if codes.min() < 0:
-        _require_no_gaps(name, codes < 0)
+        _require_complete(name, codes < 0)
     if not isinstance(values, pd.Categorical):
-        _require_discrete(name, states, len(codes))
+        _require_countable(name, states, len(codes))
     if len(states) > limits.STATES:
         raise _refusal(
             name, values, f"has {len(states):,} states, past the limit of {limits.STATES:,}"
@@ -155,32 +224,31 @@ def _code(name: Hashable, values: Any) -> tuple[NDArray[np.integer], int]:
     return codes, len(states)
 
 
-def _require_no_gaps(name: Hashable, gaps: NDArray[np.bool_]) -> None:
-    if gaps.any():
-        raise GapError(
-            f"column {name!r} has missing values in {gaps.sum():,} of {len(gaps):,} rows: "
-            "fill or drop them, or learn with incomplete='impute', 'drop' or 'state'"
+def _require_complete(name: Hashable, is_missing: NDArray[np.bool_]) -> None:
+    if is_missing.any():
+        raise ValueError(
+            f"column {name!r} has missing values in {is_missing.sum():,} of {len(is_missing):,} "
+            "rows"
         )
 
 
-def _require_discrete(name: Hashable, states: pd.Index, n_cases: int) -> None:
-    kind = pd.api.types.infer_dtype(np.asarray(states))
-    if kind in _REAL:
-        numbers = np.asarray(states, dtype=float)
-        if not (np.isfinite(numbers) & (numbers == np.round(numbers))).all():
+def _require_countable(name: Hashable, states: Any, n_cases: int) -> None:
+    """Labels and whole numbers can be counted, unless nearly every row has its own."""
+    if (found := _floats(states)) is not None:
+        if not _are_whole(found):
             raise _refusal(name, states, f"is continuous: bin it (pandas.qcut) or, {_DECLARE}")
-    elif kind not in _DISCRETE:
+    elif (kind := pd.api.types.infer_dtype(states)) not in _LABELS:
         raise _refusal(name, states, f"holds {kind} values: drop or bin it or, {_DECLARE}")
-    # A handful of rows can all differ by chance, so short tables are spared.
-    if len(states) == n_cases >= 10 or len(states) > max(20, n_cases / 2):
+    if len(states) == n_cases > MOST_ORDINAL or len(states) > max(20, n_cases / 2):
+        looks_like = "an identifier" if found is None else "an identifier or a continuous variable"
         raise _refusal(
             name,
             states,
-            f"looks like an identifier or a measurement, with {len(states):,} "
-            f"different values in {n_cases:,} rows: drop or bin it or, {_DECLARE}",
+            f"looks like {looks_like}, with {len(states):,} different values in {n_cases:,} rows: "
+            f"drop or bin it or, {_DECLARE}",
         )
 
 
 def _refusal(name: Hashable, values: Any, cause: str) -> ValueError:
-    kind = ValueError if _as_numbers(values) is None else MeasurementError
+    kind = ValueError if as_numbers(values) is None else ContinuousError
     return kind(f"column {name!r} {cause}")

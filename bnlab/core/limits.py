@@ -47,11 +47,17 @@ def require_table_size(n_cases: int, n_variables: int) -> None:
     require_within(n_cases * n_variables, CELLS, "cells (cases x variables)")
 
 
-def require_few_families(
-    n: int, max_parents: int | None, most_variables: int, most_families: int, purpose: str
-) -> None:
-    """Refuse more variables, or more parent sets in all, than `purpose` can take."""
-    require_within(n, most_variables, f"variables for {purpose}")
-    most = n - 1 if max_parents is None else min(max_parents, n - 1)
-    families = n * sum(math.comb(n - 1, k) for k in range(most + 1))
-    require_within(families, most_families, f"parent sets for {purpose} (lower max_parents)")
+def require_few_families(n: int, max_parents: int | None, limit: int, purpose: str) -> None:
+    """Refuse more parent sets in all than `purpose` can take."""
+    families = n_families(n, n - 1 if max_parents is None else max_parents)
+    require_within(families, limit, f"parent sets for {purpose} (lower max_parents)")
+
+
+def n_families(n: int, max_parents: int) -> int:
+    """How many parent sets `n` variables have in all."""
+    return n * sum(math.comb(n - 1, k) for k in range(min(max_parents, n - 1) + 1))
+
+
+def most_parents(n: int, limit: int) -> int:
+    """The highest cap under which `n` variables have at most `limit` parent sets."""
+    return max(cap for cap in range(n) if n_families(n, cap) <= limit)

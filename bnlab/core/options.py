@@ -5,10 +5,12 @@ import inspect
 import reprlib
 import typing
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+
+T = TypeVar("T")
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -33,6 +35,40 @@ def check_options(function: Callable[..., Any], options: Mapping[str, Any]) -> d
     """Check `options` against the annotations of one of our own functions."""
     adapters = _adapters(function)
     return {name: _validate(name, value, adapters(name)) for name, value in options.items()}
+
+
+def takes(*records: type) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Give a function the options of some dataclasses, so that each option is declared once.
+
+    The function's first arguments are such records. Its callers give, in their place, the first
+    field, which the records share, and any other fields by name. An option that the function
+    declares itself stays its own.
+    """
+
+    def decorate(function: Callable[..., T]) -> Callable[..., T]:
+        own = dict(list(inspect.signature(function).parameters.items())[len(records) :])
+        fields = [list(inspect.signature(record).parameters.values()) for record in records]
+        shared = {
+            one.name: one.replace(kind=one.KEYWORD_ONLY) for some in fields for one in some[1:]
+        }
+        names = [{one.name for one in some} - own.keys() for some in fields]
+
+        def call(first: Any, /, **options: Any) -> T:
+            made = [
+                record(first, **{name: options[name] for name in taken & options.keys()})
+                for record, taken in zip(records, names, strict=True)
+            ]
+            rest = {name: options[name] for name in options if name in own or name not in shared}
+            return function(*made, **rest)
+
+        parameters = [fields[0][0], *(shared | own).values()]
+        for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+            setattr(call, name, getattr(function, name))
+        call.__annotations__ = {one.name: one.annotation for one in parameters}
+        call.__dict__["__signature__"] = inspect.Signature(parameters)
+        return call
+
+    return decorate
 
 
 def generator(seed: Seed) -> np.random.Generator:

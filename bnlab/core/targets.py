@@ -42,6 +42,10 @@ class Targets(NamedTuple):
         used, of_case = np.unique(self.of_case[rows], return_inverse=True)
         return Targets(self.experiments[used], of_case) if self.experiments[used].any() else None
 
+    def among(self, places: Any) -> "Targets":
+        """Those of some of the variables."""
+        return Targets(self.experiments[:, places], self.of_case)
+
     def entries(self, names: Sequence[Hashable]) -> list[Any]:
         """In the form that users give them."""
         chosen = [[names[i] for i in np.flatnonzero(one).tolist()] for one in self.experiments]
@@ -68,7 +72,7 @@ def targets_of(data: pd.DataFrame, given: Any = None) -> Targets | None:
     if given is None:
         if data.index.name == INDEX:
             return read_targets(data.index, data.columns.tolist())
-        _warn_if_overlooked(data)
+        _refuse_if_overlooked(data)
         return None
     if isinstance(given, pd.Series) and _is_shuffle(given.index, data.index):
         given = given.reindex(data.index)
@@ -124,19 +128,28 @@ def _as_list(entries: Any) -> list[Any]:
     return [None] * len(entries) if isinstance(entries, pd.RangeIndex) else list(entries)
 
 
-def _warn_if_overlooked(data: pd.DataFrame) -> None:
+def _refuse_if_overlooked(data: pd.DataFrame) -> None:
     """`reset_index` makes the targets a column, and `concat` can lose their index's name."""
-    places = {f"the column {INDEX!r}": data[[INDEX]].iloc[:, 0]} if INDEX in data.columns else {}
-    if data.index.name is None and data.index.dtype.kind == "O" and data.index.has_duplicates:
-        places["the index"] = data.index
-    for place, entries in places.items():
-        if entries.dtype.kind == "O" and entries.isin(data.columns).any():
-            warnings.warn(
-                f"{place} names columns, as if they were set in an experiment, but all rows count "
-                "as observed: if they were set, give it as targets=, apart from the data",
-                DataWarning,
-                stacklevel=1,
-            )
+    if INDEX in data.columns and _names_columns(data[[INDEX]].iloc[:, 0], data.columns):
+        raise ValueError(
+            f"the column {INDEX!r} names other columns, as the targets of interventions do: make "
+            f"it the index with data.set_index({INDEX!r}) or, if it is a variable, rename it"
+        )
+    index = data.index  # one whose labels all differ only names the rows
+    if index.name is None and index.has_duplicates and _names_columns(index, data.columns):
+        raise ValueError(
+            "the index names columns, as the targets of interventions do, but it has no name: "
+            f"restore that with data.rename_axis({INDEX!r}), with None for each observed row "
+            "or, if there was no intervention, use data.reset_index(drop=True)"
+        )
+
+
+def _names_columns(entries: pd.Series | pd.Index, names: pd.Index) -> bool:
+    """Whether some entry is a column's name, or several. A row's number is no such name."""
+    if entries.dtype.kind not in "OU" or isinstance(entries, pd.MultiIndex):
+        return False
+    cells = pd.Series(entries.to_numpy(dtype=object)).explode().drop_duplicates()
+    return bool(pd.Series(from_cells(cells, names), dtype=object).explode().isin(names).any())
 
 
 def _is_shuffle(labels: pd.Index, rows: pd.Index) -> bool:

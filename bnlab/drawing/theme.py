@@ -60,6 +60,7 @@ SCORES = {
     "aic": Look("AIC", SKY, "v"),
     "k2": Look("K2 score", GREY, "P"),
     "qnml": Look("qNML", PINK, "X"),
+    "sparse_qnml": Look("Sparse qNML", TEAL, "p"),
     "fnml": Look("fNML", INK, "*"),
     "gaussian_bic": Look("Gaussian BIC", INDIGO, "<"),
     "bge": Look("BGe", OLIVE, ">"),

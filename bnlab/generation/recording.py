@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.frames import has_measurements, to_columns
+from bnlab.core.frames import is_discrete, to_columns
 from bnlab.core.options import Share, check_options
 from bnlab.generation.gaps import Kind, choose_gaps
 from bnlab.generation.streams import GAPS, HIDDEN, NOISE
@@ -86,7 +86,7 @@ def blank(data: pd.DataFrame, recording: Recording, seed: int) -> pd.DataFrame:
 
 def measurements(data: pd.DataFrame) -> dict[int, Floats]:
     """Those columns by place, with NaN for a gap. A column that no learner can read is refused."""
-    if not has_measurements(data):
+    if is_discrete(data):
         return {}
     is_known = data.notna().to_numpy()
     if is_known.all():  # far quicker than a column at a time

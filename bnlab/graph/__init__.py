@@ -54,10 +54,11 @@ class Graph:
     (('a', 'o-o', 'c'),)
     """
 
-    __slots__ = ("_ends", "_matrix", "_nodes")
+    __slots__ = ("_ends", "_matrix", "_nodes", "_notes")
     _nodes: tuple[Hashable, ...]
     _matrix: Matrix
     _ends: Ends | None  # only where there are marks
+    _notes: tuple[str, ...]  # only where there are any
 
     def __init__(
         self,
@@ -102,6 +103,11 @@ class Graph:
         """Each `(a, mark, b)` once: the "o->" edges, then "<->", then "o-o"."""
         kinds = () if self._ends is None else ("o->", "<->", "o-o")
         return tuple((a, mark, b) for mark in kinds for a, b in self._edges(*MARKS[mark]))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What `learn` did to its table first: how it treated missing values, and any copies."""
+        return getattr(self, "_notes", ())
 
     def cpdag(self) -> Graph:
         """The equivalence class: only the arcs that all equivalent DAGs share stay directed.
@@ -162,12 +168,14 @@ class Graph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         make = functools.partial(Graph, marked=self.marked) if self.marked else Graph
-        return make, (self.nodes, self.arcs, self.undirected)
+        state = (None, {"_notes": self.notes}) if self.notes else None
+        return make, (self.nodes, self.arcs, self.undirected), state
 
     def _repr_html_(self) -> str:
         from bnlab.drawing import display
 
-        return display.framed(display.graph_html(self._nodes, self._matrix, marks=self._ends))
+        drawn = display.graph_html(self._nodes, self._matrix, marks=self._ends)
+        return display.framed(drawn + "".join(map(display.paragraph, self.notes)))
 
     def __repr__(self) -> str:
         loose = f", undirected={list(self.undirected)}" if self.undirected else ""
@@ -190,6 +198,13 @@ def from_ends(nodes: Sequence[Hashable], ends: Ends) -> Graph:
     graph._nodes = tuple(nodes)
     graph._hold(np.array(ends, dtype=np.int8, order="C"))
     return graph
+
+
+def with_notes(graph: Graph, notes: Iterable[str]) -> Graph:
+    """The same graph, with more notes."""
+    noted = from_ends(graph.nodes, to_ends(graph))
+    noted._notes = (*graph.notes, *notes)
+    return noted
 
 
 def to_matrix(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Matrix:

@@ -88,7 +88,8 @@ def as_matrices(
 ) -> tuple[Matrix, Matrix, Matrix]:
     """The three, if they agree with each other."""
     must, banned = _mark("required", names, required), _mark("forbidden", names, forbidden)
-    earlier = _earlier(names, tiers)
+    rank = tier_ranks(names, tiers)
+    earlier = rank[:, None] < rank
     if required:
         for conflict, cause in (
             (banned, "is also forbidden"),
@@ -107,8 +108,8 @@ def _mark(option: str, names: tuple[Hashable, ...], arcs: Any) -> Matrix:
         raise ValueError(f"{option}: {error}") from None
 
 
-def _earlier(names: tuple[Hashable, ...], tiers: Any) -> Matrix:
-    """Whether one variable is in an earlier tier than another. One in no tier is free."""
+def tier_ranks(names: tuple[Hashable, ...], tiers: Any) -> Floats:
+    """The number of each variable's tier. One in no tier has NaN, and so is free."""
     rank = np.full(len(names), np.nan)
     if tiers:
         require_unique([name for tier in tiers for name in tier], "tier member")
@@ -118,4 +119,4 @@ def _earlier(names: tuple[Hashable, ...], tiers: Any) -> Matrix:
                 if name not in position:
                     raise ValueError(f"tiers: {name!r} is not a column")
                 rank[position[name]] = level
-    return rank[:, None] < rank
+    return rank

@@ -7,24 +7,33 @@ from dataclasses import replace
 from inspect import Parameter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from bnlab.core.arrays import Matrix
 from bnlab.core.options import Seed, check
 from bnlab.core.plugins import Builtin, Plugin, bind, claims, parameters_of, whole_seed
 from bnlab.core.targets import TargetsWarning
-from bnlab.graph import Graph
+from bnlab.graph import Graph, with_notes
 from bnlab.learning import knowledge
 from bnlab.learning.answers import Answer, read_answer
 from bnlab.learning.constraints.fci import fci
 from bnlab.learning.constraints.pc import pc
 from bnlab.learning.constraints.three_phase import three_phase
+from bnlab.learning.copies import OPEN_MARKS, attach, choose_originals, find_copies, known_among
 from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.treatments import Incomplete, on_complete
+from bnlab.learning.gaps.support import supported_edges
+from bnlab.learning.gaps.treatments import Incomplete, on_complete, treatment_notes, treatment_of
 from bnlab.learning.gaps.voting import combine
 from bnlab.learning.independence.seam import READS_AS, default_test
 from bnlab.learning.mmhc import mmhc
 from bnlab.learning.naive_bayes import naive_bayes
-from bnlab.learning.posterior.edges import check_posterior, posterior, warm_up
+from bnlab.learning.posterior.edges import (
+    check_posterior,
+    default_bayesian_score,
+    posterior,
+    warm_up,
+)
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import default_score
 from bnlab.learning.scores.seam import check_score
@@ -40,27 +49,27 @@ from bnlab.learning.searches.tabu import tabu
 from bnlab.learning.sort_regress import sort_regress
 
 METHODS = {
-    "hill_climb": Builtin(hill_climb, revision=1, check=check_score),
-    "repeated_hill_climb": Builtin(repeated_hill_climb, revision=1, check=check_score),
-    "k2": Builtin(k2, revision=1, check=check_score),
-    "tabu": Builtin(tabu, revision=1, check=check_score),
-    "boss": Builtin(boss, revision=2, check=check_score),
-    "exact": Builtin(exact, revision=1, check=check_exact),
-    "pc": Builtin(pc, revision=2),
-    "fci": Builtin(fci, revision=1),
-    "three_phase": Builtin(three_phase, revision=1),
-    "mmhc": Builtin(mmhc, revision=1, check=check_score),
-    "ges": Builtin(ges, revision=2, check=check_score),
-    "chow_liu": Builtin(chow_liu, revision=2, check=check_score),
+    "hill_climb": Builtin(hill_climb, revision=2, check=check_score),
+    "repeated_hill_climb": Builtin(repeated_hill_climb, revision=2, check=check_score),
+    "k2": Builtin(k2, revision=2, check=check_score),
+    "tabu": Builtin(tabu, revision=2, check=check_score),
+    "boss": Builtin(boss, revision=3, check=check_score),
+    "exact": Builtin(exact, revision=2, check=check_exact),
+    "pc": Builtin(pc, revision=3),
+    "fci": Builtin(fci, revision=2),
+    "three_phase": Builtin(three_phase, revision=2),
+    "mmhc": Builtin(mmhc, revision=2, check=check_score),
+    "ges": Builtin(ges, revision=3, check=check_score),
+    "chow_liu": Builtin(chow_liu, revision=3, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),
-    "posterior": Builtin(posterior, revision=2, check=check_posterior, warm_up=warm_up),
+    "posterior": Builtin(posterior, revision=3, check=check_posterior, warm_up=warm_up),
     "sort_regress": Builtin(sort_regress, revision=1, library="scikit-learn"),
 }
 
 
 def learn(
     data: pd.DataFrame,
-    method: str | Callable[..., Any] = "hill_climb",
+    method: str | Callable[..., Any] = "boss",
     *,
     seed: Seed = None,
     **options: Any,
@@ -148,7 +157,12 @@ def learn(
     if treats_gaps or not is_its_own:
         targets = options.pop("targets", None)
     learner = bind_learner(method, options, "seed", "targets")
-    return apply(learner, Cases(data, targets), seed).graph
+    if seed is None and learner.builtin and learner.name == "boss":
+        seed = 0  # so that a table has one default graph
+    cases = Cases(data, targets)
+    notes = treatment_notes(cases, incomplete_of(learner, cases))
+    graph = apply(learner, cases, seed).graph
+    return with_notes(graph, notes) if notes else graph
 
 
 def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
@@ -175,30 +189,73 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
 
 def choices_of(learner: Plugin, has_measurements: bool) -> dict[str, Any]:
     """The `score` that a learner uses on a table of that kind, or None; and any `test` of ours."""
-    chosen = {"score": learner.settings.get("score")}
-    usual = {"score": default_score(has_measurements), "test": default_test(has_measurements)}
+    settings = learner.settings
+    chosen = {"score": settings.get("score")}
+    if not learner.builtin:
+        return chosen
+    usual = {
+        "score": default_score(has_measurements, settings.get("equivalent_sample_size", 1)),
+        "test": default_test(has_measurements),
+    }
+    if learner.name == "posterior":
+        usual["score"] = default_bayesian_score(has_measurements)
     if learner.name == "chow_liu" and not has_measurements:
         del usual["score"]
-    for option in usual.keys() & learner.settings.keys() if learner.builtin else ():
-        chosen[option] = learner.settings[option] or usual[option]
+    for option in usual.keys() & settings.keys():
+        chosen[option] = settings[option] or usual[option]
     return chosen
 
 
+def incomplete_of(learner: Plugin, cases: Cases) -> Incomplete | None:
+    """How bnlab treats the missing values. A user's function gets them unless it asks."""
+    asked = learner.options.get("incomplete")
+    return treatment_of(cases, asked) if learner.builtin or (learner.around and asked) else None
+
+
 def apply(learner: Plugin, cases: Cases, seed: Seed) -> Answer:
-    """Run a learner on some cases or, under `incomplete`, on each complete version of them."""
-    seed = whole_seed(seed)
-    if not (learner.around and learner.options.get("incomplete") and cases.has_gaps):
+    """Run a learner on some cases, with any copies set aside and missing values treated."""
+    seed, known = whole_seed(seed), learner.settings
+    if not (learner.builtin and learner.name in OPEN_MARKS):
+        return _on_complete(learner, cases, seed)
+    if not (groups := find_copies(cases, ranked=_scoring(learner, cases).score == "additive")):
+        return _on_complete(learner, cases, seed)
+    places = list(range(len(cases.names)))
+    # The graph of `boss` never goes by the position of a column.
+    order = cases.order().tolist() if learner.name == "boss" else places
+    originals = choose_originals(groups, order, cases, known)
+    kept = cases.of_columns(np.delete(places, list(originals)))
+    told = replace(learner, options=learner.options | known_among(known, kept.names))
+    graph = _on_complete(told, kept, seed).graph
+    return Answer(attach(graph, originals, cases, known, OPEN_MARKS[learner.name]))
+
+
+def _on_complete(learner: Plugin, cases: Cases, seed: int) -> Answer:
+    """Run a learner on each complete version of some cases, and combine its answers."""
+    if not (incomplete := learner.around and incomplete_of(learner, cases)):
         return _run(learner, seed, cases)
+    required = _check_first(learner, cases)
     run, scoring = functools.partial(_run, learner, seed), _scoring(learner, cases)
-    return combine(
-        on_complete(run, cases, learner.options["incomplete"], scoring, seed), cases.names
-    )
+    answer = combine(on_complete(run, cases, incomplete, scoring, seed), cases.names)
+    if incomplete != "impute":
+        return answer
+    return answer._replace(graph=supported_edges(cases, scoring, answer.graph, required))
+
+
+def _check_first(learner: Plugin, cases: Cases) -> Matrix:
+    """Refuse before any imputing what the learner would refuse after it. Give its required arcs."""
+    settings = learner.settings if learner.builtin else {}
+    if learner.builtin and learner.builtin.check:
+        chosen = choices_of(learner, cases.has_measurements)
+        learner.builtin.check(n_variables=len(cases.names), **settings | chosen)
+    return knowledge.as_matrices(cases.names, *map(settings.get, knowledge.OPTIONS))[0]
 
 
 def _scoring(learner: Plugin, cases: Cases) -> Scoring:
     """The learner's own score, or one that reads the columns as it does."""
-    settings = learner.settings if learner.builtin else {}
-    score = settings.get("score") or READS_AS.get(settings.get("test", ""))
+    if not learner.builtin:
+        return Scoring(default_score(cases.has_measurements))
+    settings = learner.settings | choices_of(learner, cases.has_measurements)
+    score = settings["score"] or READS_AS.get(settings.get("test", ""))
     options = {name: settings[name] for name in Scoring._fields[1:] if name in settings}
     return Scoring(score or default_score(cases.has_measurements), **options)
 

@@ -3,40 +3,21 @@
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.core.options import Natural, Positive
+from bnlab.core.options import takes
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.constraints.separations import Separations
-from bnlab.learning.independence.seam import Level, Test
-from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data, as_cases
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import make_scorer, stride
+from bnlab.learning.constraints.separations import Separations, Testing
+from bnlab.learning.scores.seam import stride
 from bnlab.learning.searches.dag import make_dag
 from bnlab.learning.searches.hill_climb import climb
 from bnlab.learning.searches.moves import make_moves
+from bnlab.learning.searches.problem import Problem
 
 
-def mmhc(
-    cases: Data,
-    *,
-    seed: int,
-    test: Test | None = None,
-    alpha: Level = 0.01,
-    max_conditioning: Natural = 5,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
-) -> Graph:
+@takes(Problem, Testing)
+def mmhc(problem: Problem, testing: Testing, *, seed: int) -> Graph:
     """A DAG, by one climb among the edges that the tests leave."""
-    data = encode(cases := as_cases(cases), score)
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
-    with Separations("mmhc", cases, test, alpha, max_conditioning, required, forbidden, tiers) as t:
+    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    with Separations("mmhc", testing) as t:
         knowledge = knowledge._replace(allowed=knowledge.allowed & t.in_columns(max_min(t)))
     dag, start = make_dag(knowledge), np.flatnonzero(knowledge.required)
     climb(scorer, dag, make_moves(knowledge), start, True, stride(data))

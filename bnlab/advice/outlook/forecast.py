@@ -10,8 +10,9 @@ from scipy.optimize import isotonic_regression
 
 from bnlab.advice.outlook.learners import run_learner
 from bnlab.advice.sizes.regression import as_variable
-from bnlab.advice.weighing import Question, Weighed, n_families
+from bnlab.advice.weighing import Question, Weighed
 from bnlab.core.arrays import Matrix
+from bnlab.core.limits import n_families
 from bnlab.core.targets import Targets
 from bnlab.graph import Graph, from_matrix, to_matrix
 from bnlab.graph.equivalence import causal_order

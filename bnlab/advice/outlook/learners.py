@@ -12,6 +12,8 @@ from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.escaping import as_keywords
 from bnlab.graph import Graph, from_matrix, to_matrix
 from bnlab.learning.answers import Answer
+from bnlab.learning.gaps.evidence import Scoring
+from bnlab.learning.gaps.support import supported_edges
 from bnlab.learning.gaps.voting import combine
 from bnlab.learning.methods import apply, bind_learner
 from bnlab.learning.posterior.edges import likely_arcs
@@ -59,7 +61,12 @@ def estimate(q: Question, entry: dict[str, Any], arcs: Floats, seed: int) -> Gra
     if entry["method"] == "posterior":
         required = np.argwhere(q.knowledge.required).tolist()
         return from_matrix(names, likely_arcs(arcs, entry["threshold"], q.max_parents, required))
-    return combine([run_learner(entry, cases, seed) for cases in q.cases], names).graph
+    graph = combine([run_learner(entry, cases, seed) for cases in q.cases], names).graph
+    if q.recorded is None:
+        return graph
+    return supported_edges(
+        q.recorded, Scoring(entry.get("score", q.score)), graph, q.knowledge.required
+    )
 
 
 def run_learner(entry: dict[str, Any], cases: Cases, seed: int) -> Answer:

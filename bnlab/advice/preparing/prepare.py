@@ -21,6 +21,7 @@ from bnlab.advice.preparing.uses import (
 )
 from bnlab.core import limits
 from bnlab.core.arrays import Floats
+from bnlab.core.frames import column_type, without_arrow
 from bnlab.core.names import require_unique
 from bnlab.core.options import check
 from bnlab.learning.gaps.treatments import Incomplete
@@ -59,6 +60,7 @@ def prepare(
 ) -> Prepared:
     """Set columns aside, choose the rows, and bin the measurements if that is called for."""
     _check_table(table)
+    table = without_arrow(table)
     incomplete = check("incomplete", incomplete, Incomplete | None)
     if not isinstance(bins, Mapping | None):
         bins = states.check_count(bins)
@@ -163,7 +165,7 @@ def _has_order(given: pd.Series, used: pd.Series, is_measured: bool, is_nominal:
         return False
     if isinstance(given.dtype, pd.CategoricalDtype):
         return is_measured or bool(given.cat.ordered)
-    return is_measured or (pd.api.types.is_numeric_dtype(given.infer_objects()) and not is_nominal)
+    return is_measured or (column_type(given) != "nominal" and not is_nominal)
 
 
 def _within_limits(name: Hashable, values: pd.Series, is_context: bool) -> pd.Series:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core.targets import Targets, from_cells, targets_of
+from bnlab.learning.gaps.treatments import usual_treatment
 from bnlab.learning.scores.warning import listed
 
 FEWEST_ROWS = 10
-_MOST_LOST = 0.1  # the share of rows that may be dropped unasked
 
 
 def experiments_in(
@@ -30,7 +30,7 @@ def experiments_in(
             "but is not a variable, so those rows count as observed."
         )
     places = [table.columns.tolist().index(name) for name in used]
-    return Targets(found.experiments[:, places], found.of_case).of_rows(slice(None))
+    return found.among(places).of_rows(slice(None))
 
 
 def rows_to_keep(
@@ -40,7 +40,7 @@ def rows_to_keep(
     is_gap = pd.concat([variables, context], axis=1).isna()
     is_whole, n_rows = ~is_gap.any(axis=1).to_numpy(), len(variables)
     if incomplete is None:
-        incomplete = "impute" if (~is_whole).sum() > _MOST_LOST * n_rows else "drop"
+        incomplete = usual_treatment(~is_whole)
     # A batch cannot be guessed, and a row with no value says nothing.
     is_of_use = (context.notna().all(axis=1) & variables.notna().any(axis=1)).to_numpy()
     kept = {"drop": is_whole, "impute": is_of_use, "state": np.ones(n_rows, bool)}[incomplete]

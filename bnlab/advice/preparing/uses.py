@@ -4,16 +4,16 @@ import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bnlab.core import limits
+from bnlab.core.frames import MOST_ORDINAL, as_numbers, as_text, column_type
 from bnlab.core.names import name_list, unknown
 
 STATES, MEASURED, BINNED = "used as it is", "used as a measurement", "binned"
 CONTEXT, TARGETS, ASKED = "taken out as context", "says what was set", "set aside: as asked"
 
-_FEW_NUMBERS, _FEW_TEXTS = 10, 20
+_FEW_TEXTS = 20
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?:\d\d:\d\d"
@@ -47,40 +47,53 @@ def columns_in(table: pd.DataFrame, names: Any) -> list[Hashable]:
 
 
 def is_measured_context(column: pd.Series) -> bool:
-    """Numbers that recur are labels, as those of batches are, unless they have decimals."""
-    if not pd.api.types.is_numeric_dtype(column) or column.nunique() <= _FEW_NUMBERS:
+    """Whole numbers or dates that recur are labels, as those of batches are."""
+    if column_type(column) != "continuous" or column.nunique() <= MOST_ORDINAL:
         return False
-    return bool((column.dropna() % 1).any()) or column.nunique() > column.count() / 2
+    return not _is_whole(column) or column.nunique() > column.count() / 2
 
 
 def _use(name: Hashable, column: pd.Series) -> str:
+    """`column_type` says what a variable is. All else here is about columns that are none."""
+    n_values, n_distinct = column.count(), _count_distinct(column)
+    if n_distinct < 2:
+        return "set aside: one value" if n_values else "set aside: empty"
+    is_named = n_distinct > MOST_ORDINAL and _ID.search(str(name))
+    kind = column_type(column)
+    if kind == "continuous":
+        numbers = pd.Series(as_numbers(column))
+        # Some rows may have been taken out since they were numbered.
+        numbers_the_rows = n_distinct == n_values and numbers.max() - numbers.min() < 1.5 * n_values
+        is_identifier = _is_whole(column) and (numbers_the_rows or is_named)
+        return "set aside: an identifier" if is_identifier else MEASURED
     if isinstance(column.dtype, pd.CategoricalDtype):
         is_many = len(column.cat.categories) > limits.ADVICE_STATES
-        if not is_many and 1 < column.nunique() <= max(_FEW_NUMBERS, column.count() / 2):
+        if not is_many and n_distinct <= max(MOST_ORDINAL, n_values / 2):
             return STATES
-        column = column.astype(object)
-    values = column.dropna().infer_objects()
-    if not pd.api.types.is_numeric_dtype(values):
-        values = values.astype(str)
+        return _use(name, column.astype(object))
+    return (
+        STATES if kind == "ordinal" else _use_of_text(column.dropna().astype(str), bool(is_named))
+    )
+
+
+def _use_of_text(values: pd.Series, is_named: bool) -> str:
     n, distinct = len(values), values.unique()
-    if len(distinct) < 2:
-        return "set aside: one value" if n else "set aside: empty"
-    is_named = len(distinct) > _FEW_NUMBERS and _ID.search(str(name))
-    if pd.api.types.is_numeric_dtype(values):
-        if len(distinct) <= min(_FEW_NUMBERS, max(n / 2, 5)):
-            return STATES
-        is_whole = bool((values % 1 == 0).all())
-        is_serial = len(distinct) == n and (
-            np.ptp(distinct) < 1.5 * n or (n >= 50 and values.is_monotonic_increasing)
-        )
-        return "set aside: an identifier" if is_whole and (is_serial or is_named) else MEASURED
     sample = pd.Series(distinct[:200], dtype=object)
     if sample.str.fullmatch(_DATE).mean() > 0.8:
         return "set aside: dates or times"
-    if len(distinct) > _FEW_NUMBERS and sample.str.fullmatch(_AMOUNT).mean() > 0.8:
+    if len(distinct) > MOST_ORDINAL and sample.str.fullmatch(_AMOUNT).mean() > 0.8:
         odd = next((text for text in distinct if not re.fullmatch(r"[-\d.,]+", text)), None)
         if odd is not None:
             return f"set aside: numbers mixed with text, such as {odd[:20]!r}"
     most = min(max(_FEW_TEXTS, n / 10), max(n / 2, 5), limits.ADVICE_STATES)
     is_states = len(distinct) <= most and not is_named
     return STATES if is_states else "set aside: an identifier or free text"
+
+
+def _count_distinct(column: pd.Series) -> int:
+    """A column of objects may hold lists, which only their text tells apart."""
+    return (as_text(column) if column.dtype == object else column).nunique()
+
+
+def _is_whole(column: pd.Series) -> bool:
+    return not (pd.Series(as_numbers(column)).dropna() % 1).any()

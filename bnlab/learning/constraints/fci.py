@@ -4,31 +4,19 @@ import numpy as np
 
 from bnlab.core.arrays import Matrix
 from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends
-from bnlab.core.options import Natural
+from bnlab.core.options import takes
 from bnlab.graph import Graph, from_ends
 from bnlab.graph.ancestral import complete
 from bnlab.graph.node_sets import as_bits, as_matrix, members
 from bnlab.graph.projection import ancestry
-from bnlab.learning.constraints.separations import Separations
+from bnlab.learning.constraints.separations import Separations, Testing
 from bnlab.learning.constraints.skeleton import Triple, colliders, stable_skeleton
-from bnlab.learning.independence.seam import Level, Test
-from bnlab.learning.knowledge import Arcs, Tiers
-from bnlab.learning.scores.cases import Data
 
 
-def fci(
-    cases: Data,
-    *,
-    seed: int,
-    test: Test | None = None,
-    alpha: Level = 0.01,
-    max_conditioning: Natural = 5,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
-) -> Graph:
+@takes(Testing)
+def fci(testing: Testing, *, seed: int) -> Graph:
     """A partial ancestral graph, or PAG. A forbidden arc can have no tail at its parent."""
-    with Separations("fci", cases, test, alpha, max_conditioning, required, forbidden, tiers) as t:
+    with Separations("fci", testing) as t:
         near = stable_skeleton(t, np.ones_like(t.required))
         triples = colliders(t, near)
         _check_colliders(t, near, triples)

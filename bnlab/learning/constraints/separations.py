@@ -1,6 +1,7 @@
 """Looking for sets that separate pairs of variables. It is the one kernel of all these learners."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,34 @@ from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import allow_interrupt, inlined, kernel
+from bnlab.core.options import Natural
 from bnlab.core.progress import Progress
 from bnlab.graph.node_sets import as_set
-from bnlab.learning.independence.seam import Tester, encode_for, make_tester, test_others
-from bnlab.learning.knowledge import compile_knowledge
-from bnlab.learning.scores.cases import Data
+from bnlab.learning.independence.seam import (
+    Level,
+    Test,
+    Tester,
+    encode_for,
+    make_tester,
+    test_others,
+)
+from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge, tier_ranks
+from bnlab.learning.scores.cases import Cases
 
 _JOBS_PER_CALL = 256
+
+
+@dataclass(frozen=True)
+class Testing:
+    """Some cases, with the options of every learner on tests. `learn` describes them."""
+
+    cases: Cases
+    test: Test | None = None
+    alpha: Level = 0.01
+    max_conditioning: Natural = 5
+    required: Arcs = None
+    forbidden: Arcs = None
+    tiers: Tiers = None
 
 
 class Found(NamedTuple):
@@ -23,6 +45,7 @@ class Found(NamedTuple):
     log_p: Floats
     sets: NDArray[np.int16]
     columns: Ints  # [variable]: its place in the table
+    tiers: Floats  # [place in the table], infinite for a variable in no tier
     scratch: Ints
 
 
@@ -33,23 +56,19 @@ class Separations(Progress):
     order of the tests matters, it is the data that decide, and not the order of the columns.
     """
 
-    def __init__(
-        self,
-        method: str,
-        cases: Data,
-        test: str | None,
-        alpha: float,
-        max_conditioning: int,
-        *knowledge: Any,
-    ) -> None:
+    def __init__(self, method: str, testing: Testing) -> None:
         super().__init__(method, "variables")
-        data = encode_for(cases, test)
-        known, n = compile_knowledge(data, None, *knowledge), len(data.names)
-        self.names, self.log_alpha = data.names, math.log(alpha)
-        self.most_given = min(max_conditioning, max(n - 2, 0))
+        data = encode_for(testing.cases, testing.test)
+        known = compile_knowledge(data, None, testing.required, testing.forbidden, testing.tiers)
+        n, tiers = len(data.names), tier_ranks(data.names, testing.tiers)
+        self.names, self.log_alpha = data.names, math.log(testing.alpha)
+        self.has_tiers = bool(testing.tiers)
+        self.most_given = min(testing.max_conditioning, max(n - 2, 0))
         self._tester = make_tester(data, self.most_given)
         sets, scratch = np.full((n, n, 5), -1, dtype=np.int16), np.empty((5, n + 1), dtype=np.int64)
-        self._found = Found(np.full((n, n), -np.inf), sets, np.arange(n), scratch)
+        self._found = Found(
+            np.full((n, n), -np.inf), sets, np.arange(n), np.nan_to_num(tiers, nan=np.inf), scratch
+        )
         self.search(np.tri(n, k=-1, dtype=bool), np.zeros((n, n), dtype=bool), 0)
         np.fill_diagonal(self.log_p, 0)
         columns = np.argsort(self.log_p.sum(axis=0).astype(np.float32), kind="stable")
@@ -83,6 +102,11 @@ class Separations(Progress):
             return None
         return middle not in self.sets[a, b].tolist()
 
+    def too_late(self, a: int, b: int) -> int:
+        """The set of those in a later tier than both."""
+        tiers = self._found.tiers[self._found.columns]
+        return as_set(np.flatnonzero(np.isfinite(tiers) & (tiers > tiers[[a, b]].max())).tolist())
+
     def in_columns(self, matrix: NDArray[Any]) -> NDArray[Any]:
         """A matrix on these variables, in the order of the table."""
         return matrix[self._back]
@@ -99,7 +123,8 @@ class Separations(Progress):
         """For each row: test its root against its targets, given each `size` of its pool.
 
         The roots are by default all the variables. Unless the search `is_thorough`, it leaves a
-        pair once that is separated.
+        pair once that is separated. No test is given a variable of a later tier than both ends:
+        that causes neither, so no separating set needs it, and it can make a true edge cancel out.
         """
         if size > self.sets.shape[2]:
             sets = np.pad(self.sets, [(0, 0), (0, 0), (0, size)], constant_values=-1)
@@ -134,18 +159,23 @@ def _search(
             places[i] = i
         while n_waiting and size <= n_pool:
             allow_interrupt()
+            latest = -np.inf
             for i in range(size):
                 given[i] = f.columns[pool[places[i]]]
+                if f.tiers[given[i]] < np.inf:
+                    latest = max(latest, f.tiers[given[i]])
             n_others = 0
             for other in waiting[:n_waiting]:
-                others[n_others], t.log_p[f.columns[other]] = f.columns[other], best[other]
-                n_others += not _holds(given, f.columns[other])
+                column = f.columns[other]
+                others[n_others], t.log_p[column] = column, best[other]
+                is_too_late = latest > max(f.tiers[f.columns[root]], f.tiers[column])
+                n_others += not (is_too_late or _holds(given, column))
             if n_others:
                 test_others(t, f.columns[root], given, others[:n_others])
             n_kept = 0
             for other in waiting[:n_waiting]:
                 log_p = t.log_p[f.columns[other]]
-                if log_p > best[other] and not _holds(given, f.columns[other]):
+                if log_p > best[other]:
                     best[other] = f.log_p[other, root] = log_p
                     for i in range(f.sets.shape[2]):
                         one = pool[places[i]] if i < size else -1

@@ -3,30 +3,17 @@
 import numpy as np
 
 from bnlab.core.arrays import Floats
-from bnlab.core.options import Natural
+from bnlab.core.options import takes
 from bnlab.graph import Graph
 from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
 from bnlab.learning.constraints.pc import as_class
-from bnlab.learning.constraints.separations import Separations
-from bnlab.learning.independence.seam import Level, Test
-from bnlab.learning.knowledge import Arcs, Tiers
-from bnlab.learning.scores.cases import Data
+from bnlab.learning.constraints.separations import Separations, Testing
 
 
-def three_phase(
-    cases: Data,
-    *,
-    seed: int,
-    test: Test | None = None,
-    alpha: Level = 0.01,
-    max_conditioning: Natural = 5,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
-) -> Graph:
+@takes(Testing)
+def three_phase(testing: Testing, *, seed: int) -> Graph:
     """An equivalence class. A p-value stands wherever the authors have mutual information."""
-    knowledge = required, forbidden, tiers
-    with Separations("three_phase", cases, test, alpha, max_conditioning, *knowledge) as tests:
+    with Separations("three_phase", testing) as tests:
         fixed, marginal = tests.required | tests.required.T, tests.log_p.copy()
         pairs = np.argwhere(np.triu(tests.joined() & tests.allowed & ~fixed))
         pairs = pairs[np.argsort(marginal[*pairs.T], kind="stable")].tolist()
@@ -70,6 +57,7 @@ def _separates(
         for side, cut in enumerate(cuts):
             for node in members(cut):
                 cuts[side] |= near[node] & ~(1 << a) & ~(1 << b)
+    cuts = [cut & ~tests.too_late(a, b) for cut in cuts] if tests.has_tiers else cuts
     for cut in sorted(filter(None, cuts), key=int.bit_count)[: 1 if is_wide else 2]:
         strongest = sorted(members(cut), key=lambda one: max(marginal[a, one], marginal[b, one]))
         if _shrinks_to_a_set(tests, a, b, as_set(strongest[: tests.most_given])):

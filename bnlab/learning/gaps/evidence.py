@@ -6,11 +6,13 @@ is then weighed on the rows in which its whole family was recorded.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.frames import Column
 from bnlab.graph import to_matrix
 from bnlab.graph.orders import random_order
@@ -35,18 +37,64 @@ class Scoring(NamedTuple):
     penalty: float = 1.0
 
 
-class Evidence:
-    """The recorded part of some cases. `is_gap[variable, case]` says which values to ignore."""
+class Recorded:
+    """The values that a table holds, as a score reads them."""
 
-    def __init__(self, filled: Cases, is_gap: Matrix, scoring: Scoring) -> None:
-        self._cases, self._is_gap, self._scoring = filled, is_gap, scoring
+    def __init__(self, cases: Cases, scoring: Scoring) -> None:
+        self.is_missing = cases.frame.isna().to_numpy().T  # [variable, case]
+        # Whoever weighs an arc here brings a prior of their own.
+        self.scoring = scoring._replace(score=scoring.score.removeprefix("sparse_"))
+        self._targets = cases.targets
+        # Any value will do in a cell that is never looked at.
+        arrays = [column.array for _, column in cases.frame.items()]
+        for place, is_missing in enumerate(self.is_missing):
+            rows = np.where(is_missing, is_missing.argmin(), np.arange(cases.n_cases))
+            arrays[place] = (
+                np.zeros(cases.n_cases) if is_missing.all() else arrays[place].take(rows)
+            )
+        frame = pd.DataFrame(dict(enumerate(arrays))).set_axis(cases.frame.columns, axis=1)
+        self.columns = read_columns(cases.with_frame(frame, None), scoring.score)
+
+    def gains(self, child: int, parents: Sequence[int]) -> Floats | None:
+        """What each parent adds to the others, on the rows in which the family was recorded.
+
+        Both scores of a difference have the same rows, so losing rows never earns a parent. It is
+        None where too few rows are left.
+        """
+        family, places = [child, *parents], np.arange(1, len(parents) + 1)
+        is_used = ~self.is_missing[family].any(axis=0)
+        if self._targets:
+            is_used &= ~self._targets.is_set(child)
+        if not is_used.any():
+            return None
+        own = [Column(self.columns[i].values[is_used], self.columns[i].n_states) for i in family]
+        data = encode(ReadCases(own), self.scoring.score)
+        scorer = make_scorer(data, *self.scoring[1:], len(places))
+        if (whole := score_family(scorer, 0, places)) == -np.inf:
+            return None
+        return whole - np.array(
+            [score_family(scorer, 0, places[places != gone]) for gone in places]
+        )
+
+
+def read_columns(cases: Cases, score: str) -> list[Column]:
+    """The columns of complete cases, as a score reads them."""
+    if reads_moments(score):
+        return cases.columns(ranked=score == "additive")
+    return list(map(Column, cases.counter.codes, cases.counter.n_states.tolist()))
+
+
+class Evidence:
+    """Draws networks, each with a prior that the last one sets."""
+
+    def __init__(self, recorded: Recorded) -> None:
+        self._recorded, self._n_arcs = recorded, 0
         self._known: dict[tuple[int, ...], Floats] = {}
-        self._n_arcs = 0
 
     def draw_dag(self, filled: Cases, rng: np.random.Generator) -> Matrix:
         """Keep each proposed arc with about its posterior probability, given the child's others."""
-        search = _ON_MOMENTS if reads_moments(self._scoring.score) else _ON_COUNTS
-        dag = to_matrix(boss(filled, seed=int(rng.integers(2**31)), **search)).copy()
+        search = _ON_MOMENTS if reads_moments(self._recorded.scoring.score) else _ON_COUNTS
+        dag = to_matrix(boss(filled, seed=int(rng.integers(2**31)), restarts=0, **search)).copy()
         # A gain passes a logistic draw with the chance that Bayes's rule gives its arc. The prior
         # odds are those of a pair in the last network, so among mere noise an arc needs more.
         odds_against = (math.comb(len(dag), 2) - self._n_arcs + 1) / (self._n_arcs + 1) / _UNSEEN
@@ -73,22 +121,9 @@ class Evidence:
         """`[variable]`: what each parent adds to the others."""
         parents, gains = np.flatnonzero(is_parent), np.zeros(len(is_parent))
         if (family := (child, *parents.tolist())) not in self._known:
-            self._known[family] = self._weigh(np.array(family))
+            found = self._recorded.gains(child, parents.tolist())
+            if found is None:  # the parent that costs most rows is the first to go
+                found = _NO_SUPPORT * (1 + self._recorded.is_missing[parents].mean(axis=1))
+            self._known[family] = found
         gains[parents] = self._known[family]
         return gains
-
-    def _weigh(self, family: Ints) -> Floats:
-        """Both scores of a difference have the same rows, so losing rows never earns a parent."""
-        is_used = ~self._is_gap[family].any(axis=0)
-        if self._cases.targets:
-            is_used &= ~self._cases.targets.is_set(family[0])
-        if is_used.any():
-            read, places = self._cases.columns(), np.arange(1, len(family))
-            own = [Column(read[i].values[is_used], read[i].n_states) for i in family.tolist()]
-            data = encode(ReadCases(own), self._scoring.score)
-            scorer = make_scorer(data, *self._scoring[1:], len(places))
-            if (whole := score_family(scorer, 0, places)) > -np.inf:
-                lesser = [score_family(scorer, 0, places[places != gone]) for gone in places]
-                return whole - np.array(lesser)
-        # Too few rows are left, so the parent that costs most of them is the first to go.
-        return _NO_SUPPORT * (1 + self._is_gap[family[1:]].mean(axis=1))

@@ -15,13 +15,12 @@ import pandas as pd
 from bnlab.core.arrays import Ints, Matrix
 from bnlab.core.frames import Column, DataWarning
 from bnlab.core.progress import silenced, tracked
-from bnlab.learning.gaps.coverage import warn_if_thin
-from bnlab.learning.gaps.evidence import Evidence, Scoring
+from bnlab.learning.gaps.evidence import Evidence, Recorded, Scoring, read_columns
 from bnlab.learning.gaps.models import Model, Variable, basis_of, draw_model
 from bnlab.learning.scores.cases import Cases, ReadCases
-from bnlab.learning.scores.encoded import encode, reads_moments
+from bnlab.learning.scores.encoded import encode
 
-IMPUTING_REVISION = 1  # raise it when the fillings change, and the runs that impute are made again
+IMPUTING_REVISION = 2  # raise it when the fillings change, and the runs that impute are made again
 FILLINGS = 15  # odd, so that a vote has no tie
 _WARM_UP = 4  # rounds before the first
 _SWEEPS = 2, 30  # through the gaps, on each network: the least and the most
@@ -34,20 +33,21 @@ Family = tuple[list[int], Model]  # the child comes first
 
 def fillings(cases: Cases, scoring: Scoring, rng: np.random.Generator) -> Iterator[Cases]:
     """Complete versions of some cases, each of whose columns has a value somewhere."""
-    is_gap = cases.frame.isna().to_numpy().T
+    order = cases.order()  # in which the chain draws, so that the table's own order is of no effect
+    cases, back = cases.of_columns(order), np.argsort(order)
+    recorded = Recorded(cases, scoring)
+    is_gap, evidence = recorded.is_missing, Evidence(recorded)
     chain = _Chain(cases, is_gap, scoring.score, rng)
-    warn_if_thin(cases.names, is_gap)
-    evidence = Evidence(chain.as_read(), is_gap, scoring)
     # Parameters are fitted to the fillings too, so each sweep keeps of the last ones about the
     # share that is missing.
     n_sweeps = np.clip(math.ceil(math.log(_MEMORY, is_gap.mean(axis=1).max())), *_SWEEPS)
-    for step in tracked(range(_WARM_UP + FILLINGS), "filling gaps", "rounds"):
+    for step in tracked(range(_WARM_UP + FILLINGS), "imputing", "rounds"):
         with silenced(), warnings.catch_warnings(action="ignore", category=DataWarning):
             dag = evidence.draw_dag(chain.as_read(), rng)
         for _ in range(n_sweeps):
             chain.sweep(dag)
         if step >= _WARM_UP:
-            yield chain.as_given()
+            yield chain.as_given().of_columns(back)
 
 
 class _Chain:
@@ -62,10 +62,7 @@ class _Chain:
             arrays.append(column.array.take(donors))
         first = self._labelled(arrays)
         encode(first, score)  # which refuses what the learner would, before the work is done
-        if reads_moments(score):
-            columns = first.columns()
-        else:
-            columns = list(map(Column, first.counter.codes, first.counter.n_states))
+        columns = read_columns(first, score)
         self._variables: list[Variable] = []
         self._given: list[Any] = []  # [variable][level], as is the next
         self._read: list[Column] = []
@@ -120,7 +117,4 @@ class _Chain:
     def _labelled(self, arrays: list[Any]) -> Cases:
         frame = pd.DataFrame(dict(enumerate(arrays)), copy=False)
         frame.index, frame.columns = self._cases.frame.index, self._cases.frame.columns
-        filled = self._cases.with_frame(frame, self._cases.targets)
-        # Repeating some whole numbers must not make a measurement look like states.
-        filled.has_measurements = self._cases.has_measurements
-        return filled
+        return self._cases.with_frame(frame, self._cases.targets)

@@ -6,10 +6,11 @@ from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from bnlab.core.frames import DataWarning, to_columns
+from bnlab.core.frames import DataWarning, column_type, without_arrow
 from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.imputation import fillings
+from bnlab.learning.gaps.imputation import FILLINGS, fillings
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import reads_moments
 from bnlab.learning.scores.warning import listed, warn
@@ -17,6 +18,34 @@ from bnlab.learning.scores.warning import listed, warn
 T = TypeVar("T")
 Incomplete = Literal["drop", "state", "impute"]
 _GAP = "(missing)"
+_MOST_LOST = 0.1  # the share of rows that may be left out unasked
+
+
+def usual_treatment(is_incomplete: NDArray[np.bool_]) -> Incomplete:
+    """Leave out the rows that have a missing value if they are a tenth or fewer, or else impute."""
+    return "impute" if is_incomplete.sum() > _MOST_LOST * len(is_incomplete) else "drop"
+
+
+def treatment_of(cases: Cases, incomplete: Incomplete | None) -> Incomplete | None:
+    """The one that was asked for, or else the usual one. None if no value is missing."""
+    if not cases.has_gaps:
+        return None
+    return incomplete or usual_treatment(_incomplete_rows(cases))
+
+
+def treatment_notes(cases: Cases, incomplete: Incomplete | None) -> list[str]:
+    """A sentence on what a treatment does to some cases."""
+    if incomplete is None or not (is_incomplete := _incomplete_rows(cases)).any():
+        return []
+    done = {
+        "drop": "Those rows were left out",
+        "impute": f"They were imputed {FILLINGS} times",
+        "state": "They counted as a state",
+    }
+    return [
+        f"There are missing values in {is_incomplete.sum():,} of {len(is_incomplete):,} rows. "
+        f"{done[incomplete]} (incomplete={incomplete!r})."
+    ]
 
 
 def on_complete(
@@ -27,7 +56,7 @@ def on_complete(
     seed: int,
 ) -> list[T]:
     """What `action` gives on each complete version of some cases. `scoring` is the learner's."""
-    if incomplete is None or not cases.has_gaps:
+    if (incomplete := treatment_of(cases, incomplete)) is None:
         return [action(cases)]
     cases = _without_blanks(cases)
     versions: Iterable[Cases]
@@ -46,6 +75,12 @@ def on_complete(
                 warnings.simplefilter("ignore", DataWarning)
             found.append(action(version))
     return found
+
+
+def _incomplete_rows(cases: Cases) -> NDArray[np.bool_]:
+    """Which rows have a missing value. Rows and columns that have no value do not count."""
+    is_missing = cases.frame.isna().to_numpy()
+    return is_missing[np.ix_(~is_missing.all(axis=1), ~is_missing.all(axis=0))].any(axis=1)
 
 
 def _without_blanks(cases: Cases) -> Cases:
@@ -68,23 +103,23 @@ def _complete_rows(cases: Cases) -> Cases:
     is_complete = cases.frame.notna().all(axis=1).to_numpy()
     if not is_complete.any():
         raise ValueError(
-            f"incomplete='drop' leaves nothing, since all {len(is_complete):,} rows have a gap: "
-            "use 'impute'"
+            f"incomplete='drop' leaves nothing, since all {len(is_complete):,} rows have a "
+            "missing value: use 'impute'"
         )
     return cases.of_rows(is_complete)
 
 
 def _with_gap_states(cases: Cases, score: str) -> Cases:
-    frame, reads_numbers = cases.frame.copy(), cases.has_measurements or reads_moments(score)
-    for place, (name, column) in enumerate(cases.frame.items()):
+    frame = without_arrow(cases.frame)
+    for place, (name, column) in enumerate(list(frame.items())):
         if not column.hasnans:
             continue
-        if reads_numbers and not to_columns(column.dropna().to_frame())[0].n_states:
+        if reads_moments(score) and column_type(column) == "continuous":
             raise ValueError(
-                f"column {name!r} is a measurement, so incomplete='state' has no state to give its "
-                "gaps: use 'impute', bin it, or declare it with .astype('category')"
+                f"column {name!r} is continuous, so incomplete='state' has no state to give its "
+                "missing values: use 'impute', bin it, or declare it with .astype('category')"
             )
-        values, label = pd.Categorical(column), _GAP
+        values, label = pd.Categorical(column).as_unordered(), _GAP
         while label in values.categories:
             label += "'"
         frame.isetitem(place, values.add_categories([label]).fillna(label))

@@ -19,6 +19,8 @@ from bnlab.learning.scores.counts.counter import (
 
 _MORE_BIT_CELLS = 4096
 _MOST_BIAS = 0.25  # standard deviations
+_RARE = 10  # a state is rare if at most one case in so many has it
+_FEW = 5  # expected cases, under which Cochran (1954) distrusts the statistic
 
 
 class CountTester(NamedTuple):
@@ -72,7 +74,7 @@ def _pearson(c: Counter, n_cells: int, other: int, is_counted: bool) -> float:
             last += 1
         if n_seen > 1:
             if is_counted:
-                total, n_columns = _from_counts(c, first, last, other)
+                total, n_columns = _from_counts(c, first, last, other, n_cases)
             else:
                 total, n_columns = _from_cases(c, first, last, other, start, n_cases)
             statistic += n_cases * (total - 1)
@@ -83,7 +85,7 @@ def _pearson(c: Counter, n_cells: int, other: int, is_counted: bool) -> float:
 
 
 @inlined
-def _from_counts(c: Counter, first: int, last: int, other: int) -> tuple[float, int]:
+def _from_counts(c: Counter, first: int, last: int, other: int, n_cases: int) -> tuple[float, int]:
     """That sum over some cells, and the states of `other` that they show, after `count_bits`."""
     n_states, total, n_columns = c.n_states[other], 0.0, 0
     for state in range(n_states):
@@ -91,7 +93,7 @@ def _from_counts(c: Counter, first: int, last: int, other: int) -> tuple[float, 
         n_columns += column > 0
         for cell in range(first, last):
             count = c.cell_counts[cell * n_states + state]
-            total += count * count / max(column * c.cell_size[cell], 1)
+            total += _term(count, c.cell_size[cell], column, n_cases)
     return total, n_columns
 
 
@@ -111,8 +113,22 @@ def _from_cases(
             in_cell[codes[case]] += 1
         start += c.cell_size[cell]
         for state in seen[:n_columns]:
-            total += in_cell[state] ** 2 / (in_row[state] * c.cell_size[cell])
+            total += _term(in_cell[state], c.cell_size[cell], in_row[state], n_cases)
             in_cell[state] = 0
     for i in range(n_columns + 1):
         in_row[seen[i]] = seen[i] = 0
     return total, n_columns
+
+
+@inlined
+def _term(count: int, row: int, column: int, n_cases: int) -> float:
+    """A cell's O² / (row x column), but with Poisson's deviance where two rare states meet.
+
+    There Pearson's (O - E)² / E takes a single case for proof of dependence.
+    """
+    term = count * count / max(row * column, 1)
+    if _RARE * max(row, column) <= n_cases and row * column < min(count, _FEW) * n_cases:
+        expected = row * column / n_cases
+        deviance = 2 * (count * math.log(count / expected) - count + expected)
+        term -= ((count - expected) ** 2 / expected - deviance) / n_cases
+    return term

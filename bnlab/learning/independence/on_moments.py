@@ -33,6 +33,7 @@ class MomentTester(NamedTuple):
     curves: Ints  # the waves of its curve here,
     ends: Ints  # and those that are used end here
     n_cases: int
+    overstatement: Floats
     columns: Ints  # scratch: the stack
     factor: Floats  # scratch, with one over each pivot's root on the diagonal
     log_p: Floats
@@ -46,7 +47,9 @@ def moment_tester(m: Moments, most_given: int) -> MomentTester:
     depth = np.sort(ends - starts)[::-1][: most_given + 2].sum()
     scratch = np.empty(depth, dtype=np.int64), np.empty((depth, depth))
     log_p = np.full(len(starts), -np.inf)
-    return MomentTester(m.correlations, m.is_live, starts, curves, ends, m.n_cases, *scratch, log_p)
+    return MomentTester(
+        m.correlations, m.is_live, starts, curves, ends, m.n_cases, m.overstatement, *scratch, log_p
+    )
 
 
 def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
@@ -57,25 +60,27 @@ def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
     lines, waves = (t.starts[root], t.curves[root]), (t.curves[root], t.ends[root])
     top = _stack(t, lines, depth)[0]
     for other in others:
+        factor = t.overstatement[root, other]
         if t.ends[root] - lines[0] == 1 == t.ends[other] - t.starts[other]:
-            t.log_p[other] = _fisher(t, other, depth) if top > depth else 0.0
+            t.log_p[other] = _fisher(t, other, depth, factor) if top > depth else 0.0
             continue
         own, own_waves = (t.starts[other], t.curves[other]), (t.curves[other], t.ends[other])
-        straight = log_tail(*_wilks(t, lines, own, depth))
+        statistic, freedom = _wilks(t, lines, own, depth)
+        straight = log_tail(statistic / factor, freedom)
         forth, n_forth = _wilks(t, own_waves, lines, _stack(t, own, depth)[0])
         back, n_back = _wilks(t, waves, own, _stack(t, lines, depth)[0])
-        bent = log_tail(forth + back - _MISFIT * math.sqrt(t.n_cases), n_forth + n_back)
+        bent = log_tail((forth + back) / factor - _MISFIT * math.sqrt(t.n_cases), n_forth + n_back)
         t.log_p[other] = min(straight, bent)
 
 
 @inlined
-def _fisher(t: MomentTester, other: int, depth: int) -> float:
+def _fisher(t: MomentTester, other: int, depth: int, factor: float) -> float:
     """Fisher's z, for a variable and the column at `depth`, given those below."""
     left = _push(t, t.starts[other], depth + 1)
     shared = t.factor[depth + 1, depth] ** 2
     if left + shared <= FLOOR:
         return 0.0
-    squared, weight = shared / (max(left, FLOOR**2) + shared), t.n_cases - depth - 3
+    squared, weight = shared / (max(left, FLOOR**2) + shared), (t.n_cases - depth - 3) / factor
     # atanh(r) is at least r + r³/3, and the log of the tail past z at most -z²/2.
     bound = -weight * squared * (1 + squared / 3) ** 2 / 2
     if bound < t.log_p[other]:

@@ -7,21 +7,19 @@ from pydantic import Field
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import by_class, kernel
-from bnlab.core.frames import MeasurementError
+from bnlab.core.frames import ContinuousError
 from bnlab.learning.independence.on_counts import CountTester, count_tester, on_counts
 from bnlab.learning.independence.on_moments import MomentTester, moment_tester, on_moments
 from bnlab.learning.scores.cases import Data, Layers, as_cases
-from bnlab.learning.scores.copies import copies_among
 from bnlab.learning.scores.encoded import Encoded, encode
 from bnlab.learning.scores.moments.doubts import warn_of_columns
-from bnlab.learning.scores.warning import listed, warn
 
 Test = Literal["chi_squared", "fisher_z", "additive"]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Tester = CountTester | MomentTester
 """One test on one data set. `log_p[v]` is where `test_others` reports on variable v."""
 
-READS_AS = {"chi_squared": "bdeu", "fisher_z": "gaussian_bic", "additive": "additive"}
+READS_AS = {"chi_squared": "qnml", "fisher_z": "gaussian_bic", "additive": "additive"}
 
 
 def default_test(has_measurements: bool) -> str:
@@ -35,10 +33,10 @@ def encode_for(data: Data, test: str | None) -> Encoded:
     try:
         score = READS_AS[test or default_test(cases.has_measurements)]
         return encode(cases.observed_for("a test of independence"), score)
-    except MeasurementError as error:
+    except ContinuousError as error:
         cause = str(error).partition(". The scores")[0]
-        raise MeasurementError(
-            f"{cause}. The tests 'additive' and 'fisher_z' take measurements."
+        raise ContinuousError(
+            f"{cause}. The tests 'additive' and 'fisher_z' take continuous variables."
         ) from None
 
 
@@ -48,11 +46,6 @@ def make_tester(data: Encoded, most_given: int) -> Tester:
         (moments,) = data.summary.moments
         warn_of_columns(data.names, moments)
         return moment_tester(moments, most_given)
-    if copies := copies_among(dict(enumerate(data.summary.codes))):
-        warn(
-            f"the columns {listed(data.names, copies)} copy each other, so given one its copy "
-            "seems independent of everything, and both lose their edges: keep only one of each"
-        )
     return count_tester(data.summary)
 
 

@@ -7,6 +7,7 @@ leaves the rest their weights. So a tier rules out parent sets, and never an ord
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,23 +16,28 @@ from pydantic import AfterValidator
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.options import Natural, Positive, Seed, Share, check_options, generator
+from bnlab.core.options import Positive, Seed, Share, check_options, generator, takes
 from bnlab.core.plugins import whole_seed
-from bnlab.graph import from_matrix, mark_pairs
+from bnlab.graph import from_matrix, mark_pairs, to_matrix
 from bnlab.graph.orders import add_arcs
 from bnlab.learning.answers import Answer
 from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.treatments import Incomplete, on_complete
-from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
+from bnlab.learning.gaps.support import supported_shares
+from bnlab.learning.gaps.treatments import Incomplete, on_complete, treatment_notes, treatment_of
+from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
 from bnlab.learning.posterior.families import Posterior, score_families, thin
 from bnlab.learning.posterior.order_chains import AGREED, CHAINS, Chain, sample_orders
 from bnlab.learning.posterior.order_sums import sum_orders
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Cases, Data, as_cases
-from bnlab.learning.scores.encoded import Encoded, default_score, encode
+from bnlab.learning.scores.cases import Cases
+from bnlab.learning.scores.encoded import Encoded, encode, reads_moments
 from bnlab.learning.scores.seam import check_score, make_scorer
+from bnlab.learning.searches.boss import boss
+from bnlab.learning.searches.problem import Cap, Problem
 
 MOST_EXACT = 15
+USUAL_PARENTS, MOST_PARENTS = 3, limits.ADVICE_PARENTS  # the range of an automatic cap
+_MOST_FAMILIES = 1_000_000  # to which that cap rises: six parents of 20 variables
 _KEPT = 1e-3  # the odds to which families are thinned at once, to save memory
 
 
@@ -57,7 +63,7 @@ def edge_probabilities(
     score: BayesianScore | None = None,
     equivalent_sample_size: Positive = 1.0,
     penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
+    max_parents: Cap = "auto",
     required: Arcs = None,
     forbidden: Arcs = None,
     tiers: Tiers = None,
@@ -120,22 +126,24 @@ def edge_probabilities(
         "incomplete": incomplete,
     }
     options = check_options(edge_probabilities, given)
-    check_posterior(**options)
-    arcs = _arcs(Cases(data, targets), whole_seed(seed), **options)
-    return pd.DataFrame(arcs, index=data.columns, columns=data.columns)
+    cases, incomplete, cap = (
+        Cases(data, targets),
+        options.pop("incomplete"),
+        options.pop("max_parents"),
+    )
+    arcs, _ = _arcs(Problem(cases, **options), cap, incomplete, whole_seed(seed))
+    found = pd.DataFrame(arcs, index=data.columns, columns=data.columns)
+    found.attrs["notes"] = treatment_notes(cases, treatment_of(cases, incomplete))
+    return found
 
 
+@takes(Problem)
 def posterior(
-    cases: Data,
+    problem: Problem,
     *,
     seed: int,
     score: BayesianScore | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
+    max_parents: Cap = "auto",
     threshold: Share = 0.5,
     incomplete: Incomplete | None = None,
 ) -> Answer:
@@ -143,12 +151,17 @@ def posterior(
 
     A pair's score is the probability of an edge, either way round.
     """
-    cases = as_cases(cases)
-    scoring, knowledge = (score, equivalent_sample_size, penalty), (required, forbidden, tiers)
-    arcs = _arcs(cases, seed, *scoring, max_parents, *knowledge, incomplete)
-    given = np.argwhere(mark_pairs(cases.names, required or ())).tolist()
-    graph = from_matrix(cases.names, likely_arcs(arcs, threshold, max_parents, given))
-    return Answer(graph, scores=arcs + arcs.T)
+    arcs, cap = _arcs(replace(problem, score=score), max_parents, incomplete, seed)
+    names = problem.cases.names
+    given = np.argwhere(mark_pairs(names, problem.required or ())).tolist()
+    return Answer(
+        from_matrix(names, likely_arcs(arcs, threshold, cap, given)), scores=arcs + arcs.T
+    )
+
+
+def default_bayesian_score(has_measurements: bool) -> str:
+    """The score of a posterior where none is given."""
+    return "additive" if has_measurements else "bdeu"
 
 
 def likely_arcs(
@@ -167,17 +180,30 @@ def likely_arcs(
     return add_arcs(len(arcs), [*required, *wanted, *turned], max_parents)
 
 
-def check_posterior(max_parents: int | None, n_variables: int = 1, **options: Any) -> None:
+def check_posterior(max_parents: Cap, n_variables: int = 1, **options: Any) -> None:
     """Refuse a problem that is too large."""
     if options:
         check_score(**options)
-    limits.require_few_families(
-        n_variables,
-        max_parents,
-        limits.POSTERIOR_VARIABLES,
-        limits.POSTERIOR_FAMILIES,
-        "a posterior",
-    )
+    limits.require_within(n_variables, limits.POSTERIOR_VARIABLES, "variables for a posterior")
+    cap = USUAL_PARENTS if max_parents == "auto" else max_parents
+    limits.require_few_families(n_variables, cap, limits.POSTERIOR_FAMILIES, "a posterior")
+
+
+def parents_needed(cases: Cases, score: str, known: dict[str, Any], seed: int) -> int:
+    """The most parents of a variable in a search that may pass the highest automatic cap by one.
+
+    On discrete data it uses `mdl`, since Bayesian scores reward parents that leave tables empty.
+    """
+    most_required = int(mark_pairs(cases.names, known.get("required") or ()).sum(axis=0).max())
+    score, most = score if reads_moments(score) else "mdl", max(MOST_PARENTS + 1, most_required)
+    found = boss(cases, seed=seed, score=score, max_parents=most, restarts=0, **known)
+    return int(to_matrix(found).sum(axis=0).max())
+
+
+def parents_allowed(needed: int, n_variables: int) -> int:
+    """The usual cap, or as many as are `needed` as far as the parent sets stay few."""
+    affordable = limits.most_parents(n_variables, _MOST_FAMILIES)
+    return max(min(needed, affordable, MOST_PARENTS), USUAL_PARENTS)
 
 
 def infer(
@@ -226,30 +252,36 @@ def taking_part(data: Encoded, knowledge: Knowledge) -> Ints:
 
 
 def _arcs(
-    cases: Cases,
-    seed: int,
-    score: str | None,
-    equivalent_sample_size: float,
-    penalty: float,
-    max_parents: int | None,
-    required: Any,
-    forbidden: Any,
-    tiers: Any,
-    incomplete: Incomplete | None,
-) -> Floats:
-    """The probability of every arc, as `[parent, child]` over all the columns."""
-    score, rng = score or default_score(cases.has_measurements), generator(seed)
-    check_score(score, equivalent_sample_size, penalty)
+    problem: Problem, max_parents: Cap, incomplete: Incomplete | None, seed: int
+) -> tuple[Floats, int | None]:
+    """The probability of every arc, as `[parent, child]` over all the columns; and the cap."""
+    cases, rng = problem.cases, generator(seed)
+    score = problem.score or default_bayesian_score(cases.has_measurements)
+    scoring = Scoring(score, problem.equivalent_sample_size, problem.penalty)
+    known = {option: getattr(problem, option) for option in OPTIONS}
+    required = as_matrices(cases.names, **known)[0]
+    n_varying = int((cases.frame.nunique() > 1).sum()) if cases.has_gaps else 1
+    check_posterior(max_parents, n_varying, **scoring._asdict())  # before any imputing
+    cap: Any = max_parents
 
     def arcs_of(complete: Cases) -> Floats:
-        data = encode(complete, score)
-        knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
-        arcs, variables = np.zeros((len(data.names),) * 2), taking_part(data, knowledge)
-        if len(variables) > 1 and max_parents != 0:
-            found = infer(data, rng, equivalent_sample_size, penalty, knowledge).arcs
+        nonlocal cap
+        own = replace(problem, cases=complete, score=score)
+        arcs, variables = np.zeros(required.shape), taking_part(own.data, own.knowledge)
+        check_posterior(cap, len(variables))
+        if cap == "auto":  # the first version sets it for all
+            needed = parents_needed(complete, score, known, seed)
+            cap = max(
+                parents_allowed(needed, max(len(variables), 1)), int(required.sum(axis=0).max())
+            )
+        knowledge = replace(own, max_parents=cap).knowledge
+        if len(variables) > 1 and cap != 0:
+            found = infer(own.data, rng, *scoring[1:], knowledge).arcs
             found /= np.maximum(found + found.T, 1)  # against rounding
             arcs[np.ix_(variables, variables)] = found
         return arcs
 
-    scoring = Scoring(score, equivalent_sample_size, penalty)
-    return np.mean(on_complete(arcs_of, cases, incomplete, scoring, seed), axis=0)
+    arcs = np.mean(on_complete(arcs_of, cases, incomplete, scoring, seed), axis=0)
+    if treatment_of(cases, incomplete) == "impute":
+        arcs *= supported_shares(cases, scoring, arcs, required)
+    return arcs, cap

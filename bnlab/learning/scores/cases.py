@@ -11,15 +11,17 @@ from bnlab.core import limits
 from bnlab.core.arrays import Ints
 from bnlab.core.frames import (
     Column,
-    GapError,
-    MeasurementError,
+    ContinuousError,
     column_names,
-    has_measurements,
+    has_missing,
+    is_discrete,
     to_columns,
+    to_levels,
     to_table,
 )
 from bnlab.core.progress import tracked
 from bnlab.core.targets import Targets, TargetsWarning, group_targets, targets_of
+from bnlab.learning.scores.column_order import canonical_order
 from bnlab.learning.scores.counts.counter import Counter, make_counter
 from bnlab.learning.scores.moments.summary import Moments, make_moments
 from bnlab.learning.scores.warning import warn
@@ -43,11 +45,18 @@ class Cases:
         """Some of the cases."""
         return self.with_frame(self.frame.iloc[rows], self.targets and self.targets.of_rows(rows))
 
+    def of_columns(self, places: Ints) -> "Cases":
+        """Some of the variables, in the order given."""
+        return self.with_frame(
+            self.frame.iloc[:, places], self.targets and self.targets.among(places)
+        )
+
     def with_frame(self, frame: pd.DataFrame, targets: Targets | None) -> "Cases":
-        """Other cases of the same variables, which need no checking."""
+        """Cases that were made from these. They need no checking, and keep the default score."""
         other = Cases.__new__(Cases)
-        other.frame, other.names = frame, self.names
+        other.frame, other.names = frame, tuple(frame.columns.tolist())
         other.n_cases, other.targets = len(frame), targets
+        other.has_measurements = self.has_measurements
         return other
 
     def observed_for(self, user: str) -> "Cases":
@@ -73,25 +82,32 @@ class Cases:
     @functools.cached_property
     def has_gaps(self) -> bool:
         """Whether any value is missing."""
-        return bool(self.frame.isna().any(axis=None))
+        return has_missing(self.frame)
 
     @functools.cached_property
     def has_measurements(self) -> bool:
-        """Whether some column cannot be counted. It refuses one that no score can read."""
-        try:
-            self.counter  # noqa: B018  # quicker than asking first, where the answer is no
-        except (MeasurementError, GapError):
-            return has_measurements(self.frame)
-        return False
+        """Whether some column is continuous."""
+        return not is_discrete(self.frame)
+
+    def levels(self) -> list[Column]:
+        """Each column by its type, with any missing values."""
+        return to_levels(self.frame)
+
+    def order(self) -> Ints:
+        """The variables, in an order that their values decide."""
+        return canonical_order(
+            self.levels(), lambda place: str(self.frame.iloc[:100, place].tolist())
+        )
 
     @functools.cached_property
     def counter(self) -> Counter:
         """Every column as states."""
         try:
             _, codes, n_states = to_table(self.frame)
-        except MeasurementError as error:
-            raise MeasurementError(
-                f"{error}. The scores 'additive', 'gaussian_bic' and 'bge' take measurements."
+        except ContinuousError as error:
+            raise ContinuousError(
+                f"{error}. The scores 'additive', 'gaussian_bic' and 'bge' take continuous "
+                "variables."
             ) from None
         return make_counter(codes, n_states, self.targets)
 
@@ -105,12 +121,12 @@ class Cases:
         """Those of the normal scores and their curves."""
         return self._layers(ranked=True)
 
-    def columns(self) -> list[Column]:
+    def columns(self, *, ranked: bool = False) -> list[Column]:
         """As the scores on moments read them."""
-        return to_columns(self.frame)
+        return to_columns(self.frame, ranked=ranked)
 
     def _layers(self, *, ranked: bool) -> Layers:
-        columns, n = self.columns(), len(self.names)
+        columns, n = self.columns(ranked=ranked), len(self.names)
         found = [make_moments(self.names, columns, ranked=ranked)]
         if self.targets is None:
             return Layers(found, np.zeros(n, dtype=np.int64))
@@ -145,9 +161,13 @@ class ReadCases(Cases):
         self._columns, self.names = columns, tuple(range(len(columns)))
         self.n_cases, self.targets = len(columns[0].values), targets
 
-    def columns(self) -> list[Column]:
+    def columns(self, *, ranked: bool = False) -> list[Column]:
         """Those that were given."""
         return self._columns
+
+    def order(self) -> Ints:
+        """That in which they were given."""
+        return np.arange(len(self.names))
 
     @functools.cached_property
     def counter(self) -> Counter:

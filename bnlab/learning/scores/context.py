@@ -3,7 +3,9 @@
 import functools
 from typing import Any
 
-from bnlab.core.targets import Targets
+import numpy as np
+
+from bnlab.core.arrays import Ints
 from bnlab.learning.scores.cases import Cases, Layers
 from bnlab.learning.scores.moments.summary import partial_moments
 
@@ -17,15 +19,17 @@ class WithinContext(Cases):
     def __init__(self, whole: Cases, n_variables: int) -> None:
         self._whole, self.has_measurements = whole, True
         self.frame, self.names = whole.frame.iloc[:, :n_variables], whole.names[:n_variables]
-        self.n_cases, self.targets = whole.n_cases, whole.targets
-        if whole.targets:
-            self.targets = Targets(
-                whole.targets.experiments[:, :n_variables], whole.targets.of_case
-            )
+        self.n_cases = whole.n_cases
+        self.targets = whole.targets and whole.targets.among(np.arange(n_variables))
 
     def of_rows(self, rows: Any) -> Cases:
         """Some of the cases."""
         return WithinContext(self._whole.of_rows(rows), len(self.names))
+
+    def of_columns(self, places: Ints) -> Cases:
+        """Some of the variables, with the same context."""
+        context = np.arange(len(self.names), len(self._whole.names))
+        return WithinContext(self._whole.of_columns(np.append(places, context)), len(places))
 
     @functools.cached_property
     def moments(self) -> Layers:

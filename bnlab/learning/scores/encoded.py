@@ -27,6 +27,7 @@ class Encoded(NamedTuple):
     sizes: Floats  # [variable]; a child can be scored while those of its parents add up to no more
     room: Floats  # than this
     effort: int  # what it takes to score one family, in cases counted
+    n_columns: int  # of the whole table, which a prior on parents goes by
     weight: float = 1.0  # what a case counts for, in the scores that a posterior takes
 
     def coarsened(self, most: float) -> "Encoded":
@@ -46,9 +47,11 @@ class Encoded(NamedTuple):
         return np.ptp(self.summary.codes, axis=1) > 0
 
 
-def default_score(has_measurements: bool) -> str:
-    """The score that is used where none is given."""
-    return "additive" if has_measurements else "bdeu"
+def default_score(has_measurements: bool, equivalent_sample_size: float = 1.0) -> str:
+    """The score that is used where none is given. Only BDeu has an equivalent sample size."""
+    if has_measurements:
+        return "additive"
+    return "sparse_qnml" if equivalent_sample_size == 1 else "bdeu"
 
 
 def reads_moments(score: str) -> bool:
@@ -63,7 +66,9 @@ def encode(data: Data, score: str | None) -> Encoded:
     if not reads_moments(score):
         c, room = cases.counter, np.full(len(names), np.log(CONFIGURATIONS) - 1e-9)
         n_states, effort = c.n_states[:-1], cases.n_cases
-        return Encoded(names, score, c, n_states > 1, c.n_scored, np.log(n_states), room, effort)
+        return Encoded(
+            names, score, c, n_states > 1, c.n_scored, np.log(n_states), room, effort, len(names)
+        )
     layers = cases.rank_moments if score == "additive" else cases.moments
     m = layers.moments[0]
     n_scored = cases.targets.n_unset() if cases.targets else np.full(len(names), m.n_cases)
@@ -76,7 +81,9 @@ def encode(data: Data, score: str | None) -> Encoded:
                 "measurements: use 'additive' or 'gaussian_bic'"
             )
     sizes = m.n_lines.astype(float)
-    return Encoded(names, score, layers, m.can_vary, n_scored, sizes, room, _MOMENTS_EFFORT)
+    return Encoded(
+        names, score, layers, m.can_vary, n_scored, sizes, room, _MOMENTS_EFFORT, len(names)
+    )
 
 
 def warn_of_sums(data: Data) -> None:

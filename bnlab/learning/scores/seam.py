@@ -23,6 +23,8 @@ variable, whatever the extras: with it added or, for a parent, without it.
 """
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
+_MOST_IN_FULL = 12  # variables, on which estimates would save little
+_WIDE_DEPTH = 100  # columns in the largest regression that is used for estimates
 _STRIDE_WORK = 200_000_000  # values looked at, which take a tenth of a second or so
 
 
@@ -45,7 +47,12 @@ def make_scorer(
     check_score(data.score, equivalent_sample_size, penalty)
     if not isinstance(data.summary, Layers):
         return scorers.count_scorer(
-            data.summary, data.score, equivalent_sample_size, max_parents, data.weight
+            data.summary,
+            data.score,
+            equivalent_sample_size,
+            max_parents,
+            data.weight,
+            data.n_columns,
         )
     most = len(data.names) - 1
     cap = most if max_parents is None else min(max_parents, most)
@@ -54,8 +61,17 @@ def make_scorer(
     doubts.warn_of_few_cases(moments[0], data.score, cap)
     has_blocks = len(moments[0].correlations) > len(data.names)
     moments = [m._replace(n_cases=math.ceil(data.weight * m.n_cases)) for m in moments]
-    found = [moment_scorer(m, data.score, penalty, cap, has_blocks) for m in moments]
+    found = [
+        moment_scorer(m, data.score, penalty, cap, has_blocks, data.n_columns) for m in moments
+    ]
     return found[0] if len(found) == 1 else layers.layered(found, layer_of)
+
+
+def with_estimates(scorer: Scorer) -> Scorer:
+    """A quicker scorer, for a search that needs only each family's own score to be exact."""
+    if isinstance(scorer, BlockScorer) and scorer.blank > _MOST_IN_FULL:
+        return scorer._replace(wide=np.empty((_WIDE_DEPTH, len(scorer.matrix))))
+    return scorer
 
 
 def offsets(data: Encoded, penalty: float) -> Floats:

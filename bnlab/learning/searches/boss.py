@@ -14,51 +14,44 @@ from pydantic import Field
 
 from bnlab.core import limits
 from bnlab.core.arrays import Ints
-from bnlab.core.options import Natural, Positive
+from bnlab.core.options import Natural, takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.orders import nearest_order
-from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import TIE, make_scorer, stride
+from bnlab.learning.scores.seam import TIE, stride, with_estimates
 from bnlab.learning.searches.neighbours import make_neighbours
 from bnlab.learning.searches.placing import NOW, PARENT, Ordering, improve, make_ordering
+from bnlab.learning.searches.problem import Problem
 
 _SLOTS_PER_CHILD = 500
 _ROWS_PER_MOVE = 100  # roughly
+_RESTART_WORK = 400_000_000  # values looked at, which take a second or so
 _IDLE_PASSES = 2  # a pass that gains nothing can still have led to an order from which one does
 
 Improve = Callable[[Ints, bool], None]
 
 
+@takes(Problem)
 def boss(
-    cases: Data,
+    problem: Problem,
     *,
     seed: int,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
-    restarts: Annotated[Natural, Field(le=limits.RESTARTS)] = 0,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
+    restarts: Annotated[Natural, Field(le=limits.RESTARTS)] | None = None,
 ) -> Graph:
     """Move each variable to its best place in an order until none gains, and return its DAG.
 
     Each restart swaps about ln(n) random pairs in the best order so far, and searches from there.
+    No choice goes by the position of a column.
     """
-    data = encode(cases, score)
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    data, scorer, knowledge = problem.data, with_estimates(problem.scorer), problem.knowledge
     n, rng = len(data.names), np.random.default_rng(seed)
     o, steps = make_ordering(knowledge), max(1, stride(data) // _ROWS_PER_MOVE)
     change = functools.partial(improve, scorer, make_neighbours(knowledge, _SLOTS_PER_CHILD), o)
-    _first_order(o, change, rng.permutation(n))
+    _first_order(o, change, problem.cases.order()[rng.permutation(n)])
     best_score = _search(o, change, steps)
     order, marks = o.order.copy(), o.marks[NOW].copy()
+    if restarts is None:  # small tables need few, and large ones would take long
+        restarts = min(n * n // 4, _RESTART_WORK // (n * n * (data.effort + 100)))
     for _ in tracked(range(restarts), "boss", "restarts"):
         swapped = order.copy()
         for pair in rng.integers(n, size=(math.ceil(math.log(n)), 2)):
@@ -66,8 +59,8 @@ def boss(
         o.order[:], o.marks[NOW] = nearest_order(knowledge.before, swapped), marks
         o.ranks[o.order] = 2 * np.arange(n)
         change(o.order, False)
-        if (reached := _search(o, change, steps)) > best_score + TIE:
-            best_score, order, marks = reached, o.order.copy(), o.marks[NOW].copy()
+        if (reached := _search(o, change, steps)) > best_score - TIE:
+            best_score, order, marks = max(reached, best_score), o.order.copy(), o.marks[NOW].copy()
     return from_matrix(data.names, marks.T == PARENT)
 
 

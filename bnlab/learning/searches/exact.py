@@ -3,6 +3,7 @@
 Sets of variables are the bits of an int.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,44 +12,34 @@ from numpy.typing import NDArray
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import allow_interrupt, inlined, kernel, popcount
-from bnlab.core.options import Natural, Positive
+from bnlab.core.options import takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data
-from bnlab.learning.scores.encoded import encode
 from bnlab.learning.scores.seam import (
     TIE,
     Scorer,
     check_score,
-    make_scorer,
     score_extras,
     score_family,
 )
+from bnlab.learning.searches.problem import Cap, Problem
 
 Bytes = NDArray[np.uint8]
 _SETS_AT_A_TIME = 2**18
 
 
-def exact(
-    cases: Data,
-    *,
-    seed: int,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
-) -> Graph:
-    """One of the DAGs of highest score. Time and memory double with each variable."""
-    data = encode(cases, score)
-    n = len(data.names)
+@takes(Problem)
+def exact(problem: Problem, *, seed: int, max_parents: Cap = "auto") -> Graph:
+    """One of the DAGs of highest score. Time and memory double with each variable.
+
+    By default parents have no cap on up to 20 variables, and on more the highest that is allowed.
+    """
+    n = len(problem.cases.names)
     check_exact(n_variables=n, max_parents=max_parents)
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    if max_parents == "auto":
+        max_parents = limits.most_parents(n, limits.EXACT_FAMILIES)
+    problem = replace(problem, max_parents=max_parents)
+    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
     bit = 1 << np.arange(n, dtype=np.int64)
     table, marks = np.empty(1 << n), np.empty(1 << n, dtype=np.uint8)
     sets, scores = [], []
@@ -76,13 +67,15 @@ def exact(
     return from_matrix(data.names, matrix)
 
 
-def check_exact(max_parents: int | None, n_variables: int = 1, **options: Any) -> None:
+def check_exact(max_parents: Cap, n_variables: int = 1, **options: Any) -> None:
     """Refuse a problem that is too large to solve."""
     if options:
         check_score(**options)
-    limits.require_few_families(
-        n_variables, max_parents, limits.EXACT_VARIABLES, limits.EXACT_FAMILIES, "the exact search"
-    )
+    limits.require_within(n_variables, limits.EXACT_VARIABLES, "variables for the exact search")
+    if max_parents != "auto":
+        limits.require_few_families(
+            n_variables, max_parents, limits.EXACT_FAMILIES, "the exact search"
+        )
 
 
 @kernel

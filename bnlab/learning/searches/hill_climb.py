@@ -8,15 +8,13 @@ from pydantic import PlainValidator
 from bnlab.core.arrays import Ints
 from bnlab.core.compiling import inner, kernel
 from bnlab.core.names import require_same_names, unknown
-from bnlab.core.options import Natural, Positive
+from bnlab.core.options import takes
 from bnlab.core.progress import Progress
 from bnlab.graph import Graph, dag_matrix, from_matrix
 from bnlab.graph.conversions import as_graph
-from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data
-from bnlab.learning.scores.encoded import Encoded, encode
-from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, stride
+from bnlab.learning.knowledge import Knowledge
+from bnlab.learning.scores.encoded import Encoded
+from bnlab.learning.scores.seam import TIE, Scorer, stride
 from bnlab.learning.searches.dag import (
     Dag,
     can_add,
@@ -36,6 +34,7 @@ from bnlab.learning.searches.moves import (
     rescore,
     reversal_gain,
 )
+from bnlab.learning.searches.problem import Problem
 
 
 def _check_start(start: Any) -> str | Graph:
@@ -49,33 +48,18 @@ def _check_start(start: Any) -> str | Graph:
 Start = Annotated[Any, PlainValidator(_check_start)]
 
 
+@takes(Problem)
 def hill_climb(
-    cases: Data,
+    problem: Problem,
     *,
     seed: int,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
     start: Start = "empty",
     reversal: bool = True,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
 ) -> Graph:
     """One climb from `start`. It makes no random choice, so `seed` has no effect."""
-    data = encode(cases, score)
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
-    dag = make_dag(knowledge)
-    climb(
-        scorer,
-        dag,
-        make_moves(knowledge),
-        start_arcs(data, start, knowledge),
-        reversal,
-        stride(data),
-    )
+    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    dag, arcs = make_dag(knowledge), start_arcs(data, start, knowledge)
+    climb(scorer, dag, make_moves(knowledge), arcs, reversal, stride(data))
     return from_matrix(data.names, dag.arcs.T)
 
 

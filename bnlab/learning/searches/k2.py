@@ -10,15 +10,12 @@ from pydantic import PlainValidator
 from bnlab.core.arrays import Ints, Matrix
 from bnlab.core.compiling import kernel
 from bnlab.core.names import require_same_names, require_unique
-from bnlab.core.options import Natural, Positive
+from bnlab.core.options import takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.orders import random_order
-from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, score_extras, stride
+from bnlab.learning.scores.seam import TIE, Scorer, score_extras, stride
+from bnlab.learning.searches.problem import Problem
 
 
 def _check_order(order: Any) -> list[Hashable] | None:
@@ -34,25 +31,18 @@ def _check_order(order: Any) -> list[Hashable] | None:
     return names
 
 
+@takes(Problem)
 def k2(
-    cases: Data,
+    problem: Problem,
     *,
     seed: int,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
     order: Annotated[Any, PlainValidator(_check_order)] = None,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
 ) -> Graph:
     """Give each variable its best predecessor in `order` (default: random) while the score rises.
 
     A random order respects the knowledge. Of predecessors that tie, the earliest in the order wins.
     """
-    data = encode(cases, score)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
     if order is None:
         places = random_order(knowledge.before, np.random.default_rng(seed))
     else:
@@ -62,7 +52,6 @@ def k2(
             arc = f"{data.names[a]!r} -> {data.names[b]!r}"
             raise ValueError(f"the required arc {arc} goes against the order")
     arcs = knowledge.required.copy()
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
     parents, extras = np.empty((2, len(places)), dtype=np.int64)
     cap, steps = knowledge.max_parents, stride(data)
     for first in tracked(range(0, len(places), steps), "k2", "steps"):

@@ -111,7 +111,7 @@ def _fit(s: Scorer, near: Neighbours, o: Ordering, child: int, marks: Marks) -> 
         if marks[other] == PARENT:
             parents[k] = other
             k, n_before = k + (ranks[other] < rank or near.required[child, other]), n_before + 1
-    score = -np.inf
+    score, changed = -np.inf, (-1, -1)
     while True:
         last, top, toggled, dropped = score, 0.0, -1, -1
         for other in range(len(marks)):
@@ -128,13 +128,19 @@ def _fit(s: Scorer, near: Neighbours, o: Ordering, child: int, marks: Marks) -> 
             for other in range(len(marks)):
                 if row[other] > score + TIE:
                     marks[other] = WANTED
-                    if row[other] > top + TIE and ranks[other] < rank:
+                    # Of changes that tie, that of the earliest variable in the order wins.
+                    is_earlier = toggled >= 0 and ranks[other] < ranks[toggled]
+                    if row[other] > top + (-TIE if is_earlier else TIE) and ranks[other] < rank:
                         top, toggled, dropped = row[other], other, gone
-        if toggled < 0 or score <= last:  # a gain that was promised can prove mere rounding
+        is_undone = score <= last  # a gain that was promised can prove a poor estimate, or rounding
+        if not is_undone:
+            changed = parents[dropped] if dropped >= 0 else -1, toggled
+        for other in (changed[1], changed[0]) if is_undone else changed:  # the deletion first
+            if other >= 0:
+                k = toggle_parent(parents, k, other)
+        if is_undone or toggled < 0:
+            score = max(score, last)
             break
-        if dropped >= 0:
-            k = toggle_parent(parents, k, parents[dropped])
-        k = toggle_parent(parents, k, toggled)
     for parent in parents[:k]:
         marks[parent] = PARENT
     return score, k - n_before

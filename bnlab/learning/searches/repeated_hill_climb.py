@@ -7,45 +7,34 @@ import numpy as np
 from pydantic import Field
 
 from bnlab.core import limits
-from bnlab.core.options import Count, Natural, Positive
+from bnlab.core.options import Count, takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import TIE, make_scorer, stride
+from bnlab.learning.scores.seam import TIE, stride
 from bnlab.learning.searches.dag import make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import make_moves
+from bnlab.learning.searches.problem import Problem
 
 _SLOTS_PER_CHILD = 20  # more would outgrow the processor's cache, and save little
 
 
+@takes(Problem)
 def repeated_hill_climb(
-    cases: Data,
+    problem: Problem,
     *,
     seed: int,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
     start: Start = "empty",
     reversal: bool = True,
     restarts: Annotated[Count, Field(le=limits.RESTARTS)] = 10,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
 ) -> Graph:
     """The first best of `restarts` climbs; the plain climb from `start` is not one of them.
 
     As in WEKA, each begins at `start` plus A attempts to add a uniformly random arc, with A
     uniform on 0 to n^2 - 1 and illegal attempts skipped.
     """
-    data = encode(cases, score)
+    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
     n = len(data.names)
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
     dag = make_dag(knowledge)
     moves, fixed = make_moves(knowledge, _SLOTS_PER_CHILD), start_arcs(data, start, knowledge)
     rng = np.random.default_rng(seed)

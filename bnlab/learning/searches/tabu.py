@@ -9,14 +9,10 @@ from pydantic import Field
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import inlined, inner, kernel
-from bnlab.core.options import Count, Natural, Positive
+from bnlab.core.options import Count, takes
 from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.knowledge import Arcs, Tiers, compile_knowledge
-from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import TIE, Scorer, make_scorer, stride
+from bnlab.learning.scores.seam import TIE, Scorer, stride
 from bnlab.learning.searches.dag import Dag, can_add, can_reverse, make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import (
@@ -30,6 +26,7 @@ from bnlab.learning.searches.moves import (
     reversal_gain,
 )
 from bnlab.learning.searches.neighbours import arc_hash
+from bnlab.learning.searches.problem import Problem
 
 Hashes = NDArray[np.uint64]
 Steps = Annotated[Count, Field(le=limits.RESTARTS)]
@@ -47,28 +44,20 @@ class Walk(NamedTuple):
     best_scores: Floats
 
 
+@takes(Problem)
 def tabu(
-    cases: Data,
+    problem: Problem,
     *,
     seed: int,
-    score: Score | None = None,
-    equivalent_sample_size: Positive = 1.0,
-    penalty: Positive = 1.0,
-    max_parents: Natural | None = 3,
     start: Start = "empty",
     tabu_length: Steps = 50,
     patience: Steps = 50,
-    required: Arcs = None,
-    forbidden: Arcs = None,
-    tiers: Tiers = None,
 ) -> Graph:
     """The best graph met, stopping after `patience` moves that do not better it.
 
     The last `tabu_length` graphs are barred. It makes no random choice.
     """
-    data = encode(cases, score)
-    scorer = make_scorer(data, equivalent_sample_size, penalty, max_parents)
-    knowledge = compile_knowledge(data, max_parents, required, forbidden, tiers)
+    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
     dag = make_dag(knowledge)
     moves = make_moves(knowledge)
     steps = stride(data)

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.core.frames import has_measurements, to_columns
+from bnlab.core.frames import is_discrete, to_columns
 from bnlab.core.names import require_same_names
 from bnlab.core.targets import read_targets
 from bnlab.graph import Graph
@@ -37,7 +37,7 @@ class Exchange:
 
     def write_data(self, data: pd.DataFrame) -> None:
         """Write the table, and what its columns are."""
-        is_measured = has_measurements(data)
+        is_measured = not is_discrete(data)
         table = data.set_axis(list(self._original), axis=1).reset_index(drop=True)
         columns = []
         for name, original in self._original.items():

@@ -23,13 +23,10 @@ from bnlab.learning.gaps.imputation import IMPUTING_REVISION
 from bnlab.learning.methods import METHODS
 from bnlab.study.planning.hints import Hint
 
-RUNNING_REVISION = 1  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
+RUNNING_REVISION = 2  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 CODE = "its code or data"  # the part of a key that is a user's function itself
 UNCHECKED = "it holds an object that cannot be pickled, and so may have changed"  # a key's part
 _NUMPY = ".".join(np.__version__.split(".")[:2])
-# What release 1 called its code. Keys at revision 1 still do, so its stored runs are served.
-_FIRST_SOURCES, _FIRST_LEARNERS = "422a4c37c9abab96", "e790638ff38325a1"
-_FIRST_PREDICTION = "1311b24fa6fab688"
 
 
 class Key(NamedTuple):
@@ -60,10 +57,8 @@ def group_key(seed: int, source: Plugin, n_cases: int, n_test: int, recording: R
     """The key of a group."""
     networks = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
     tables = [table_digest(**source.settings)] if table_of(source) is not None else []
-    testing = [n_test, _FIRST_PREDICTION] if n_test else []
     stream = stream_of(seed, source, n_cases)
-    code = _code(source, _FIRST_SOURCES)
-    name = digest(stream, recording.canonical(), networks + tables, testing, code)
+    name = digest(stream, recording.canonical(), networks + tables, n_test, _versions(source))
     parts = {"the seed": str(seed), "n_test": str(n_test), "its network": digest(networks)}
     parts |= {"its table or truth": tables[0]} if tables else {}
     return Key(name, parts | _parts(source, recording.canonical()))
@@ -71,9 +66,9 @@ def group_key(seed: int, source: Plugin, n_cases: int, n_test: int, recording: R
 
 def learner_key(method: Plugin, knowledge: Hint) -> Key:
     """The key of a learner."""
-    code, parts = _code(method, _FIRST_LEARNERS), _parts(method, knowledge)
-    if method.around and method.options.get("incomplete") == "impute":
-        code, parts = [code, IMPUTING_REVISION], parts | {"imputing": str(IMPUTING_REVISION)}
+    code, parts = _versions(method), _parts(method, knowledge)
+    if method.builtin or (method.around and method.options.get("incomplete")):
+        code, parts = (one | {"imputing": str(IMPUTING_REVISION)} for one in (code, parts))
     return Key(digest(method.name, method.canonical(), knowledge, code), parts)
 
 
@@ -96,13 +91,6 @@ def _versions(plugin: Plugin) -> dict[str, str]:
     own = _builtin_versions(plugin.name, plugin.builtin) if plugin.builtin else plugin.versions
     # NumPy may change its random streams.
     return own | {"bnlab's way of running": str(RUNNING_REVISION), "NumPy": _NUMPY}
-
-
-def _code(plugin: Plugin, first: str) -> Any:
-    versions = _versions(plugin)
-    if plugin.builtin and plugin.builtin.revision == RUNNING_REVISION == 1:
-        return [first, _NUMPY, versions.get(plugin.builtin.library or "", "")]
-    return versions
 
 
 def _parts(plugin: Plugin, reserved: Any) -> dict[str, str]:

@@ -74,6 +74,8 @@ class Results:
             runs["has_measurements"] = is_measured
         if (is_fixed := _has_fixed_data(rows, groups)).any():
             runs.loc[is_fixed, ROWS] = runs["n_cases"]
+        if rows["incomplete"].notna().any():
+            runs["incomplete"] = rows["incomplete"]
         if experiments:
             runs["interventional"] = rows["interventional"].astype("boolean")
         self._runs = runs[list(dict.fromkeys([*_FIRST, *outcome, *runs.columns]))]

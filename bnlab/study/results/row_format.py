@@ -42,6 +42,7 @@ SCHEMA = pa.schema(
         "data_checksum": pa.int64(),  # for a user's source only
         "table_checksum": pa.int64(),  # likewise, whatever the order of its rows and columns
         "has_measurements": pa.bool_(),  # which decides the score, where none was given
+        "incomplete": pa.string(),  # how bnlab treated any missing values
         "nodes": pa.string(),
         "truth": pa.binary(),
         "estimate": pa.binary(),

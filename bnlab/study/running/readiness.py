@@ -11,7 +11,7 @@ from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.measure import measure
 from bnlab.comparison.truth import Truth
 from bnlab.core import limits
-from bnlab.core.frames import has_measurements
+from bnlab.core.frames import is_discrete
 from bnlab.core.plugins import Plugin
 from bnlab.generation.sources import draw, simulate, table_of
 from bnlab.graph import Graph, to_matrix
@@ -51,8 +51,6 @@ def check_fit(plan: Plan) -> None:
 
 
 def _check_treatment(incomplete: str | None, cases: Cases) -> None:
-    if incomplete is None:
-        raise ValueError("the source has gaps, so give incomplete='impute', 'drop' or 'state'")
     if incomplete == "state" and cases.has_measurements:
         raise ValueError(
             "incomplete='state' has no state to give a gap in a measurement: use 'impute' or 'drop'"
@@ -112,7 +110,7 @@ def _small_tables(plan: Plan) -> Iterator[pd.DataFrame]:
 
 def _shapes(plan: Plan, *, loses_rows: bool) -> Iterator[dict[str, Any]]:
     """Counts are compiled for a length, and moments for a mixture."""
-    measured = {name: data for name, _, data, _ in _first_cases(plan) if has_measurements(data)}
+    measured = {name: data for name, _, data, _ in _first_cases(plan) if not is_discrete(data)}
     for is_mixed in {(data.dtypes == "category").any() for data in measured.values()}:
         yield {"kind": "sem", "n_cases": 100, "discrete": is_mixed / 3}
     sizes = [

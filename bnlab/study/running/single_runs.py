@@ -18,7 +18,7 @@ from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.core.targets import TargetsWarning
 from bnlab.learning.answers import Answer
-from bnlab.learning.methods import apply
+from bnlab.learning.methods import apply, incomplete_of
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 from bnlab.study.planning.hints import inform
@@ -94,6 +94,7 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
         "message": " ".join(dict.fromkeys(heard)),
         "seconds": seconds if answer.seconds is None else answer.seconds,
         **pack_estimate(estimate),
+        "incomplete": incomplete_of(method, data.cases),
         "given_arcs": None if given is None else pack_graph(given),
         "interventional": is_interventional(data.truth, estimate),
         "counted_by": counter_version(plan.extra_metrics),

@@ -1,4 +1,4 @@
-"""The eight scores, as functions of a family's counts.
+"""The scores, as functions of a family's counts.
 
 For a child with r states and parents with q configurations, every score has the form
 
@@ -26,6 +26,7 @@ SCORES = {
     "k2": K2,
     "qnml": QNML,
     "fnml": FNML,
+    "sparse_qnml": QNML,  # whose scorer adds the prior
 }
 TABLED_KEYS = 256
 _TABLED_COUNTS = 4096

@@ -35,6 +35,7 @@ class CountScorer(NamedTuple):
 
     counter: Counter
     formula: Formula
+    parent_cost: float  # the log of the prior odds against each parent
     scores: Floats
     blank: int
     gives_row: bool
@@ -53,12 +54,15 @@ def count_scorer(
     score: str,
     equivalent_sample_size: float,
     max_parents: int | None,
-    weight: float = 1.0,
+    weight: float,
+    n_columns: int,
 ) -> CountScorer:
-    """A scorer for families of up to `max_parents`."""
+    """A scorer for families of up to `max_parents`, in a table of `n_columns`."""
     n, n_cases = counter.codes.shape
     terms = formula(score, equivalent_sample_size, n_cases, weight)
-    return _simplest(counter, max_parents)(counter, terms, np.empty(n + 1), n, False)
+    cost = math.log(max(n_columns - 1, 1)) if score == "sparse_qnml" else 0.0
+    cost = round(cost / terms.grain) * terms.grain  # so that equivalent graphs still tie exactly
+    return _simplest(counter, max_parents)(counter, terms, cost, np.empty(n + 1), n, False)
 
 
 def _simplest(counter: Counter, max_parents: int | None) -> type[CountScorer]:
@@ -78,6 +82,11 @@ def _configurations(s: CountScorer, parents: Ints) -> float:
     return q
 
 
+@inlined
+def _prior(s: CountScorer, parents: Ints, extra: int) -> float:
+    return s.parent_cost * (len(parents) + (extra != s.blank))
+
+
 def _on_short_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     allow_interrupt()
     c, f, r, base = s.counter, s.formula, s.counter.n_states[child], _configurations(s, parents)
@@ -93,7 +102,7 @@ def _on_short_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> N
             fixed = constant(f, base * n_states, r, c.n_scored[child])
         grains = short_tables.sum_terms(c, short_tables.CELLS, n_cells, extra, cell_terms)
         grains -= short_tables.sum_terms(c, short_tables.ROWS, n_rows, extra, row_terms)
-        s.scores[extra] = (singles + grains) * f.grain + fixed
+        s.scores[extra] = (singles + grains) * f.grain + fixed - _prior(s, parents, extra)
 
 
 def _on_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
@@ -102,7 +111,8 @@ def _on_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     n_cells = counts.split_bits(c, child, parents, 0)
     for extra in extras:
         lengths = counts.count_bits(c, n_cells, extra)
-        s.scores[extra] = _from_counts(s, child, base * c.n_states[extra], lengths)
+        fit = _from_counts(s, child, base * c.n_states[extra], lengths)
+        s.scores[extra] = fit - _prior(s, parents, extra)
 
 
 def _in_any_case(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
@@ -130,7 +140,7 @@ def _in_any_case(s: CountScorer, child: int, parents: Ints, extras: Ints) -> Non
             else:
                 n_cells = n_cells or counts.split_sorted(c, child, parents)
                 lengths = counts.count_sorted(c, n_cells, extra)
-            s.scores[extra] = _from_counts(s, child, q, lengths)
+            s.scores[extra] = _from_counts(s, child, q, lengths) - _prior(s, parents, extra)
 
 
 WAYS = {ShortScorer: _on_short_bits, BitScorer: _on_bits, CountScorer: _in_any_case}

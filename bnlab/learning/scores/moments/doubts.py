@@ -12,14 +12,8 @@ _FEWEST_FOR_OUTLIERS = 30  # cases; of fewer, one can hold half of a normal vari
 
 
 def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
-    """Name the columns that a few cases rule, and those that others fix exactly."""
-    ruled, lopsided = np.flatnonzero(m.outlying > 0.5), np.flatnonzero(m.is_lopsided)
-    ruled = ruled[~m.is_lopsided[ruled]]
-    if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(lopsided):
-        warn(
-            f"nearly all cases have the same value in {listed(names, lopsided)}, so one case that "
-            "differs in two such columns can make an edge look certain: doubt those edges"
-        )
+    """Name the columns that one case rules, and those that others fix exactly."""
+    ruled = np.flatnonzero(m.outlying > 0.5)
     if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(ruled):
         warn(
             f"one case holds most of the variance of {listed(names, ruled)}, and can make or hide "
@@ -30,7 +24,7 @@ def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
 
 def warn_of_derived(names: Sequence[Hashable], m: Moments) -> None:
     """Name the columns that others fix exactly."""
-    if fixed := m.copies + _collinear(m):
+    if fixed := _collinear(m):
         warn(
             f"the columns {listed(names, fixed)} repeat or add up to each other, so one can stand "
             "in for another, or hide its edges: drop those that were derived"
@@ -39,7 +33,7 @@ def warn_of_derived(names: Sequence[Hashable], m: Moments) -> None:
 
 def warn_of_few_cases(m: Moments, score: str, max_parents: int) -> None:
     """Say so if a search is free to fit any column exactly, by chance."""
-    if score != "bge" and max_parents >= max(m.n_cases - 2, 4):
+    if score == "gaussian_bic" and max_parents >= max(m.n_cases - 2, 4):
         warn(
             f"{max_parents + 1:,} variables can fit each other's {m.n_cases:,} cases by chance, so "
             "many edges may be false: set max_parents, or raise the penalty"

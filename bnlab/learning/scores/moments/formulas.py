@@ -24,7 +24,7 @@ _CURVE_COST = 3.0  # nats: a curve is taken to be a twentieth as likely as a lin
 
 
 def moment_scorer(
-    m: Moments, score: str, penalty: float, max_parents: int, has_blocks: bool
+    m: Moments, score: str, penalty: float, max_parents: int, has_blocks: bool, n_columns: int
 ) -> LineScorer | BlockScorer:
     """A scorer for families of up to `max_parents`. A variable of several columns is a block."""
     k, cost = np.arange(max_parents + 2, dtype=float), penalty * math.log(m.n_cases) / 2
@@ -36,9 +36,15 @@ def moment_scorer(
         constants = np.where(k <= max(m.n_cases - 2, 0), -cost * k, -np.inf)
         return _lines(m, RIDGE, constants, np.full(len(k), m.n_cases / 2), 0.0)
     if score == "gaussian_bic":
-        return _blocks(m, max_parents, 0.0, cost, 0.0)
-    arc_cost = penalty * _ARC_COST * math.sqrt(m.n_cases)
-    return _blocks(m, max_parents, 1 / (m.n_cases + 1), cost, arc_cost)
+        return _blocks(m, max_parents, 0.0, cost, np.zeros(m.overstatement.shape))
+    # In a wide table the pairs to choose from are so many that some always look related. The second
+    # cost holds the false arcs among unrelated columns to about one, as in Chen and Chen (2008).
+    by_width = math.log(max(n_columns - 1, 1) ** 2 / m.n_cases)
+    arc_cost = penalty * max(_ARC_COST * math.sqrt(m.n_cases), by_width)
+    # A gain that is overstated by some factor has to pass a cost that is higher by that factor.
+    in_all = arc_cost + cost * np.outer(m.n_lines, m.n_lines)
+    arc_costs = arc_cost + (m.overstatement - 1) * in_all
+    return _blocks(m, max_parents, 1 / (m.n_cases + 1), cost, arc_costs)
 
 
 def baseline(m: Moments, score: str, penalty: float) -> Floats:
@@ -71,7 +77,7 @@ def _lines(
 
 
 def _blocks(
-    m: Moments, max_parents: int, softening: float, cost: float, arc_cost: float
+    m: Moments, max_parents: int, softening: float, cost: float, arc_costs: Floats
 ) -> BlockScorer:
     n, widest = len(m.n_lines), m.n_lines.max()
     depth = min(np.sort(np.diff(m.starts))[::-1][: max_parents + 1].sum(), m.n_cases)
@@ -86,7 +92,7 @@ def _blocks(
         m.n_cases,
         softening,
         cost * m.n_lines.astype(float),
-        arc_cost,
+        np.pad(arc_costs, [(0, 0), (0, 1)]),
         _CURVE_COST,
         ROUGHNESS,
         empty,
@@ -95,6 +101,7 @@ def _blocks(
         np.empty((widest, depth)),
         np.empty((widest, widest)),
         np.empty(n + 1, dtype=np.int64),
+        np.empty((0, len(m.correlations))),
         np.empty(n + 1),
         n,
         False,

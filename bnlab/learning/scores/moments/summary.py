@@ -12,10 +12,11 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column
 from bnlab.core.progress import tracked
-from bnlab.learning.scores.copies import copies_among
 from bnlab.learning.scores.moments.curves import N_WAVES, n_waves, waves
+from bnlab.learning.scores.moments.rare_values import excess_kurtosis, overstatement
 
 _BLOCK_CELLS = 4_000_000  # expanded into columns at a time
+_MOSTLY = 0.9
 _EXPLAINED = 1e-8  # the share of a column's variance that is as good as none
 _ROUNDING = 8 * np.finfo(float).eps
 
@@ -36,8 +37,7 @@ class Moments(NamedTuple):
     can_vary: NDArray[np.bool_]
     log_variances: Floats  # the log determinant of the covariance of a variable's lines
     outlying: Floats  # the greatest share of a measurement's variance that is due to one case
-    is_lopsided: NDArray[np.bool_]  # whether it varies, but in no more than √N cases
-    copies: list[int]  # the variables with states that repeat another
+    overstatement: Floats  # [variable, variable], as in `rare_values`; 1 unless on ranks
 
 
 def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked: bool) -> Moments:
@@ -48,9 +48,15 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     values = np.array([columns[i].values for i in measured.tolist()]).reshape(-1, n_cases)
     can_vary, log_variances, outlying = np.zeros(len(names), bool), *np.zeros((2, len(names)))
     can_vary[measured], log_units, reach = _centre(values)
+    tied = {}  # the counts of the different values, where some recur
     if ranked:
         for row, variable in enumerate(tracked(measured.tolist(), "ranking", "columns")):
-            values[row] = _mid_ranks(columns[variable].values) / (n_cases + 1)
+            _, level, counts = np.unique(
+                columns[variable].values, return_inverse=True, return_counts=True
+            )
+            values[row] = _mid_ranks(counts)[level]
+            if 1 < len(counts) < n_cases:
+                tied[variable] = counts
 
     n_lines, indicated = np.ones(len(names), dtype=np.int64), {}
     for variable in np.flatnonzero(has_states).tolist():
@@ -89,6 +95,17 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
 
     least = n_cases * (1e-9 if ranked else _ROUNDING**2)
     is_live = np.repeat(can_vary, np.diff(starts)) & (products.diagonal() > least)
+    kurtoses = np.zeros(starts[-1])
+    for variable, counts in tied.items():
+        kurtoses[starts[variable]] = excess_kurtosis(ndtri(_mid_ranks(counts)), counts)
+        if counts.max() > _MOSTLY * n_cases:  # a curve would only single out the few other cases
+            is_live[
+                starts[variable] + 1 + n_waves(int(n_cases - counts.max())) : starts[variable + 1]
+            ] = False
+    for variable, states in indicated.items() if ranked else ():
+        if can_vary[variable]:
+            shares = np.bincount(columns[variable].values)[states] / n_cases
+            kurtoses[starts[variable] : starts[variable + 1]] = 1 / (shares * (1 - shares)) - 6
     squares = np.where(is_live, products.diagonal(), np.inf)
     own = squares[lines]
     logs = np.log(own / n_cases) + (0 if ranked else 2 * log_units)
@@ -97,8 +114,7 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     products *= squares**-0.5
     products *= squares[:, None] ** -0.5
     np.fill_diagonal(products, 1)
-    copies = copies_among({variable: columns[variable].values for variable in indicated})
-    doubts = outlying, can_vary & _all_but_few_agree(columns), copies
+    doubts = outlying, overstatement(products, kurtoses * is_live, starts, n_cases)
     return Moments(
         n_cases, products, is_live, starts, n_lines, has_states, can_vary, log_variances, *doubts
     )
@@ -130,21 +146,8 @@ def partial_moments(m: Moments, n_kept: int) -> Moments:
         np.logical_or.reduceat(is_live, m.starts[:n_kept]),
         m.log_variances[:n_kept],
         m.outlying[:n_kept],
-        m.is_lopsided[:n_kept],
-        [one for one in m.copies if one < n_kept],
+        m.overstatement[:n_kept, :n_kept].copy(),
     )
-
-
-def _all_but_few_agree(columns: Sequence[Column]) -> NDArray[np.bool_]:
-    """Whether at most √N cases differ from a column's commonest value."""
-    few = math.isqrt(len(columns[0].values))
-    # If so, that value is most of any 2√N + 1 cases, and thus their median.
-    heads = np.sort([column.values[: 2 * few + 1] for column in columns])
-    medians = heads[:, heads.shape[1] // 2]
-    agree = (heads != medians[:, None]).sum(axis=1) <= few
-    for variable in np.flatnonzero(agree).tolist():
-        agree[variable] = (columns[variable].values != medians[variable]).sum() <= few
-    return agree
 
 
 def _centre(values: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:
@@ -163,7 +166,6 @@ def _centre(values: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:
     return varies, exponents * math.log(2), np.maximum(high - means, means - low)
 
 
-def _mid_ranks(values: Floats) -> Floats:
-    """Ranks from 1, with their mean for values that tie. scipy.stats takes a second to import."""
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[level]
+def _mid_ranks(counts: Ints) -> Floats:
+    """The mean rank over N + 1 of each different value, from their counts in ascending order."""
+    return (counts.cumsum() - (counts - 1) / 2) / (counts.sum() + 1)

@@ -1,0 +1,77 @@
+"""How sure an edge can be where it rests mostly on imputed values.
+
+A learner takes imputed values for observations. Where they are most of what it sees of a pair, or
+of a variable that may lie between the pair, the imputation's own faults become sure edges. So those
+edges are weighed again, on recorded values alone.
+"""
+
+import functools
+import math
+import warnings
+
+import numpy as np
+from scipy.special import expit
+
+from bnlab.core.arrays import Floats, Matrix
+from bnlab.core.frames import DataWarning
+from bnlab.core.marks import NONE
+from bnlab.core.progress import silenced
+from bnlab.graph import Graph, from_ends, to_ends
+from bnlab.learning.gaps.evidence import Recorded, Scoring
+from bnlab.learning.scores.cases import Cases
+
+_THIN = 1 / 3  # with a smaller share of rows recorded, imputation gave sure false edges
+_SLIGHT = 0.05  # a probability too low to be worth weighing again
+
+
+def supported_edges(cases: Cases, scoring: Scoring, graph: Graph, required: Matrix) -> Graph:
+    """A graph, less the edges that the recorded values make less likely than not."""
+    ends = to_ends(graph, cases.names)
+    most = _greatest_probabilities(cases, scoring, (ends != NONE) & ~(required | required.T))
+    return from_ends(cases.names, np.where(most < 0.5, NONE, ends))
+
+
+def supported_shares(cases: Cases, scoring: Scoring, arcs: Floats, required: Matrix) -> Floats:
+    """`[parent, child]`: the share of each arc's probability that the recorded values allow."""
+    edges = arcs + arcs.T
+    most = _greatest_probabilities(cases, scoring, (edges > _SLIGHT) & ~(required | required.T))
+    return np.minimum(most / np.maximum(edges, _SLIGHT), 1)
+
+
+def _greatest_probabilities(cases: Cases, scoring: Scoring, pairs: Matrix) -> Floats:
+    """The most that each of `pairs` can have. All others have 1."""
+    support, found = _Support(Recorded(cases, scoring)), np.ones(pairs.shape)
+    with silenced(), warnings.catch_warnings(action="ignore", category=DataWarning):
+        for a, b in np.argwhere(np.triu(pairs)).tolist():
+            found[a, b] = found[b, a] = expit(support.log_odds(a, b))
+    return found
+
+
+class _Support:
+    def __init__(self, recorded: Recorded) -> None:
+        self._recorded, self._is_known = recorded, ~recorded.is_missing
+        self._n_cases = self._is_known.any(axis=0).sum()
+        self._gain = functools.cache(self._gain_either_way)
+
+    def log_odds(self, a: int, b: int) -> float:
+        """Of an edge, against the best way to do without it. Infinite if imputation is no worry."""
+        together, found = self._is_known[a] & self._is_known[b], [math.inf]
+        if together.sum() < _THIN * self._n_cases:  # with prior odds that expect few edges
+            found.append(self._gain(a, b) - math.log(len(self._is_known)))
+        is_thin = self._is_known[:, together].sum(axis=1) < _THIN * together.sum()
+        in_triangles = []
+        for other in np.flatnonzero(is_thin).tolist():
+            if self._gain(a, other) > 0 and self._gain(b, other) > 0:
+                # Of a triangle's three edges the weakest goes, if it gains nothing.
+                rival = min(self._gain(a, other, b), self._gain(b, other, a))
+                found.append(self._gain(a, b, other) - min(rival, 0))
+                if rival > 0:
+                    in_triangles.append(other)
+        if len(in_triangles) > 1:  # they may each carry a part
+            found.append(self._gain(a, b, *in_triangles))
+        return min(found)
+
+    def _gain_either_way(self, a: int, b: int, *given: int) -> float:
+        """What an arc adds to a score, given others. It is 0 where too few rows are left to say."""
+        both = self._recorded.gains(a, [b, *given]), self._recorded.gains(b, [a, *given])
+        return max((float(gains[0]) for gains in both if gains is not None), default=0.0)
