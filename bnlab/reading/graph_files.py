@@ -15,6 +15,7 @@ _DOT = r'(?im)^[ \t]*(strict\s+)?(di)?graph\b\s*("[^"]*"|[\w.]+)?\s*\{'
 _MODEL_STRING = r'\s*"?(\[[^][]+\]\s*)+"?\s*'
 # Comments, a code fence, Excel's hint, R's printed row numbers, and networkx's empty attributes.
 _ASIDES = r"(?m)^ *(#.*|```.*|sep=.$|\[\d+,?\] )| \{\}$"
+_KNOWLEDGE = ("/knowledge", "addtemporal", "forbiddirect", "requiredirect")  # Tetrad's headings
 
 
 def read_graph(name: str | Path, transpose: bool = False) -> Read:
@@ -61,4 +62,9 @@ def _table(written: pd.DataFrame, transpose: bool) -> Read:
             rows[line] = list(map(from_csv, cells[: filled[-1] + 1]))
     if not rows:
         raise ValueError("it is empty; a graph with no edges still has the header parent,child")
+    if any(len(cells) == 1 and cells[0].lower() in _KNOWLEDGE for cells in rows.values()):
+        raise ValueError(
+            "it is a Tetrad knowledge file, which lists tiers and forbidden or required arcs, "
+            "and is no graph"
+        )
     return forms.matrix(rows, transpose) or forms.headed_list(rows) or forms.bare_list(rows)

@@ -23,6 +23,7 @@ _FLAGS = dict.fromkeys(["false", "f", "no"], 0) | dict.fromkeys(["true", "t", "y
 _END_OF = {"none": "-", "odot": "o"} | dict.fromkeys(["normal", "vee", "open", "empty"], ">")
 # In a column with such a name, a 0 is likely to say that the pair has no edge.
 _PRESENCE = r"weight|strength|prob|freq|coef|^value|presen|exist|select|includ|signif|(edge|arc)$"
+_FORBIDDEN = r"forbid(den)?|prohibit(ed)?|blacklist(ed)?"
 
 
 class Read(NamedTuple):
@@ -102,7 +103,8 @@ def headed_list(rows: Rows) -> Read | None:
             continue
         ignored.append(name)
         for line, cell in column.items():
-            if _number(cell) == 0 and re.search(_PRESENCE, name.lower()):
+            is_absent = _number(cell) == 0 and re.search(_PRESENCE, name.lower())
+            if is_absent or re.fullmatch(_FORBIDDEN, cell):
                 raise ValueError(
                     f"line {line} has {name} {cell}, which may mean that it is no edge: keep "
                     "only the rows that are edges, or only the columns of their two ends"
@@ -176,20 +178,31 @@ def dot(text: str) -> Read:
     names = {node: (labels.get(node) or r"\N").replace(r"\N", node) for node in drawn.nodes()}
     require_unique(list(names.values()), "node")
     edges = [(names[e[0]], _dot_mark(e, drawn.is_directed()), names[e[1]]) for e in drawn.edges()]
-    return _listed(names.values(), edges)
+    latent = tuple(name for node, name in names.items() if _is_latent(node))
+    return _listed(names.values(), edges)._replace(latent=latent)
+
+
+def _is_latent(node: Any) -> bool:
+    """Whether a node of DOT is declared hidden, by an attribute or by DoWhy's label."""
+    given = node.attr.to_dict()
+    if _number(given.get("observed", "")) == 0 or _number(given.get("latent", "")) == 1:
+        return True
+    return "unobserved confounders" in (node.lower(), given.get("label", "").lower())
 
 
 def _dot_mark(edge: Any, is_directed: bool) -> str:
-    given = {key: value for key, value in edge.attr.items() if value}
+    # `attr.items()` would leave out the values that come from `edge [...]`.
+    given = {key: value for key, value in edge.attr.to_dict().items() if value}
     if given.get("mark") in MARKS:  # as `Graph.to_networkx` leaves it
         return str(given["mark"])
     if "invis" in given.get("style", ""):
         raise ValueError(f"the edge {tuple(edge)} is invisible: remove it, or its style")
     # A shape for the tail is meant, even where it lacks the `dir` that would have it drawn.
     usual = "both" if "arrowtail" in given else "forward" if is_directed else "none"
+    plain = "normal" if is_directed or "dir" in given else "none"
     ends = []
     for key, way in (("arrowtail", "back"), ("arrowhead", "forward")):
-        shape = given.get(key, "normal") if given.get("dir", usual) in (way, "both") else "none"
+        shape = given.get(key, plain) if given.get("dir", usual) in (way, "both") else "none"
         if shape not in _END_OF:
             raise ValueError(f"the edge {tuple(edge)} has {key}={shape}, not normal, none or odot")
         ends.append(_END_OF[shape])

@@ -249,3 +249,63 @@ def test_what_libraries_write_is_read_back(tmp_path):
     for suffix, write in ((".csv", pd.DataFrame.to_csv), (".xlsx", pd.DataFrame.to_excel)):
         write(pd.DataFrame(np.eye(3, k=1)), path.with_suffix(suffix))
         assert read_graph(path.with_suffix(suffix)).graph.arcs == (("0", "1"), ("1", "2"))
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("digraph { edge [dir=none]; a -> b; b -> c }", "a -- b\nb -- c"),
+        ("digraph { edge [dir=back]; a -> b; b -> c }", "b -> a\nc -> b"),
+        ("digraph { edge [arrowtail=odot]; a -> b; b -> c }", "a o-> b\nb o-> c"),
+        ("digraph { edge [arrowhead=none]; a -> b; b -> c [arrowhead=vee] }", "a -- b\nb -> c"),
+        ("digraph { a -> b; edge [dir=none]; b -> c }", "a -> b\nb -- c"),
+        ("digraph { subgraph { edge [dir=both]; a -> b } b -> c }", "a <-> b\nb -> c"),
+        ("graph { edge [dir=forward]; a -- b; b -- c }", "a -> b\nb -> c"),
+        ("graph { edge [arrowtail=none]; a -- b; b -- c }", "a -- b\nb -- c"),
+    ],
+)
+def test_the_defaults_of_dot_hold_for_the_edges_after_them(tmp_path, text, edges):
+    (drawn := tmp_path / "graph.dot").write_text(text)
+    (listed := tmp_path / "graph.txt").write_text(f"a\nb\nc\n{edges}")
+    assert read_graph(drawn).graph == read_graph(listed).graph
+
+
+def test_an_edge_that_is_invisible_by_default_is_refused(compare):
+    assert "is invisible" in compare(TRUTH, "digraph { edge [style=invis]; a -> b }")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        'U [observed="no"]',
+        "U [observed=False]",
+        "U [latent=true]",
+        'U [label="Unobserved Confounders"]',
+        "A; B; node [observed=no]; U",
+        "node [observed=no]; A [observed=yes]; B [observed=yes]",
+    ],
+)
+def test_an_unobserved_node_of_dot_is_hidden(compare, nodes):
+    truth = f"digraph {{ {nodes}; U -> A; U -> B }}"
+    expected = {"fn": "0", "confounded": "1", "n_variables": "2"}
+    assert compare(truth, "A -- B").items() >= expected.items()
+    assert compare(truth, "A -- B", "--hidden", "U").items() >= expected.items()
+    assert compare(truth, truth).items() >= {"tp": "2", "n_variables": "3"}.items()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/knowledge\naddtemporal\n\nforbiddirect\nc a\n\nrequiredirect\na b\n",
+        "/knowledge\r\naddtemporal\r\n1* a b\r\n2 c d e\r\n",
+        "// mine\nFORBIDDIRECT\nc\ta\n",
+    ],
+)
+def test_tetrads_knowledge_is_no_graph(compare, text):
+    assert "truth.csv: it is a Tetrad knowledge file" in compare(text, TRUTH)
+    assert "estimate.txt: it is a Tetrad knowledge file" in compare(TRUTH, text)
+
+
+def test_a_forbidden_arc_in_an_edge_list_is_refused(compare):
+    knowledge = "from,to,type\na,b,required\nc,a,Forbidden\n"
+    assert "line 3 has type forbidden" in compare(knowledge, TRUTH)
