@@ -11,6 +11,7 @@ from bnlab.reading.values import GAPS, NUMBER
 
 _SUMMARY = r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|std|stdev):?"
 _FOOTER = 10  # rows at most. More than that are cases, whatever they look like.
+_SKIP = "leave it out with the option skip, or give the option header ({} keeps it)"
 
 
 def find_table(
@@ -25,6 +26,7 @@ def find_table(
     if len(grid) > 2 and grid.iloc[2, 0].startswith('{"ImportId":'):
         notes.append("The two rows in which Qualtrics describes its columns were left out.")
         grid = grid.drop(grid.index[1:3])
+    is_guessed = header is None
     header = _header_line(grid[:SAMPLE].astype(object), apart) if header is None else header
     if header and header not in grid.index:
         raise ValueError(f"header: line {header} is empty, skipped, or past the end")
@@ -59,6 +61,9 @@ def find_table(
         mark, where = body[gappy[0]][is_gap[gappy[0]]].iloc[0], ", ".join(map(repr, gappy))
         notes.append(f"Marks such as {mark!r} were read as missing in {where}.")
         body[gappy] = body[gappy].mask(is_gap[gappy])
+    if is_guessed and _starts_with_counts(body):
+        row, remedy = _quoted(grid, body.index[0]), _SKIP.format(header)
+        raise ValueError(f"{row} seems to count each column's states: {remedy}")
     return body
 
 
@@ -88,13 +93,24 @@ def _header_line(rows: pd.DataFrame, apart: pd.Index) -> int:
     if is_odd and not likeness[second] and second in apart and is_full[second]:
         return int(second)
     is_numeric = is_number.loc[rest].sum() > filled.loc[rest].sum() / 2
-    remedy = f"leave it out with the option skip, or give the option header ({line} keeps it)"
     if not likeness[second] and (is_odd or any(is_numeric & filled.loc[second])):
-        raise ValueError(f"{_quoted(rows, second)} looks like names or units: {remedy}")
-    is_count = rows.loc[second] == rows.loc[rest].nunique().astype(str)
-    if len(rest) > 4 and is_count.mean() > 0.5 and not recurs.loc[second].any():
-        raise ValueError(f"{_quoted(rows, second)} seems to count each column's states: {remedy}")
+        raise ValueError(f"{_quoted(rows, second)} looks like names or units: {_SKIP.format(line)}")
     return line
+
+
+def _starts_with_counts(body: pd.DataFrame) -> bool:
+    """Whether the first row gives each column's number of states, as in Benchpress's files."""
+    if len(body) < 6 or (body.iloc[1:] == body.iloc[0]).any(axis=None):
+        return False
+    counts = pd.to_numeric(body.iloc[0].astype(object), errors="coerce")
+    states = {name: set(column.dropna().unique()) - {"", "?"} for name, column in body[1:].items()}
+    is_count = counts == [len(own) for own in states.values()]
+    # A small sample lacks some of the states, but its codes from 0 stay below their counts.
+    is_above = (
+        (pd.to_numeric(list(own), errors="coerce") < counts[name]).all()
+        for name, own in states.items()
+    )
+    return bool(is_count.mean() > 0.5 or (is_count.any() and all(is_above)))
 
 
 def _footer_line(body: pd.DataFrame, widths: pd.Series, apart: pd.Index) -> int | None:

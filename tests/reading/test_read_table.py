@@ -285,3 +285,26 @@ def test_several_sheets_need_a_choice(tmp_path):
 def test_a_bad_file_is_refused_with_its_name_and_cause(read, content, name, message):
     with pytest.raises(ValueError, match=f"{name}: .*{message}"):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("counts", "rows"),
+    [
+        ("2,2", ["0,0"] * 300 + ["0,1", "1,0", "1,1"]),
+        ("2,2", ["no,no"] * 300 + ["yes,yes"]),
+        ("2,2", ["0,NA", "1,0", ",1", "?,1"] * 3),
+        ("2.0,2.0", ["0.0,1.0", "1.0,0.0"] * 4),
+        ("2,4", ["0,0", "1,2"] * 4),
+    ],
+    ids=["sorted", "words", "missing values", "floats", "unseen states"],
+)
+def test_a_row_that_counts_the_states_is_never_a_case(read, counts, rows):
+    content = "\n".join(["a,b", counts, *rows])
+    with pytest.raises(ValueError, match=r"line 2 .* count each column's states.* skip"):
+        read(content)
+    assert len(read(content, skip=2)) == len(rows)
+    assert len(read(content, header=1)) == len(rows) + 1
+
+
+def test_a_first_row_whose_values_come_again_far_below_is_a_case(read):
+    assert len(read("a,b\n2,2\n" + "0,1\n1,0\n" * 150 + "2,2\n")) == 302
