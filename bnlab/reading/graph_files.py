@@ -27,7 +27,7 @@ def read_graph(name: str | Path, transpose: bool = False) -> Read:
         grid.checked_path(path)
         try:
             if path.suffix.lower() in grid.WORKBOOKS:
-                cells = grid.read_sheet(path, None, "save the graph's sheet by itself")
+                cells, _ = grid.read_sheet(path, None, "save the graph's sheet by itself")
                 read = _table(cells.loc[:, (cells != "").any()], transpose)
             else:
                 read = _text(grid.read_text(path, "utf-8", "save it as that"), transpose)

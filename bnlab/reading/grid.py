@@ -82,15 +82,18 @@ def split(lines: Iterable[str], sep: str, quote: str = '"') -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def read_sheet(path: Path, sheet: str | None, remedy: str) -> pd.DataFrame:
-    """The grid of a workbook's one sheet with content, or of the one named."""
+def read_sheet(path: Path, sheet: str | None, remedy: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The grid of the one sheet with content, or of the one named, and its cells that are no text.
+
+    The grid shows where the table is. Numbers, booleans and times are taken from the second frame.
+    """
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 unpacked = sum(entry.file_size for entry in archive.infolist())
             limits.require_within(unpacked, 2 * limits.TABLE_BYTES, "bytes when unpacked")
         with pd.ExcelFile(path, engine="calamine") as file:
-            book = pd.read_excel(file, sheet_name=None, header=None, dtype=str, na_filter=False)
+            book = pd.read_excel(file, sheet_name=None, header=None, dtype=object, na_filter=False)
             merged = {name: file.book.get_sheet_by_name(name).merged_cell_ranges for name in book}
     except (CalamineError, zipfile.BadZipFile):
         raise ValueError("it is damaged, locked, or not an xlsx, xls or ods workbook") from None
@@ -100,11 +103,13 @@ def read_sheet(path: Path, sheet: str | None, remedy: str) -> pd.DataFrame:
     if used and used[0] not in book:
         raise unknown("sheet", sheet, book)
     name = (used or list(book))[0]
-    cells = book[name].fillna("").to_numpy(copy=True)
+    cells = book[name].to_numpy(copy=True)
     for (top, left), (bottom, right) in merged[name] or ():
         if left == right:  # a value for several rows; a wider one is a title or a remark
             cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
-    return _frame(dict(enumerate(cells.tolist() or [[]], 1)))
+    texts = _frame(dict(enumerate([list(map(str, row)) for row in cells] or [[]], 1)))
+    typed = pd.DataFrame(cells, range(1, len(cells) + 1), dtype=object)
+    return texts, typed.mask(typed.map(lambda cell: isinstance(cell, str)))
 
 
 def _frame(rows: dict[int, list[str]]) -> pd.DataFrame:

@@ -16,8 +16,8 @@ _SKIP = "leave it out with the option skip, or give the option header ({} keeps 
 
 def find_table(
     grid: pd.DataFrame, bare: pd.DataFrame, header: int | None, text: list[str], notes: list[str]
-) -> pd.DataFrame:
-    """The cases under line `header`, with a gap wherever `bare` has a mark of one."""
+) -> tuple[pd.DataFrame, list[int]]:
+    """The cases under line `header`, missing wherever `bare` says so, and the columns' places."""
     widths, grid = grid.count(axis=1), grid.fillna("")
     is_filled = (grid != "").astype(bool).any(axis=1)
     apart = grid.index[is_filled & ~is_filled.shift(fill_value=True)]
@@ -64,7 +64,7 @@ def find_table(
     if is_guessed and _starts_with_counts(body):
         row, remedy = _quoted(grid, body.index[0]), _SKIP.format(header)
         raise ValueError(f"{row} seems to count each column's states: {remedy}")
-    return body
+    return body, places
 
 
 def _header_line(rows: pd.DataFrame, apart: pd.Index) -> int:

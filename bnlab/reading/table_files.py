@@ -14,7 +14,7 @@ from bnlab.core.names import name_list, unknown
 from bnlab.core.options import Count, Natural, check
 from bnlab.reading import grid, typed_files
 from bnlab.reading.header import find_table
-from bnlab.reading.values import GAPS, interpret, labelled, without
+from bnlab.reading.values import GAPS, NUMBER, as_states, interpret, is_typed, labelled, without
 
 _QUOTED_GAP = re.compile(f'"(?:{"|".join(sorted(GAPS))})"')
 
@@ -51,7 +51,7 @@ def read_table(
     encoding : str
         Such as `cp1252` or `utf-16`.
     missing : list or dict
-        More marks of a gap: for all columns, by column, or both, as in `[-99, {"age": [0]}]`.
+        More missing values: for all columns, by column, or both, as in `[-99, {"age": [0]}]`.
     text : list of str
         Columns to keep exactly as typed.
     keep_case : bool
@@ -60,7 +60,8 @@ def read_table(
     Returns
     -------
     DataFrame
-        Numbers and text. What was merged or left out is said in a warning, and in `attrs["notes"]`.
+        Numbers and text, and any other types that the file declares. What was merged or left out
+        is said in a warning, and in `attrs["notes"]`.
 
     Examples
     --------
@@ -82,6 +83,7 @@ def read_table(
     text, suffix = list(map(str, name_list(text, "column"))), path.suffix.lower()
     notes: list[str] = []
     labels: dict[str, Any] = {}
+    typed = None  # a grid's cells that are no text; the other files declare whole columns
     try:
         if suffix in typed_files.STATISTICAL:
             table, labels = typed_files.read_statistical(path, encoding)
@@ -90,28 +92,34 @@ def read_table(
         elif suffix == ".arff":
             table = typed_files.read_arff(_lines(path, encoding))
         else:
-            cells, bare, sep = _read_grid(path, sep, sheet, encoding, skip)
+            cells, bare, typed, sep = _read_grid(path, sep, sheet, encoding, skip)
             cells = cells.drop(skip, errors="ignore") if skip else cells
-            table = find_table(cells, bare, header, text, notes)
+            table, places = find_table(cells, bare, header, text, notes)
+            typed = typed.reindex(columns=places).set_axis(table.columns, axis=1)
         if table.empty:
             raise ValueError("it has no rows")
         grid.require_size(*table.shape)
-        for name, marks in _marks(missing, text, table.columns).items():
-            column, blanks = table[name], [""] if name in text else ["", "?"]
-            if column.dtype == "category":
-                marks += blanks
-            elif column.dtype.kind not in "iuf":
-                if column.dtype != grid.TEXT:
-                    column = as_text(column).astype(grid.TEXT).str.strip()
-                column = column.mask(column.isin(blanks))
-            column = without(column, marks, keep_case or name in text)
+        marks = _marks(missing, text, table.columns)
+        for name, column in table.items():
+            column = _without_blanks(column, [""] if name in text else ["", "?"])
             if name in text:
-                column = as_text(column).infer_objects()
-            elif labels.get(name):
-                column = without(labelled(column, labels[name], notes), marks, keep_case)
-            table[name] = column
+                table[name] = as_text(without(column, marks[name], True)).infer_objects()
+            else:
+                own = labels.get(name) or {}
+                column = without(column, marks[name], keep_case, own)
+                table[name] = labelled(column, own, notes) if own else column
         texts = table.drop(columns=text).select_dtypes("string")
-        table = pd.DataFrame(dict(table) | dict(interpret(texts, decimal, sep, keep_case, notes)))
+        if typed is None:
+            found = {name: as_states(column, keep_case, notes) for name, column in texts.items()}
+            notes += [
+                f"{name!r} has only numbers, but the file declares it as text, so it stays text."
+                for name, column in texts.items()
+                if column.count() and column.dropna().str.fullmatch(NUMBER).all()
+            ]
+        else:  # a number such as -99.9 has many spellings, so it is looked for again
+            columns = interpret(texts, typed, decimal, sep, keep_case, notes)
+            found = {name: without(column, marks[name], keep_case) for name, column in columns}
+        table = pd.DataFrame(dict(table) | found)
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
     for note in notes:
@@ -122,13 +130,13 @@ def read_table(
 
 def _read_grid(
     path: Path, sep: str | None, sheet: str | None, encoding: str, skip: list[int]
-) -> tuple[pd.DataFrame, pd.DataFrame, str | None]:
-    """The grid, the same without the marks of gaps that stand in quotes, and any separator."""
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, str | None]:
+    """The grid; the same without any NA in quotes; its cells that are no text; any separator."""
     if path.suffix.lower() in (".numbers", ".json", ".zip", ".gz", ".rds", ".rdata"):
         raise ValueError("save it as CSV, xlsx or Parquet")
     if path.suffix.lower() in grid.WORKBOOKS:
-        cells = grid.read_sheet(path, sheet, "choose one with the option sheet")
-        return cells, cells, None
+        cells, typed = grid.read_sheet(path, sheet, "choose one with the option sheet")
+        return cells, cells, typed, None
     lines, skipped = _lines(path, encoding), set(skip)
     sep = sep or grid.choose_separator(one for i, one in enumerate(lines, 1) if i not in skipped)
     sep = {"tab": "\t", r"\t": "\t", "space": " "}.get(str(sep), sep)
@@ -137,7 +145,18 @@ def _read_grid(
     cells = bare = grid.split(lines, sep)
     if any(map(_QUOTED_GAP.search, lines)):  # the splitter does not say what was in quotes
         bare = grid.split((_QUOTED_GAP.sub('""', line) for line in lines), sep)
-    return cells, bare, sep
+    return cells, bare, pd.DataFrame(), sep
+
+
+def _without_blanks(column: pd.Series, blanks: list[str]) -> pd.Series:
+    """The column in its own type, or else as text, in which the blanks are missing."""
+    if column.dtype == "category":
+        return without(column, blanks, keep_case=True)
+    if is_typed(column):
+        return column
+    if column.dtype != grid.TEXT:
+        column = as_text(column).astype(grid.TEXT).str.strip()
+    return column.mask(column.isin(blanks))
 
 
 def _lines(path: Path, encoding: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Tables whose files declare their columns: Parquet, ARFF, SPSS, Stata and SAS."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,14 @@ import pyreadstat
 from bnlab.core.limits import TABLE_ROWS
 from bnlab.core.names import require_unique
 from bnlab.reading.grid import require_size
+from bnlab.reading.values import GAPS, whole_as_integers
 
 STATISTICAL = (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt")
+_ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
+# ARFF gives the form of a date in the letters of Java's SimpleDateFormat.
+_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "EEEE": "%A", "EEE": "%a"}
+_DATE_FIELDS |= {"M": "%m", "d": "%d", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f"}
+_DATE_FIELDS |= {"a": "%p", "Z": "%z", "X": "%z"}
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -41,18 +48,21 @@ def read_statistical(path: Path, encoding: str) -> tuple[pd.DataFrame, dict[str,
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise ValueError(f"it is damaged, or needs the option encoding ({error})") from None
     table = table.infer_objects()  # numbers among which stood missing codes such as .a
+    singles = [name for name, own in about.readstat_variable_types.items() if own == "float"]
+    table = table.astype(dict.fromkeys(table[singles].select_dtypes(float), "float32"))
     return table, {name: labels.get(key) for name, key in about.variable_to_label.items()}
 
 
 def read_arff(lines: list[str]) -> pd.DataFrame:
-    """The table, with its declared states. SciPy's reader knows no strings or sparse rows."""
+    """The table, with its declared types. SciPy's reader knows no strings or sparse rows."""
     rows = ((line, words) for line, one in enumerate(lines, 1) if (words := _words(one, line)))
-    names, states, cases = [], [], {}
+    names, types, states, cases = [], [], [], {}
     for line, (keyword, *rest) in rows:
         if keyword.lower() == "@data":
             break
         if keyword.lower() == "@attribute" and len(rest) > 1:
             names.append(rest[0])
+            types.append(rest[1:])
             states.append(rest[2:-1] if rest[1] == "{" else [])
         elif keyword.lower() != "@relation":
             raise ValueError(f"line {line} is not ARFF's @relation, @attribute or @data")
@@ -65,13 +75,34 @@ def read_arff(lines: list[str]) -> pd.DataFrame:
             raise ValueError(f"line {line} has {len(row)} values for {len(names)} attributes")
         cases[line] = row
     table = pd.DataFrame(list(cases.values()), list(cases), names, dtype=object)
-    for name, own in zip(names, states, strict=True):
+    for name, (kind, *form), own in zip(names, types, states, strict=True):
         if own:
             require_unique(own, f"{name!r} state")
             for line, value in table[name][~table[name].isin([*own, "?"])].items():
                 raise ValueError(f"line {line} has {value!r}, which is no state of {name!r}")
             table[name] = pd.Categorical(table[name], dict.fromkeys([*own, "?"]))
+        elif kind.lower() in ("numeric", "real", "integer", "date"):
+            table[name] = _parsed(table[name], kind.lower(), " ".join(form) or _ISO_DATE)
     return table
+
+
+def _parsed(cells: pd.Series, kind: str, form: str) -> pd.Series:
+    """An attribute's numbers, which have a decimal point, or its dates, which have `form`."""
+
+    def field(run: re.Match[str]) -> str:
+        return _DATE_FIELDS.get(run[0]) or _DATE_FIELDS.get(run[0][0], run[0].strip("'"))
+
+    cells = cells.mask(cells.isin(["?", *GAPS]))
+    if kind == "date":
+        pattern = re.sub(r"'[^']*'|([A-Za-z])\1*", field, form)
+        values = pd.to_datetime(cells, format=pattern, errors="coerce", utc="%z" in pattern)
+    else:
+        values = pd.to_numeric(cells, errors="coerce")
+    if len(odd := cells[values.isna()].dropna()):
+        what = f"date of the form {form}" if kind == "date" else "number"
+        raise ValueError(f"line {odd.index[0]} has {odd.iloc[0]!r} for {cells.name!r}: no {what}")
+    # `to_numeric` may miss a number's last digit.
+    return values if kind == "date" else whole_as_integers(cells.astype(float))
 
 
 def _words(text: str, line: int) -> list[str]:

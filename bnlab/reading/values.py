@@ -1,12 +1,13 @@
-"""What cells mean: a number, a state, or a gap."""
+"""What cells mean: a number, a state, or a missing value."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 # As in R and pandas, but for None, which is a state in several of the standard networks.
 GAPS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null"}
@@ -20,21 +21,45 @@ _NUMBERS = {
     for mark, other in _OTHER.items()
 }
 NUMBER = f"(?:{'|'.join(_NUMBERS.values())})"
+_PLAIN = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)"
 _CODE = r"(?:0\d+|\d{16,})"  # as a number it would lose a zero, or its last digits
 _FEW = 10  # values, beyond which numbers are measurements and not states
+_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}  # as `infer_dtype` names them
+_OTHER_TYPES = {"boolean", "date", "datetime", "datetime64", "time", "timedelta", "timedelta64"}
 
 
-def without(column: pd.Series, marks: list[str], keep_case: bool) -> pd.Series:
-    """The column with a gap for each of the marks, in any spelling that is the same state."""
+def is_typed(column: pd.Series) -> bool:
+    """Whether its values are all numbers, all booleans, or all times of one kind."""
+    return column.dtype.kind in "iufbmM" or infer_dtype(column) in _NUMERIC | _OTHER_TYPES
 
-    def key(value: object) -> str:
-        return _key(re.sub(r"(?<=\d)[.,]0+$", "", str(value)), keep_case)
+
+def without(
+    column: pd.Series, marks: list[str], keep_case: bool, labels: Mapping[Any, str] = {}
+) -> pd.Series:
+    """The column with each mark missing, whether it is a value, in any spelling, or its label."""
+
+    def key(value: object) -> str:  # three zeros may be thousands
+        return _key(re.sub(r"(?<=\d)[.,](?!000$)0+$| 00:00:00$", "", str(value)), keep_case)
 
     if not (keys := set(map(key, marks))):
         return column
     if column.dtype == "category":  # `remove_categories` would sort the rest
         return column.cat.set_categories([s for s in column.cat.categories if key(s) not in keys])
-    return column.mask(column.isin([one for one in column.dropna().unique() if key(one) in keys]))
+    is_missing = column.isin([code for code, label in labels.items() if key(label) in keys])
+    if infer_dtype(column) in _NUMERIC:
+        return column.mask(is_missing | _is_among(column, marks))
+    values = [one for one in column.dropna().unique() if key(one) in keys]
+    return column.mask(is_missing | column.isin(values))
+
+
+def _is_among(column: pd.Series, marks: list[str]) -> pd.Series:
+    """Where numbers equal a mark, as it is or as single precision would store it."""
+    spelt = [re.sub(r",(?!\d{3}$)", ".", mark) for mark in marks]
+    codes = np.array([float(one) for one in spelt if re.fullmatch(_PLAIN, one)])
+    # A double of -99.9000015 was once a single, but one of 100,000,000 need not be 99,999,999.
+    is_single = str(column.dtype).lower() in ("float32", "float[pyarrow]")
+    rounded = codes if is_single else codes[codes != codes.round()]
+    return column.astype(float).isin([*codes, *rounded.astype(np.float32).tolist()])
 
 
 def labelled(codes: pd.Series, labels: dict[Any, str], notes: list[str]) -> pd.Series:
@@ -48,21 +73,40 @@ def labelled(codes: pd.Series, labels: dict[Any, str], notes: list[str]) -> pd.S
 
 
 def interpret(
-    cells: pd.DataFrame, decimal: str | None, sep: str | None, keep_case: bool, notes: list[str]
+    cells: pd.DataFrame,
+    typed: pd.DataFrame,
+    decimal: str | None,
+    sep: str | None,
+    keep_case: bool,
+    notes: list[str],
 ) -> Iterator[tuple[str, pd.Series]]:
-    """Type each column of text. `sep` is the file's separator, which hints at its decimal mark."""
-    marks = {name: _decimal_marks(column, decimal) for name, column in cells.items()}
+    """Type each column of a grid. A cell that `typed` has keeps that value, and hints at nothing.
+
+    `sep` is the file's separator, which hints at its decimal mark.
+    """
+    given = {name: typed[name].reindex(one.dropna().index).dropna() for name, one in cells.items()}
+    marks = {name: _decimal_marks(column, given[name], decimal) for name, column in cells.items()}
     shown = {own[0] for own in marks.values() if len(own) == 1}
     for name, column in cells.items():
-        codes, texts = pd.factorize(column)
+        written = column.drop(given[name].index)
         if marks[name]:
+            codes, texts = pd.factorize(written)
             # Programs that write decimal commas separate with semicolons or tabs.
             is_open = sep == ";" or (sep == "\t" and texts.str.isdigit().any())
             usual = min(shown) if len(shown) == 1 else None if shown or is_open else "."
             values = _numbers(name, texts, marks[name], usual, notes)
+            values = values.reindex(codes).set_axis(written.index).reindex(cells.index)
+            yield name, whole_as_integers(values.fillna(given[name].astype(float)))
+        elif written.isna().all() and is_typed(given[name]):
+            yield name, given[name].infer_objects().reindex(cells.index)
         else:
-            values = _states(name, texts, np.bincount(codes[codes >= 0]), keep_case, notes)
-        yield name, values.reindex(codes).set_axis(cells.index)
+            yield name, as_states(column, keep_case, notes)
+
+
+def whole_as_integers(values: pd.Series) -> pd.Series:
+    """Floats as integers, if all are whole and none is missing."""
+    is_whole = (abs(values) < 2**53).all() and (values % 1 == 0).all()
+    return values.astype(np.int64) if is_whole else values
 
 
 def _key(text: str, keep_case: bool) -> str:
@@ -71,12 +115,15 @@ def _key(text: str, keep_case: bool) -> str:
     return text if keep_case or re.fullmatch(r"(?i)(([a-z])/?\2)+", text) else text.casefold()
 
 
-def _decimal_marks(column: pd.Series, decimal: str | None) -> list[str]:
-    """The decimal marks under which a column is all numbers."""
-    texts = pd.Index(column.dropna().unique())
-    is_measured = len(texts) > _FEW + 1 or texts.str.contains(r"[.,]\d*[1-9]").any()
+def _decimal_marks(column: pd.Series, given: pd.Series, decimal: str | None) -> list[str]:
+    """The decimal marks under which a column is all numbers. `given` is its typed cells."""
+    if len(given) and infer_dtype(given) not in _NUMERIC:
+        return []
+    values = pd.Index(column.dropna().unique())
+    is_measured = len(values) > _FEW + 1 or values.str.contains(r"[.,]\d*[1-9]").any()
+    texts = pd.Index(column.drop(given.index).dropna().unique()) if len(given) else values
     numbers = texts[~texts.str.lower().isin(_SIGNS | _WORDS if is_measured else _SIGNS)]
-    if (numbers.empty and not texts.empty) or numbers.str.fullmatch(_CODE).any():
+    if (numbers.empty and given.empty and not texts.empty) or numbers.str.fullmatch(_CODE).any():
         return []
     return [mark for mark in decimal or ".," if numbers.str.fullmatch(_NUMBERS[mark]).all()]
 
@@ -98,14 +145,13 @@ def _numbers(
     for value in values[values.duplicated(keep=False) & may_be_code].head(1):
         same = " and ".join(texts[values == value])
         notes.append(f"In {name!r}, {same} were read as one. The option text keeps them apart.")
-    is_whole = len(values) and (abs(values) < 2**53).all() and (values % 1 == 0).all()
-    return values.astype(np.int64) if is_whole else values
+    return values
 
 
-def _states(
-    name: str, texts: pd.Index, counts: np.ndarray, keep_case: bool, notes: list[str]
-) -> pd.Series:
+def as_states(column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series:
     """Each text as its state, which has the commonest of its spellings."""
+    name, (codes, texts) = column.name, pd.factorize(column)
+    counts = np.bincount(codes[codes >= 0])
     whole = texts.str.replace(r"^(-?\d+)[.,]00?$", r"\1", regex=True).tolist()
     keys = [_key(text, keep_case) for text in whole]
     spelling = {keys[i]: whole[i] for i in np.argsort(-counts, kind="stable")[::-1]}
@@ -114,9 +160,9 @@ def _states(
         some = ", ".join(merged[:5]) + " and more" * (len(merged) > 5)
         notes.append(f"Merged in {name!r}: {some}. The option keep_case keeps them apart.")
     is_word = ~texts.str.fullmatch(NUMBER).astype(bool)
-    remedy = "If it marks a gap, give it in the option missing."
+    remedy = "If it is a missing value, give it in the option missing."
     if len(marks := texts[texts.str.lower().isin(_SIGNS | _WORDS)]):
         notes.append(f"In {name!r}, {marks[0]!r} was read as a state. {remedy}")
     elif 0 < counts[is_word].sum() <= counts.sum() / 4:
         notes.append(f"{name!r} is text, since {texts[is_word][0]!r} is no number. {remedy}")
-    return pd.Series(states, dtype="str")
+    return pd.Series(states, dtype="str").reindex(codes).set_axis(column.index)
