@@ -14,6 +14,7 @@ from bnlab.core.names import name_list, unknown
 from bnlab.core.options import Count, Natural, check
 from bnlab.reading import grid, typed_files
 from bnlab.reading.header import find_table
+from bnlab.reading.nonresponse import nonresponse
 from bnlab.reading.values import GAPS, NUMBER, as_states, interpret, is_typed, labelled, without
 
 _QUOTED_GAP = re.compile(f'"(?:{"|".join(sorted(GAPS))})"')
@@ -107,6 +108,8 @@ def read_table(
             else:
                 own = labels.get(name) or {}
                 column = without(column, marks[name], keep_case, own)
+                if own or not is_typed(column):
+                    column = without(column, nonresponse(column, own, notes), True, own)
                 table[name] = labelled(column, own, notes) if own else column
         texts = table.drop(columns=text).select_dtypes("string")
         if typed is None:
