@@ -56,6 +56,7 @@ class NamedGraph(str):
     """Likewise, a reference graph's."""
 
     graph: Graph
+    latent: tuple[str, ...] = ()  # the nodes that its file declares hidden
 
     @classmethod
     def load(cls, graph: Any, name: str = "a graph") -> Self:
@@ -88,11 +89,13 @@ def table_source(
 
 
 def check_table(*, name: NamedTable, truth: NamedGraph | None) -> None:
-    """Refuse a truth that is no DAG on just the table's columns."""
+    """Refuse a truth that is no DAG on just the table's columns and its own hidden variables."""
     graph = _graph(name, truth)
     dag_matrix(graph, "the truth")
+    hidden = set(() if truth is None else truth.latent) - set(name.rows.columns)
+    visible = [node for node in graph.nodes if node not in hidden]
     try:
-        require_same_names(name.rows.columns.tolist(), graph.nodes, ("the table", "the truth"))
+        require_same_names(name.rows.columns.tolist(), visible, ("the table", "the truth"))
     except ValueError as error:
         raise ValueError(
             f"{error}. The truth must name every column, so in an edge list one with no edge takes "

@@ -32,6 +32,7 @@ def with_files(kind: Any, options: dict[str, Any], folder: Path) -> dict[str, An
         transpose = check("transpose_truth", options.pop("transpose_truth", False), bool)
         read = read_graph(checked_path(folder / Path(truth).expanduser()), transpose)
         options["truth"] = NamedGraph.load(read.graph, str(truth))
+        options["truth"].latent = read.latent
     return options
 
 
