@@ -31,7 +31,13 @@ def read_parquet(path: Path) -> pd.DataFrame:
         table = pd.read_parquet(path)
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is not a whole Parquet file ({error})") from None
-    return table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+    table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
+    # Arrow restores only the categoricals whose states are text.
+    for own in (pq.read_schema(path).pandas_metadata or {}).get("columns", []):
+        name = str(own["name"])
+        if own["pandas_type"] == "categorical" and name in table:
+            table[name] = pd.Categorical(table[name], ordered=own["metadata"]["ordered"])
+    return table
 
 
 def read_statistical(path: Path, encoding: str) -> tuple[pd.DataFrame, dict[str, Any]]:

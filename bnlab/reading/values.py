@@ -100,6 +100,8 @@ def interpret(
         elif written.isna().all() and is_typed(given[name]):
             yield name, given[name].infer_objects().reindex(cells.index)
         else:
+            if len(given[name]) and infer_dtype(given[name]) not in _NUMERIC:
+                notes.append(f"{name!r} is text, since its cells are of several types.")
             yield name, as_states(column, keep_case, notes)
 
 

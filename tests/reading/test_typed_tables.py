@@ -169,3 +169,16 @@ def test_a_missing_code_is_not_taken_for_its_thousands(tmp_path):
     (path := tmp_path / "t.csv").write_text("a;b\n9.000;x\n9;y\n2,5;x\n")
     table = bnlab.read_table(path, missing=[9])
     np.testing.assert_array_equal(table["a"], [9000, np.nan, 2.5])
+
+
+def test_a_word_among_dates_is_reported_unless_it_is_missing(read):
+    columns = {"day": [*DAYS, "soon"], "b": FRACTIONS}
+    with pytest.warns(UserWarning, match="'day' is text, since its cells are of several types"):
+        read("xlsx", columns)
+    assert read("xlsx", columns, missing="soon")["day"].tolist() == [*DAYS, pd.NaT]
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_categorical_of_numbers_stays_one(read, ordered):
+    column = pd.Series(pd.Categorical([30, 10, 20, 10], ordered=ordered), name="a")
+    pd.testing.assert_series_equal(read("parquet", {"a": column})["a"], column)
