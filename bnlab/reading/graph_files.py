@@ -15,6 +15,7 @@ _DOT = r'(?im)^[ \t]*(strict\s+)?(di)?graph\b\s*("[^"]*"|[\w.]+)?\s*\{'
 _MODEL_STRING = r'\s*"?(\[[^][]+\]\s*)+"?\s*'
 # Comments, a code fence, Excel's hint, R's printed row numbers, and networkx's empty attributes.
 _ASIDES = r"(?m)^ *(#.*|```.*|sep=.$|\[\d+,?\] )| \{\}$"
+_KNOWLEDGE = ("/knowledge", "addtemporal", "forbiddirect", "requiredirect")  # Tetrad's headings
 
 
 def read_graph(name: str | Path, transpose: bool = False) -> Read:
@@ -26,7 +27,7 @@ def read_graph(name: str | Path, transpose: bool = False) -> Read:
         grid.checked_path(path)
         try:
             if path.suffix.lower() in grid.WORKBOOKS:
-                cells = grid.read_sheet(path, None, "save the graph's sheet by itself")
+                cells, _ = grid.read_sheet(path, None, "save the graph's sheet by itself")
                 read = _table(cells.loc[:, (cells != "").any()], transpose)
             else:
                 read = _text(grid.read_text(path, "utf-8", "save it as that"), transpose)
@@ -61,4 +62,9 @@ def _table(written: pd.DataFrame, transpose: bool) -> Read:
             rows[line] = list(map(from_csv, cells[: filled[-1] + 1]))
     if not rows:
         raise ValueError("it is empty; a graph with no edges still has the header parent,child")
+    if any(len(cells) == 1 and cells[0].lower() in _KNOWLEDGE for cells in rows.values()):
+        raise ValueError(
+            "it is a Tetrad knowledge file, which lists tiers and forbidden or required arcs, "
+            "and is no graph"
+        )
     return forms.matrix(rows, transpose) or forms.headed_list(rows) or forms.bare_list(rows)
