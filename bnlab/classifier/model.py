@@ -2,8 +2,11 @@
 
 import contextlib
 import logging
+import sys
+import threading
 import warnings
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
 from typing import Any
 
 import arviz as az
@@ -15,6 +18,8 @@ from sklearn.exceptions import ConvergenceWarning
 from bnlab.classifier.base import Ints
 from bnlab.classifier.priors import DIMS, lkj_factor, population
 from bnlab.core.arrays import Floats
+
+_main_lock = threading.Lock()
 
 
 def build_model(
@@ -108,7 +113,7 @@ def _observe_rows(name: str, rows: Floats, labels: Ints, mean: Any, factors: Any
 
 def run_nuts(model: pm.Model, start: dict[str, Floats], draws: int, chains: int, seed: int) -> Any:
     """Sample quietly, and warn if the draws are not to be trusted."""
-    with _quiet():
+    with _script_not_rerun(), _quiet():
         idata = pm.sample(
             draws,
             chains=chains,
@@ -123,6 +128,23 @@ def run_nuts(model: pm.Model, start: dict[str, Floats], draws: int, chains: int,
         message = f"the posterior may be wrong: {'; '.join(problems)}"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return idata
+
+
+@contextlib.contextmanager
+def _script_not_rerun() -> Iterator[None]:
+    """Keep the chains' processes from running the user's script, of which they need nothing.
+
+    Unless it forks, Python runs the script again in each process, and PyMC then hangs if there is
+    no `__main__` guard. But it leaves alone a main module whose spec is named "__main__", as that
+    of a zip application is. loky's processes are no way out: they cannot take PyMC's shared arrays.
+    """
+    main = sys.modules["__main__"]
+    with _main_lock:  # or one thread could put the spec back before another's chains had started
+        spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", None)
+        try:
+            yield
+        finally:
+            main.__spec__ = spec
 
 
 @contextlib.contextmanager
