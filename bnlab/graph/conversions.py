@@ -19,8 +19,8 @@ def as_graph(obj: Any) -> Graph:
     ----------
     obj : Graph, networkx, pgmpy or causal-learn graph, or DataFrame
         A frame is labelled with the nodes, and has a 1 for each arc from row to column. One with
-        a -1 holds causal-learn's codes for the ends of edges. pgmpy's `MAG` and `ADMG`, and
-        causal-learn's `GeneralGraph` and `CausalGraph`, keep their marks.
+        a -1 holds causal-learn's codes for the ends of edges. pgmpy's `PDAG`, `MAG` and `ADMG`,
+        and causal-learn's `GeneralGraph` and `CausalGraph`, keep their marks.
 
     Returns
     -------
@@ -75,16 +75,30 @@ def _between(first: str, second: str) -> str:
 def _networkx_edges(graph: Any) -> Iterator[Marked]:
     """Marks are kept aside, each library in its own attribute."""
     plain = "-->" if graph.is_directed() else "---"
+    has_pgmpys_marks = hasattr(graph, "SUPPORTED_EDGE_TYPES") or hasattr(graph, "valid_marks")
     for a, b, data in graph.edges(data=True):
-        ours, kind, ends = data.get("mark"), data.get("type"), data.get("marks")
+        ours, kind = data.get("mark"), data.get("type")
         if isinstance(ours, str) and ours in MARKS and graph.is_directed():
             yield a, ours, b
         elif isinstance(kind, str) and kind == "bidirected":  # pgmpy's ADMG
             yield a, "<->", b
-        elif isinstance(ends, dict) and all(ends.get(n) in ("-", ">", "o") for n in (a, b)):  # MAG
-            yield a, _between(ends[a], ends[b]), b
+        elif mark := _pgmpy_mark(a, b, data):
+            yield a, mark, b
+        elif has_pgmpys_marks:
+            raise ValueError(
+                f"cannot read the edge marks between {a!r} and {b!r} in this "
+                f"{type(graph).__name__}, whose edge holds {data!r}: give its edges to bnlab.Graph"
+            )
         else:
             yield a, plain, b
+
+
+def _pgmpy_mark(a: Hashable, b: Hashable, data: dict[Any, Any]) -> str | None:
+    """The mark at each end is under that node's name, in `marks` or in the edge's data itself."""
+    ends = data["marks"] if isinstance(data.get("marks"), dict) else data
+    if all(isinstance(ends.get(node), str) and ends[node] in ("-", ">", "o") for node in (a, b)):
+        return _between(ends[a], ends[b])
+    return None
 
 
 def _causal_learn_edges(nodes: list[str], codes: Any) -> Iterator[Marked]:

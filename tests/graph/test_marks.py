@@ -59,6 +59,55 @@ def test_pgmpys_ancestral_graphs_keep_their_heads():
         as_graph(ADMG(directed_ebunch=[("b", "a")], bidirected_ebunch=[("a", "b")]))
 
 
+@pytest.mark.parametrize("nodes", ["ab", "ba", (0, 1), ("marks", "type"), ("mark", "key")])
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("->", lambda a, b: {"arcs": [(a, b)]}),
+        ("<-", lambda a, b: {"arcs": [(b, a)]}),
+        ("--", lambda a, b: {"undirected": [(a, b)]}),
+        ("-o", lambda a, b: {"undirected": [(a, b)]}),
+        ("o-", lambda a, b: {"undirected": [(a, b)]}),
+        ("<>", lambda a, b: {"marked": [(a, "<->", b)]}),
+        ("o>", lambda a, b: {"marked": [(a, "o->", b)]}),
+        ("<o", lambda a, b: {"marked": [(b, "o->", a)]}),
+        ("oo", lambda a, b: {"marked": [(a, "o-o", b)]}),
+    ],
+)
+def test_pgmpys_multigraphs_keep_their_marks(nodes, code, expected):
+    from pgmpy.base._base import _CoreGraph
+
+    graph = _CoreGraph()
+    graph.add_nodes_from(sorted(nodes))  # so that networkx lists some edges from their far end
+    graph.add_edge(*nodes, code)
+    assert as_graph(graph) == Graph(nodes, **expected(*nodes))
+
+
+def test_pgmpys_pdag_keeps_its_arcs():
+    from pgmpy.base import DAG
+
+    pdag = DAG([("a", "c"), ("b", "c"), ("d", "e")]).to_pdag()
+    assert as_graph(pdag) == Graph("abcde", [("a", "c"), ("b", "c")], [("d", "e")])
+
+
+def test_pgmpys_marks_are_refused_where_they_cannot_be_read():
+    from pgmpy.base import MAG
+    from pgmpy.base._base import _CoreGraph
+
+    with pytest.raises(ValueError, match="both '<->' and another edge"):
+        as_graph(_CoreGraph([("a", "b", "->"), ("a", "b", "<>")]))
+    for graph in (_CoreGraph([("a", "b", "->")]), MAG([("a", "b", "-", ">")])):
+        for *_, data in graph.edges(data=True):
+            data.get("marks", data)["b"] = "arrowhead"
+        with pytest.raises(ValueError, match="cannot read the edge marks between 'a' and 'b'"):
+            as_graph(graph)
+
+
+def test_an_attribute_named_like_a_node_is_no_mark():
+    graph = nx.MultiGraph([("weight", "height", {"weight": np.ones(2), "height": ">"})])
+    assert as_graph(graph) == Graph(["weight", "height"], undirected=[("weight", "height")])
+
+
 def test_causal_learns_codes_are_the_marks_at_the_row():
     codes = np.zeros((7, 7), dtype=int)  # by its documentation of `fci` and `pc`
     for i, pair in enumerate([(2, 1), (1, 1), (-1, 1), (2, 2), (-1, -1)]):
