@@ -1,6 +1,7 @@
 """One greedy search with BIC and three parents, in each peer. Reading the data is not timed."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -40,7 +41,8 @@ def in_r(data: pd.DataFrame, call: str) -> Timed:
         table, script = Path(folder, "data.csv"), Path(folder, "search.R")
         data.to_csv(table, index=False)
         script.write_text(_R % call)
-        command = [os.environ.get("RSCRIPT", "Rscript"), script, table]
+        rscript = os.environ.get("RSCRIPT", "Rscript")
+        command = [shutil.which(rscript) or rscript, script, table]
         seconds, *arcs = subprocess.check_output(command, text=True).split()
     return bnlab.Graph(data.columns, [arc.split(">") for arc in arcs]), float(seconds)
 

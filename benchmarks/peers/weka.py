@@ -1,6 +1,7 @@
 """WEKA's searches, from Debian's `weka` package or the jar that WEKA_JAR names."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -27,7 +28,8 @@ def run(jobs: list[tuple[pd.DataFrame, str, str]]) -> list[Answer]:
             path = Path(folder, f"{number}.arff")
             path.write_text(_arff(data))
             lines.append(f"{method} {score} {path}\n")
-        command = ["java", "-cp", jar, Path(__file__).with_name("WekaSearch.java")]
+        java = shutil.which("java") or "java"
+        command = [java, "-cp", jar, Path(__file__).with_name("WekaSearch.java")]
         output = subprocess.check_output(command, input="".join(lines), text=True)
     answers = []
     for (data, _, _), line in zip(jobs, output.splitlines(), strict=True):

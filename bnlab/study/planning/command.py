@@ -21,6 +21,7 @@ from bnlab.graph import Graph
 from bnlab.learning.methods import bind_learner
 from bnlab.study.planning.command_files import FILES, Exchange, read_seconds
 from bnlab.study.planning.document import named_files
+from bnlab.study.planning.modules import Stamp, stamp
 from bnlab.study.planning.sweep import as_word
 
 COMMAND_REVISION = 1  # of the files that a command is given, and of how its answers are read
@@ -73,7 +74,7 @@ class Command:
         """Or its result would be stored as that of the script as it was."""
         for name, hashed in self.files.items():
             path = self.folder / name
-            if _hash_once(path, path.stat().st_ctime_ns) != hashed:
+            if _hash_once(path, stamp(path)) != hashed:
                 raise ValueError(f"{name} was edited while the study ran")
 
 
@@ -156,14 +157,7 @@ def _check_placeholders(words: list[str], options: dict[str, Any], folder: Path)
 
 
 def _check_program(words: Sequence[str], folder: Path) -> None:
-    if not shutil.which(_program(words[0], folder)):
-        if named_files(words[0], folder):
-            raise ValueError(
-                f"{words[0]} cannot be run as it is: put its interpreter first, or make it "
-                "executable and give its path, as in ./learn"
-            )
-        place = f"from {str(folder)!r}" if _is_path(words[0]) else "on the PATH"
-        raise ValueError(f"there is no program {words[0]!r} {place}")
+    _find_program(words[0], folder)
     for script in list(filter(_SCRIPT.fullmatch, words[1:]))[:1]:  # a later one may be no file
         if " " not in script and not (folder / script).exists():
             raise ValueError(f"there is no script {str(folder / script)!r}")
@@ -173,14 +167,25 @@ def _is_path(program: str) -> bool:
     return Path(program).name != program
 
 
-def _program(word: str, folder: Path) -> str:
-    return str(folder / Path(word).expanduser()) if _is_path(word) else word
+def _find_program(word: str, folder: Path) -> Path:
+    """The file to run. Given only a name, Windows would find an .exe, but no .bat or .cmd."""
+    if found := shutil.which(str(folder / Path(word).expanduser()) if _is_path(word) else word):
+        return Path(found).absolute()  # since it is run from another folder
+    if named_files(word, folder):
+        raise ValueError(
+            f"{word} cannot be run as it is: put its interpreter first, or make it "
+            "executable and give its path, as in ./learn"
+        )
+    place = f"from {str(folder)!r}" if _is_path(word) else "on the PATH"
+    raise ValueError(f"there is no program {word!r} {place}")
 
 
 def _arguments(words: Sequence[str], folder: Path) -> list[str]:
     """All that could name a file, as in `--config=a.txt` or `-cp a.jar:b.jar`."""
     # An environment's interpreter is a link, and nothing without the rest of that environment.
-    programs = [one for one in words[:1] if _is_path(one) and not (folder / one).is_symlink()]
+    paths = [one for one in words[:1] if _is_path(one) and not (folder / one).is_symlink()]
+    # On Windows, ./learn may be the file ./learn.bat.
+    programs = [one + _find_program(one, folder).name.removeprefix(Path(one).name) for one in paths]
     parts = [part for word in words[1:] for part in re.split(f"[={os.pathsep}]", word)]
     return [*programs, *words[1:], *parts]
 
@@ -189,7 +194,7 @@ def _run(words: Sequence[str], folder: Path, timeout: float | None = None) -> st
     """What it printed. That goes to a file, since a child that lives on would hold a pipe open."""
     with scratch_folder() as scratch, (scratch / "printed").open("w+b") as printed:
         status = subprocess.call(
-            [_program(words[0], folder), *words[1:]],
+            [str(_find_program(words[0], folder)), *words[1:]],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=printed,
@@ -215,5 +220,5 @@ def _hash(path: Path) -> str:
 
 
 @functools.cache
-def _hash_once(path: Path, _changed: int) -> str:
+def _hash_once(path: Path, _stamp: Stamp) -> str:
     return _hash(path)

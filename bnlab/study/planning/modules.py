@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+Stamp = tuple[int, int, int]
 _CODE = (".py", ".so", ".pyd")
 
 
@@ -53,7 +54,7 @@ def contents(package: str) -> Contents | None:
         is_installed = _is_installed(place)
         for file in () if is_installed and package in sys.stdlib_module_names else _files(place):
             if is_installed:
-                hashed, source = _read_installed(file, os.stat(file).st_ctime_ns)  # noqa: PTH116
+                hashed, source = _read_installed(file, stamp(file))
             else:
                 source = Path(file).read_bytes()
                 hashed = editable[Path(file)] = sha([source])
@@ -105,6 +106,15 @@ def sha(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()[:32]
 
 
+def stamp(file: str | Path) -> Stamp:
+    """What changes when a file does, so that it need not be read again to find out.
+
+    A copy can keep `st_mtime`, and on Windows `st_ctime` is the time of creation, so both count.
+    """
+    status = os.stat(file)  # noqa: PTH116
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
 def _files(place: Path) -> list[str]:
     """As text, since making a `Path` for each file of a library takes longer than checking it."""
     found = (f"{folder}{os.sep}{name}" for folder, _, names in os.walk(place) for name in names)
@@ -113,7 +123,7 @@ def _files(place: Path) -> list[str]:
 
 
 @functools.cache
-def _read_installed(file: str, _changed: int) -> tuple[str, bytes]:
+def _read_installed(file: str, _stamp: Stamp) -> tuple[str, bytes]:
     content = Path(file).read_bytes()
     return sha([content]), content if file.endswith(".py") and b"bnlab" in content else b""
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -156,6 +157,47 @@ def test_it_may_write_another_format_under_a_suffix():
 def test_a_failure_says_why(body, words, message):
     with pytest.raises((ValueError, ChildProcessError), match=message):
         answer(entry(body, words))
+
+
+@pytest.fixture
+def batch_file(monkeypatch, _elsewhere):
+    """A program that `shutil.which` finds without its suffix, as on Windows."""
+    path, which = Path("tools", "learn.bat"), shutil.which
+    path.parent.mkdir()
+    path.write_text(f"#!{sys.executable}\n{HEAD}")
+    path.chmod(0o755)
+    monkeypatch.setattr(shutil, "which", lambda name: which(f"{name}.bat"))
+    monkeypatch.setenv("PATH", "tools", prepend=os.pathsep)
+    return path
+
+
+@pytest.mark.usefixtures("batch_file")
+@pytest.mark.parametrize("program", ["learn", "./tools/learn"])
+def test_the_program_that_was_found_is_the_one_that_runs(program):
+    learner = {"method": "command", "run": f"{program} {{data}} {{graph}}"}
+    assert answer(learner).graph.arcs == (("a", "b"),)
+
+
+def test_an_edit_is_seen_in_a_program_named_without_its_suffix(batch_file):
+    method = planned({"method": "command", "run": "./tools/learn {data} {graph}"})[0].method
+    batch_file.write_text(batch_file.read_text() + "#")
+    with pytest.raises(ValueError, match=r"learn\.bat was edited"):
+        apply(method, Cases(DATA), 7)
+
+
+@pytest.mark.parametrize("frozen", ["st_ctime_ns", "st_mtime_ns"], ids=["on Windows", "by a copy"])
+def test_an_edit_is_seen_though_one_of_the_files_times_is_kept(frozen, monkeypatch):
+    def stat(*arguments, real=os.stat, **options):
+        status = real(*arguments, **options)
+        fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+        return SimpleNamespace(**fields | {frozen: 0})
+
+    monkeypatch.setattr(os, "stat", stat)
+    method = planned(entry("# one"))[0].method
+    apply(method, Cases(DATA), 7)
+    entry("# two")
+    with pytest.raises(ValueError, match=r"learn\.py was edited"):
+        apply(method, Cases(DATA), 7)
 
 
 @pytest.mark.parametrize(
