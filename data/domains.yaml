@@ -13,5 +13,5 @@ sources:
   - {kind: genes, n_variables: 20, noise: [0, 0.1]}
   - {kind: traffic, noise: [0, 0.1]}
 learners:
-  - {method: [hill_climb, tabu, boss], score: [bdeu, bayes, mdl, qnml]}
+  - {method: [hill_climb, tabu, boss], score: [bdeu, bayes, mdl, qnml], max_parents: 3}
   - chow_liu

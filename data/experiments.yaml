@@ -9,4 +9,4 @@ n_cases: [50, 100, 200, 400, 800, 1600, 3200, 6400, 12800]
 sources:
   - {kind: random, n_variables: 10, intervened: [0, 0.25, 1]}
 learners:
-  - {method: exact, score: bdeu}
+  - {method: exact, score: bdeu, max_parents: 3}

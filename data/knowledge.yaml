@@ -8,7 +8,7 @@ n_cases: [100, 200, 400, 800, 1600, 3200, 6400, 12800]
 sources:
   - {kind: random, n_variables: 20}
 learners:
-  - {method: tabu, label: unaided}
-  - {method: tabu, knowledge: order, label: true order}
-  - {method: tabu, knowledge: 0.25, label: 25% of arcs}
-  - {method: tabu, knowledge: 0.5, label: 50% of arcs}
+  - {method: tabu, score: bdeu, max_parents: 3, label: unaided}
+  - {method: tabu, score: bdeu, max_parents: 3, knowledge: order, label: true order}
+  - {method: tabu, score: bdeu, max_parents: 3, knowledge: 0.25, label: 25% of arcs}
+  - {method: tabu, score: bdeu, max_parents: 3, knowledge: 0.5, label: 50% of arcs}

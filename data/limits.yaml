@@ -14,4 +14,4 @@ learners:
     max_parents: 3
     start: naive_bayes
     reversal: false
-  - {method: tabu, score: [k2, qnml]}
+  - {method: tabu, score: [k2, qnml], max_parents: 3}

@@ -10,7 +10,8 @@ sources:
 learners:
   - method: [k2, hill_climb, repeated_hill_climb, tabu, boss, exact]
     score: [bdeu, bayes, mdl, qnml]
-  - {method: [ges, mmhc], score: [bdeu]}
+    max_parents: 3 # as in the paper, and in the true networks
+  - {method: [ges, mmhc], score: [bdeu], max_parents: 3}
   - pc
   - fci
   - three_phase

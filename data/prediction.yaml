@@ -11,7 +11,7 @@ sources:
   - {kind: network, name: child, label: child}
   - {kind: network, name: alarm, label: alarm}
 learners:
-  - {method: hill_climb, score: [bdeu, bayes, mdl, aic, qnml]}
-  - {method: tabu, score: [bdeu, k2]}
+  - {method: hill_climb, score: [bdeu, bayes, mdl, aic, qnml], max_parents: 3}
+  - {method: tabu, score: [bdeu, k2], max_parents: 3}
   - chow_liu
   - naive_bayes

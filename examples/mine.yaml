@@ -15,4 +15,4 @@ learners:
     run: Rscript bnlearn.R {data} {graph} {seconds} {seed} hc
     versions: Rscript -e 'cat(R.version.string, "with bnlearn", format(packageVersion("bnlearn")))'
     label: HC
-  - {method: boss, max_parents: null, label: BOSS}
+  - {method: boss, label: BOSS}

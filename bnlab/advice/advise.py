@@ -44,7 +44,8 @@ def advise(
 ) -> Advice:
     """Which edges to believe in a table, how strong they are, and what more cases would buy.
 
-    Columns have the types that `learn` gives them. Identifiers, free text and constants are set aside.
+    Columns have the types that `learn` gives them. Identifiers, free text and constants are set
+    aside.
 
     Parameters
     ----------

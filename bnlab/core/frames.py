@@ -78,9 +78,24 @@ def has_missing(data: pd.DataFrame) -> bool:
 
 
 def as_numbers(column: Any) -> Floats | None:
-    """Floats for numbers, seconds for dates and durations, and NaN where a value is missing.
+    """Read a column as numbers, in whatever form it is stored.
 
-    A column of any other kind gives None.
+    Parameters
+    ----------
+    column : Series or array
+        In NumPy's, pandas's or Arrow's types, or of objects such as `Decimal`.
+
+    Returns
+    -------
+    array of float, or None
+        Dates and durations are in seconds, and a missing value is NaN. Text, booleans and
+        categoricals give None.
+
+    Examples
+    --------
+    >>> import bnlab, pandas
+    >>> bnlab.report.as_numbers(pandas.Series(pandas.to_timedelta(["1min", None]))).tolist()
+    [60.0, nan]
     """
     values = _plain(column)
     found = _floats(values)
@@ -175,6 +190,8 @@ def _is_number(value: Any) -> bool:
 
 def _seconds(values: Any) -> Floats | None:
     kind = pd.api.types.infer_dtype(values)
+    if kind == "time":  # of day, which is a duration since midnight
+        values, kind = as_text(pd.Series(values)).array, "timedelta"
     if kind == "period":
         values, kind = pd.PeriodIndex(values).to_timestamp(), "date"
     if kind in _DATES:

@@ -35,7 +35,7 @@ def test_the_report_says_what_it_sets_aside(tmp_path):
     for words in [
         "This uses 144 of the 150 rows, and 4 of the 10 columns besides kind.",
         "id (row numbers or names)",
-        "site (text, categories or dates)",
+        "site (text or categories)",
         "dose (numbers mixed with text, such as '<5')",
         "empty (empty or all one value)",
         "year (as asked)",

@@ -125,7 +125,7 @@ def _coded(frame: pd.DataFrame) -> pd.DataFrame:
     columns = [column.array for _, column in frame.items()]
     for i, values in enumerate(columns):
         if isinstance(values, pd.Categorical):
-            columns[i] = pd.Categorical.from_codes(values.codes, range(len(values.categories)))
+            columns[i] = values.rename_categories(range(len(values.categories)))
     return pd.DataFrame(dict(enumerate(columns)))
 
 

@@ -99,7 +99,7 @@ def prepare(
     }
     if bins is None and _needs_bins(numbers, incomplete, notes):
         bins = states.USUAL_BINS
-    columns, cuts = {}, {}
+    columns, cuts, nominal = {}, {}, [*asked["categorical"][1], *context]
     for name in variables + context:
         values = numbers[name] if name in numbers else pd.Series(states.as_states(rows[name]))
         if name in numbers and values.nunique() > 1:
@@ -109,6 +109,10 @@ def prepare(
                 uses[name] = CONTEXT if name in context else BINNED
         if incomplete == "state" and name not in cuts:
             values = pd.Series(states.with_gap_state(states.as_states(values)))
+        if values.dtype == "category":
+            is_ordinal = column_type(table[name]) == "ordinal" and name not in nominal
+            is_ordinal &= values.count() == rows[name].count()  # or "missing" is one of its states
+            values = values.cat.set_categories(values.cat.categories, ordered=is_ordinal)
         if values.nunique() > 1:
             columns[name] = _within_limits(name, values, name in context)
         else:

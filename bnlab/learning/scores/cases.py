@@ -160,6 +160,7 @@ class ReadCases(Cases):
     def __init__(self, columns: list[Column], targets: Targets | None = None) -> None:
         self._columns, self.names = columns, tuple(range(len(columns)))
         self.n_cases, self.targets = len(columns[0].values), targets
+        self.has_measurements = not all(column.n_states for column in columns)
 
     def columns(self, *, ranked: bool = False) -> list[Column]:
         """Those that were given."""
