@@ -17,7 +17,7 @@ DATA_SETS, N_CASES = 200, 100
 def pairs(n_variables: int, seed: int) -> pd.DataFrame:
     data, truth = bnlab.simulate("random", N_CASES, n_variables=n_variables, seed=seed)
     with warnings.catch_warnings(record=True, action="always") as warned:
-        arcs = bnlab.edge_probabilities(data, score="k2", seed=seed).to_numpy()
+        arcs = bnlab.edge_probabilities(data, score="k2", max_parents=3, seed=seed).to_numpy()
     true, upper = to_matrix(truth), np.triu_indices(n_variables, 1)
     edges = {"stated": (arcs + arcs.T)[upper], "true": (true | true.T)[upper]}
     return pd.DataFrame(edges).assign(warned=bool(warned))
@@ -25,9 +25,11 @@ def pairs(n_variables: int, seed: int) -> pd.DataFrame:
 
 def gap(source: dict, n_cases: int, seed: int) -> float:
     data, _ = bnlab.simulate(n_cases=n_cases, seed=seed, **source)
-    exact = bnlab.edge_probabilities(data)
+    exact = bnlab.edge_probabilities(data, max_parents=3)
     with mock.patch.object(posterior, "MOST_EXACT", 0):
-        return (bnlab.edge_probabilities(data, seed=seed) - exact).abs().max(axis=None)
+        return (
+            (bnlab.edge_probabilities(data, max_parents=3, seed=seed) - exact).abs().max(axis=None)
+        )
 
 
 def main() -> None:

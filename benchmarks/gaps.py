@@ -34,6 +34,14 @@ def pooled(rows: list[dict]) -> str:
     return table.round(3).to_string()
 
 
+def settings(source: dict, method: str) -> dict:
+    """One search with three parents at most, and BDeu on discrete data, as the peer has."""
+    if method == "pc":
+        return {}
+    score = "bdeu" if source["kind"] == "random" else "additive"
+    return {"score": score, "max_parents": 3} | ({"restarts": 0} if method == "boss" else {})
+
+
 def peer() -> None:
     """The same score on both sides: BDeu on states, and each one's default on mixed tables."""
     for source, score, n_sets in ((STATES, "bde", 20), (MIXED, "bic-cg", 10)):
@@ -42,9 +50,11 @@ def peer() -> None:
             data, truth = bnlab.simulate(n_cases=800, missing=0.1, seed=seed, **source)
             for method in ("boss", "hill_climb"):
                 if seed == SEEDS[0]:
-                    bnlab.learn(data, method, incomplete="impute")  # to load or compile its code
+                    bnlab.learn(
+                        data, method, **settings(source, method)
+                    )  # to load or compile its code
                 started = time.process_time()
-                graph = bnlab.learn(data, method, incomplete="impute", seed=seed)
+                graph = bnlab.learn(data, method, seed=seed, **settings(source, method))
                 seconds = time.process_time() - started
                 rows.append({"how": method, "CPU s": seconds} | errors(truth, graph))
             graph, seconds = in_r(data, _EM % score)
@@ -57,9 +67,10 @@ def treated(source: dict, n_cases: int, method: str, seed: int, **gaps: object) 
     data, _ = bnlab.simulate(n_cases=n_cases, seed=seed, **source, **gaps)
     tables = {"complete": (complete, None), "impute": (data, "impute")}
     tables |= {"drop": (data, "drop")} if gaps["missing"] < 0.2 else {}
+    options = settings(source, method) | {"seed": seed}
     with warnings.catch_warnings(action="ignore"):
         return [
-            {"how": how} | errors(truth, bnlab.learn(table, method, incomplete=option, seed=seed))
+            {"how": how} | errors(truth, bnlab.learn(table, method, incomplete=option, **options))
             for how, (table, option) in tables.items()
         ]
 
@@ -84,7 +95,9 @@ def noise() -> None:
 
 def pairs(n_cases: int, seed: int, **gaps: object) -> pd.DataFrame:
     data, truth = bnlab.simulate("random", n_cases, n_variables=10, seed=seed, **gaps)
-    arcs = bnlab.edge_probabilities(data, score="k2", incomplete="impute", seed=seed).to_numpy()
+    arcs = bnlab.edge_probabilities(
+        data, score="k2", max_parents=3, incomplete="impute", seed=seed
+    ).to_numpy()
     true, upper = to_matrix(truth), np.triu_indices(10, 1)
     return pd.DataFrame({"stated": (arcs + arcs.T)[upper], "true": (true | true.T)[upper]})
 

@@ -18,7 +18,8 @@ def ours(jobs: list) -> float:
     """CPU seconds through `bnlab.learn`, which encodes the frame anew for each learner."""
     started = time.process_time()
     for data, method, score in jobs:
-        bnlab.learn(data, method, score=score, seed=0, **({} if method == "k2" else CLIMB))
+        options = {} if method == "k2" else CLIMB
+        bnlab.learn(data, method, score=score, max_parents=3, seed=0, **options)
     return time.process_time() - started
 
 

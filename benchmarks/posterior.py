@@ -9,7 +9,7 @@ import bnlab
 
 def seconds(data, score: str) -> float:
     started = time.process_time()
-    bnlab.edge_probabilities(data, score=score, seed=0)
+    bnlab.edge_probabilities(data, score=score, max_parents=3, seed=0)
     return time.process_time() - started
 
 

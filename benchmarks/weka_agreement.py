@@ -33,7 +33,7 @@ def main() -> None:
             ]
             answers = weka.run([(data, "k2", score) for data in sets])
             for data, answer in zip(sets, answers, strict=True):
-                ours = bnlab.learn(data, "k2", score=score, order=data.columns)
+                ours = bnlab.learn(data, "k2", score=score, max_parents=3, order=data.columns)
                 rows.append(
                     {
                         "score": score,

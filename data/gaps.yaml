@@ -10,6 +10,6 @@ sources:
   - {kind: random, n_variables: 10, label: complete}
   - {kind: random, n_variables: 10, missing: [0.05, 0.2], missing_kind: [mcar, mar, mnar]}
 learners:
-  - {method: boss, incomplete: drop, label: drop}
-  - {method: boss, incomplete: state, label: state}
-  - {method: boss, incomplete: impute, label: impute}
+  - {method: boss, score: bdeu, max_parents: 3, restarts: 0, incomplete: drop, label: drop}
+  - {method: boss, score: bdeu, max_parents: 3, restarts: 0, incomplete: state, label: state}
+  - {method: boss, score: bdeu, max_parents: 3, restarts: 0, incomplete: impute, label: impute}

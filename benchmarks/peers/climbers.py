@@ -27,7 +27,8 @@ cat(used[["user.self"]] + used[["sys.self"]], paste(graph$arcs[, 1], graph$arcs[
 def ours(data: pd.DataFrame, method: str = "hill_climb") -> Timed:
     """bnlab, whose time does include checking and encoding the frame."""
     started = time.process_time()
-    graph = bnlab.learn(data, method, score="bic", max_parents=3, seed=0)
+    options = {"restarts": 0} if method == "boss" else {}
+    graph = bnlab.learn(data, method, score="bic", max_parents=3, seed=0, **options)
     return graph, time.process_time() - started
 
 

@@ -16,7 +16,8 @@ SETTINGS = {"score": "gaussian_bic", "penalty": 2}
 def ours(data: pd.DataFrame, method: str, **options: Any) -> Timed:
     """bnlab, whose time includes checking the frame and making its moments."""
     started = time.process_time()
-    graph = bnlab.learn(data, method, max_parents=None, seed=0, **SETTINGS, **options)
+    options = {"restarts": 0} | options if method == "boss" else options
+    graph = bnlab.learn(data, method, seed=0, **SETTINGS, **options)
     return graph, time.process_time() - started
 
 

@@ -167,6 +167,8 @@ def _arrays(data: pd.DataFrame) -> Iterable[Any]:
 
 def _plain(column: Any) -> Any:
     values = column.array if isinstance(column, pd.Series) else column
+    if not hasattr(values, "dtype"):
+        raise ValueError(f"a column must be a Series or an array, not {type(column).__name__}")
     if isinstance(values.dtype, pd.ArrowDtype):
         values = values.__arrow_array__().to_pandas().array
     if isinstance(values.dtype, pd.SparseDtype) or type(values) is pd.arrays.NumpyExtensionArray:

@@ -79,37 +79,42 @@ def learn(
     Parameters
     ----------
     data : DataFrame
-        A column of states or of measurements for each variable. Gaps need `incomplete`.
-    method : str or function
+        A column for each variable. Text, booleans, categoricals and up to ten different whole
+        numbers are discrete. Any other number, date or duration is continuous.
+    method : str or function, default "boss"
         A search on a score: `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`,
         `ges` or `posterior`. One on tests of independence: `pc`, `fci` or `three_phase`. `mmhc`,
         on both. Or `chow_liu`, `naive_bayes` or `sort_regress`. Or your own
         `f(data, *, seed, ...)`, which returns a graph, a square array from row to column, or
         `(graph, details)`.
     seed : int, Generator or None
-        Fixes every random choice.
+        Fixes every random choice. With none, `boss` uses 0, so a table has one default graph.
     **options
         Those below that the method takes, or those of your function.
 
     Other Parameters
     ----------------
     incomplete : "impute", "drop" or "state"
-        How any learner treats missing values. `impute` fills them in 15 ways, and keeps the edges
-        found in most. `drop` leaves out their rows. `state` makes a gap a state of its own.
+        How missing values are treated. `impute` imputes them 15 times, and keeps the edges found
+        in most. `drop` leaves out their rows. `state` makes "missing" a state of its own. By
+        default the rows are dropped if they are a tenth or fewer, and else imputed. Your own
+        function gets the missing values unless this is given.
     targets : list, with an entry for each row
-        For experiments (interventions): None, the column that was set, or a list of them. The
+        For interventions: None, the column that was set, or a list of them. The
         default is the frame's index, if that is named `targets`. The searches on a score use them,
         and any other learner warns that it cannot.
-    score : str, default "bdeu", or "additive" if the table has measurements
-        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` and `fnml` count
-        states; `posterior` takes `bdeu`, `bayes` and `k2` of these. `additive`, `gaussian_bic` and
-        `bge` read every column that is not categorical, text or boolean as a measurement.
+    score : str, default "sparse_qnml", or "additive" if any column is continuous
+        `sparse_qnml`, `qnml`, `fnml`, `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`) and
+        `aic` read every column as categories. Of these `posterior` takes `bdeu`, its default,
+        `bayes` and `k2`. `additive`, `gaussian_bic` and `bge` read numbers as numbers.
     equivalent_sample_size : float, default 1
-        The weight of the prior, for `bdeu` only.
+        The weight of the prior of `bdeu`. Any other value makes that the default score.
     penalty : float, default 1
         Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
-    max_parents : int or None, default 3
-        For every search on a score.
+    max_parents : int or None
+        For every search on a score. By default there is no cap, except in two searches whose
+        default is "auto". `exact` then has the highest that it can afford, which is none on up to
+        20 variables. `posterior` has 3, or up to 6 where a search needs more.
     required, forbidden : list of (parent, child)
         Prior knowledge, for all searches on a score or on tests.
     tiers : list of lists of columns
@@ -118,15 +123,16 @@ def learn(
         Where `hill_climb`, `repeated_hill_climb` and `tabu` begin.
     reversal : bool, default True
         Whether the two hill climbers may turn an arc round.
-    restarts : int, default 10
-        The climbs of `repeated_hill_climb`. For `boss`, the searches after its first, by default 0.
+    restarts : int
+        The climbs of `repeated_hill_climb`, by default 10. For `boss`, the searches after its
+        first: by default a quarter of the square of the variables, or fewer on a large table.
     order : list of all the columns
         The order of `k2`. By default it is random.
     tabu_length, patience : int, default 50
         The recent graphs that `tabu` bars, and its moves without a new best before it stops.
     threshold : float, default 0.5
         The probability that an edge of `posterior` must pass.
-    test : str, default "chi_squared", or "additive" if the table has measurements
+    test : str, default "chi_squared", or "additive" if any column is continuous
         The test of independence. `fisher_z` and `additive` read columns as `gaussian_bic` and
         `additive` do.
     alpha : float, default 0.01
@@ -141,13 +147,14 @@ def learn(
     Graph
         A DAG. From `ges`, `pc` and `three_phase`, an equivalence class (CPDAG), with any directions
         that knowledge forces. From `fci`, a PAG, whose undecided and confounded edges are `marked`.
+        Its `notes` say how missing values were treated, and which columns repeat others.
 
     Examples
     --------
     >>> import bnlab
     >>> data, truth = bnlab.simulate("network", 5000, name="earthquake", seed=1)
-    >>> estimate = bnlab.learn(data, "exact", score="bic", tiers=[["Burglary"], ["Alarm"]])
-    >>> estimate == truth
+    >>> estimate = bnlab.learn(data)
+    >>> estimate.cpdag() == truth.cpdag()
     True
     """
     targets = None

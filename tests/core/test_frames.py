@@ -1,8 +1,15 @@
+import datetime
+import itertools
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import bnlab
+from bnlab.advice.preparing.prepare import prepare
+from bnlab.core.frames import column_type
 
 BASE = pd.DataFrame({"a": [0, 1, 1] * 10, "b": list("xyy") * 10})
 
@@ -25,11 +32,7 @@ def test_labels_are_never_mistaken_for_positions(column):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (BASE.assign(c=[None, *"xy" * 14, "x"]), "'c' has missing values in 1 of 30"),
-        (BASE.assign(c=pd.Categorical([None] * 30, categories=[1])), "'c' has missing values"),
-        (BASE.assign(c=[0.5, np.nan, 2] * 10), "'c' has missing values in 10 of 30"),
         (BASE.assign(c=[np.inf, 1, 2] * 10), "'c' is infinite in 10 of 30"),
-        (BASE.assign(c=range(30)), "'c' looks like an identifier"),
         (BASE.assign(c=[f"p{min(i, 27)}" for i in range(30)]), "'c' looks like an identifier"),
         (BASE.assign(c=[[1]] * 30), "'c' holds values that are not states"),
         (BASE.assign(c=pd.Categorical([0] * 30, range(1001))), "1,001 states, past the limit"),
@@ -64,3 +67,88 @@ def test_numbers_and_times_are_measurements_which_no_count_score_takes(column):
     assert bnlab.local_score(data, "c", "b") == bnlab.local_score(plain, "c", "b", score="additive")
     with pytest.raises(ValueError, match=r"'c'.*'additive', 'gaussian_bic' and 'bge'"):
         bnlab.learn(data, score="bdeu")
+
+
+def arrow(values, kind=None):
+    return pd.arrays.ArrowExtensionArray(pa.array(values, kind))
+
+
+TEN, ELEVEN = [3 * i for i in range(10)], [3 * i for i in range(11)]
+DAYS = [datetime.date(2020, 1, 1), datetime.date(2020, 3, 1)]
+TYPES = {
+    "nominal": [
+        ["a", "b"],
+        ["1", "2"],
+        [True, False],
+        pd.array([True, False], dtype="boolean"),
+        pd.Categorical([0.5, 1.5]),
+        arrow(["a", "b"]),
+        arrow([True, False]),
+        pd.arrays.ArrowExtensionArray(pa.array(["a", "b"]).dictionary_encode()),
+    ],
+    "ordinal": [
+        TEN,
+        [1.0, 2.0],
+        pd.array(TEN, dtype="Int8"),
+        list(map(Decimal, TEN)),
+        arrow(TEN),
+        pd.Categorical(["low", "high"], ["low", "high"], ordered=True),
+    ],
+    "continuous": [
+        ELEVEN,
+        [0.5, 1],
+        pd.array(ELEVEN, dtype="UInt8"),
+        [Decimal("0.5"), Decimal(1)],
+        [Decimal("0.5"), 1],
+        arrow(ELEVEN),
+        arrow([0.5, 1]),
+        arrow([Decimal("0.5"), Decimal(1)]),
+        DAYS,
+        arrow(DAYS),
+        pd.to_datetime(DAYS).tz_localize("CET").array,
+        arrow(pd.to_datetime(DAYS)),
+        pd.PeriodIndex(DAYS, freq="M").array,
+        pd.to_timedelta([1, 2], unit="D").array,
+        arrow([1, 2], pa.duration("s")),
+        [datetime.time(8, 30), datetime.time(9)],
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"), [(kind, values) for kind, some in TYPES.items() for values in some]
+)
+def test_a_columns_values_alone_give_its_type_in_learn_and_advise(kind, values):
+    once = pd.Series(values)
+    column = once.take(np.resize(once.index, 66)).reset_index(drop=True)
+    assert {column_type(one) for one in (once, column, column.reindex(range(70)))} == {kind}
+    data = pd.DataFrame({"c": column, "d": np.arange(66) // 33})
+    usual = "additive" if kind == "continuous" else "sparse_qnml"
+    assert bnlab.local_score(data, "d", []) == bnlab.local_score(data, "d", [], score=usual)
+    assert bnlab.learn(data.reindex(range(70))).nodes == ("c", "d")
+    used = prepare(data).table["c"]
+    assert used.dtype == float if kind == "continuous" else column_type(used) == kind
+
+
+@pytest.mark.parametrize("n_cases", [60, 100, 5000])
+def test_rounded_blood_pressures_keep_their_chain_at_any_length(n_cases):
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 81, n_cases)
+    first = 0.9 * (age - 50) / 17.6 + rng.normal(0, 0.436, n_cases)
+    second = 0.9 * first + rng.normal(0, 0.436, n_cases)
+    data = pd.DataFrame({"age": age, "first": 130 + 15 * first, "second": 80 + 10 * second})
+    found = bnlab.learn(data.round().astype(int))
+    assert {*map(frozenset, found.arcs)} == {*map(frozenset, itertools.pairwise(data))}
+
+
+def test_a_sorted_income_is_a_variable_and_a_row_number_is_not():
+    income = np.sort(np.random.default_rng(0).choice(90_000, 200, replace=False))
+    data = pd.DataFrame({"income": income, "spent": income**0.5, "n": np.arange(200)[::-1]})
+    assert prepare(data).variables == prepare(data[::-1]).variables == ["income", "spent"]
+
+
+def test_an_ordered_categorical_is_scored_as_the_whole_numbers_are():
+    x, y = np.random.default_rng(0).normal(size=(2, 200))
+    rating = pd.cut(x + y, 5, labels=list("edcba"))
+    named, numbered = (pd.DataFrame({"x": x, "r": one}) for one in (rating, rating.codes))
+    assert bnlab.local_score(named, "r", ["x"]) == bnlab.local_score(numbered, "r", ["x"])

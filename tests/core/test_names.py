@@ -35,7 +35,11 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
 @pytest.mark.parametrize(
     "function",
     [
-        *(getattr(report, name) for name in report.__all__ if name not in ("Page", "answer")),
+        *(
+            getattr(report, name)
+            for name in report.__all__
+            if name not in ("Page", "answer", "as_numbers")
+        ),
         plot.curve,
         plot.tradeoff,
     ],

@@ -42,7 +42,7 @@ def test_bdeu_equals_the_mbde_of_bnlearn():
     ]
     for row in pd.read_csv(REFERENCE / "experiment_scores.csv", keep_default_na=False).itertuples():
         options = {"equivalent_sample_size": row.equivalent_sample_size, "targets": targets}
-        found = bnlab.local_score(data, row.child, row.parents.split(), **options)
+        found = bnlab.local_score(data, row.child, row.parents.split(), score="bdeu", **options)
         assert found == pytest.approx(row.mbde, abs=1e-8)
 
 
@@ -186,12 +186,18 @@ def test_the_index_of_plain_data_says_that_nothing_was_set():
     assert bnlab.compare(truth, truth.cpdag(), targets=data.index).class_shd == 0
 
 
-def test_targets_that_would_be_overlooked_get_a_warning():
+def test_targets_that_would_be_overlooked_are_refused_with_the_remedy():
     data, targets = chain(0)
-    with pytest.warns(UserWarning, match="the index names columns"):
-        bnlab.learn(pd.concat([data, data.set_axis(pd.Index(targets, name="targets"))]))
-    with pytest.warns(UserWarning, match="the column 'targets' names columns"):
-        bnlab.learn(data.assign(targets=targets), incomplete="state")
+    marked = data.set_axis(pd.Index(targets, name="targets"))
+    several = pd.Index([one and (one, "c") for one in targets], tupleize_cols=False)
+    for lost in (pd.concat([data, marked]), marked.rename_axis(None), data.set_axis(several)):
+        for call in (bnlab.learn, bnlab.edge_probabilities, bnlab.advise):
+            with pytest.raises(ValueError, match=r"the index names columns.*rename_axis"):
+                call(lost)
+    with pytest.raises(ValueError, match=r"the column 'targets' names other columns.*set_index"):
+        bnlab.learn(marked.reset_index())
+    assert bnlab.learn(marked.reset_index().set_index("targets")) == bnlab.learn(marked)
+    assert bnlab.learn(marked.rename_axis(None), targets=targets) == bnlab.learn(marked)
 
 
 def test_an_index_that_names_no_column_gets_a_warning():

@@ -44,11 +44,16 @@ SOURCES = {
         for kind in ("mcar", "mar", "mnar")
     ],
 }
-_SCORED = [{"score": s} for s in ["bdeu", "bdeu_2005", "bayes", "k2", "mdl", "aic", "qnml", "fnml"]]
+_PAPERS = {"score": "bdeu", "max_parents": 3}
+_SCORED = [
+    _PAPERS | {"score": score}
+    for score in ["bdeu", "bdeu_2005", "bayes", "k2", "mdl", "aic", "qnml", "fnml"]
+]
+_KNOWN = {"required": [("X0", "X1")], "forbidden": [("X2", "X3")], "tiers": [["X4"], ["X3", "X1"]]}
 _INFORMED = [
     *_SCORED,
     {"equivalent_sample_size": 10, "max_parents": None},
-    {"required": [("X0", "X1")], "forbidden": [("X2", "X3")], "tiers": [["X4"], ["X3", "X1"]]},
+    _PAPERS | _KNOWN,
 ]
 _PAPER = [one | {"start": "naive_bayes", "reversal": False} for one in _SCORED]
 LEARNERS = {
@@ -56,12 +61,12 @@ LEARNERS = {
     "repeated_hill_climb": [*_INFORMED, *_PAPER],
     "k2": _INFORMED,
     "tabu": [*_INFORMED, {"tabu_length": 3, "patience": 200}],
-    "boss": _INFORMED,
+    "boss": [*_INFORMED, {}],
     "exact": _INFORMED,
     "posterior": [{}, {"score": "k2", "threshold": 0.3}, {"score": "bayes", "max_parents": 2}],
-    "ges": _INFORMED,
+    "ges": [*_INFORMED, {}],
     **{
-        method: [{}, {"alpha": 0.2}, {"test": "fisher_z"}, _INFORMED[-1]]
+        method: [{}, {"alpha": 0.2}, {"test": "fisher_z"}, _KNOWN]
         for method in ("pc", "fci", "three_phase", "mmhc")
     },
     "chow_liu": [{}],
@@ -177,6 +182,7 @@ def _study(**keys):
         "learners": {
             "method": ["k2", "hill_climb"],
             "score": "bayes",
+            "max_parents": 3,
             "knowledge": [0, "order", 0.5],
         },
     }

@@ -5,6 +5,7 @@ the gaps, and one that it lacks is washed out of them. So the fillings only prop
 is then weighed on the rows in which its whole family was recorded.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -42,8 +43,8 @@ class Recorded:
 
     def __init__(self, cases: Cases, scoring: Scoring) -> None:
         self.is_missing = cases.frame.isna().to_numpy().T  # [variable, case]
-        # Whoever weighs an arc here brings a prior of their own.
-        self.scoring = scoring._replace(score=scoring.score.removeprefix("sparse_"))
+        # Gains serve as log Bayes factors here, so a score with its own prior on arcs will not do.
+        self.scoring = Scoring("bdeu") if scoring.score == "sparse_qnml" else scoring
         self._targets = cases.targets
         # Any value will do in a cell that is never looked at.
         arrays = [column.array for _, column in cases.frame.items()]
@@ -55,26 +56,26 @@ class Recorded:
         frame = pd.DataFrame(dict(enumerate(arrays))).set_axis(cases.frame.columns, axis=1)
         self.columns = read_columns(cases.with_frame(frame, None), scoring.score)
 
-    def gains(self, child: int, parents: Sequence[int]) -> Floats | None:
-        """What each parent adds to the others, on the rows in which the family was recorded.
+    def gains(self, child: int, groups: Sequence[Sequence[int]]) -> Floats | None:
+        """What each group of parents adds to the others, on the rows in which all were recorded.
 
         Both scores of a difference have the same rows, so losing rows never earns a parent. It is
         None where too few rows are left.
         """
-        family, places = [child, *parents], np.arange(1, len(parents) + 1)
+        family = [child, *itertools.chain(*groups)]
         is_used = ~self.is_missing[family].any(axis=0)
         if self._targets:
             is_used &= ~self._targets.is_set(child)
         if not is_used.any():
             return None
         own = [Column(self.columns[i].values[is_used], self.columns[i].n_states) for i in family]
-        data = encode(ReadCases(own), self.scoring.score)
+        data, places = encode(ReadCases(own), self.scoring.score), np.arange(1, len(family))
         scorer = make_scorer(data, *self.scoring[1:], len(places))
         if (whole := score_family(scorer, 0, places)) == -np.inf:
             return None
-        return whole - np.array(
-            [score_family(scorer, 0, places[places != gone]) for gone in places]
-        )
+        owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+        lesser = [score_family(scorer, 0, places[owners != gone]) for gone in range(len(groups))]
+        return whole - np.array(lesser)
 
 
 def read_columns(cases: Cases, score: str) -> list[Column]:
@@ -121,7 +122,7 @@ class Evidence:
         """`[variable]`: what each parent adds to the others."""
         parents, gains = np.flatnonzero(is_parent), np.zeros(len(is_parent))
         if (family := (child, *parents.tolist())) not in self._known:
-            found = self._recorded.gains(child, parents.tolist())
+            found = self._recorded.gains(child, parents[:, None].tolist())
             if found is None:  # the parent that costs most rows is the first to go
                 found = _NO_SUPPORT * (1 + self._recorded.is_missing[parents].mean(axis=1))
             self._known[family] = found

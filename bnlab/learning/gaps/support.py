@@ -51,27 +51,31 @@ class _Support:
     def __init__(self, recorded: Recorded) -> None:
         self._recorded, self._is_known = recorded, ~recorded.is_missing
         self._n_cases = self._is_known.any(axis=0).sum()
-        self._gain = functools.cache(self._gain_either_way)
+        self._dependence = functools.cache(self._gain_alone)
 
     def log_odds(self, a: int, b: int) -> float:
         """Of an edge, against the best way to do without it. Infinite if imputation is no worry."""
         together, found = self._is_known[a] & self._is_known[b], [math.inf]
         if together.sum() < _THIN * self._n_cases:  # with prior odds that expect few edges
-            found.append(self._gain(a, b) - math.log(len(self._is_known)))
+            found.append(self._dependence(a, b) - math.log(len(self._is_known)))
         is_thin = self._is_known[:, together].sum(axis=1) < _THIN * together.sum()
-        in_triangles = []
-        for other in np.flatnonzero(is_thin).tolist():
-            if self._gain(a, other) > 0 and self._gain(b, other) > 0:
-                # Of a triangle's three edges the weakest goes, if it gains nothing.
-                rival = min(self._gain(a, other, b), self._gain(b, other, a))
-                found.append(self._gain(a, b, other) - min(rival, 0))
-                if rival > 0:
-                    in_triangles.append(other)
-        if len(in_triangles) > 1:  # they may each carry a part
-            found.append(self._gain(a, b, *in_triangles))
+        mediators = [
+            other
+            for other in np.flatnonzero(is_thin).tolist()
+            if self._dependence(a, other) > 0 and self._dependence(b, other) > 0
+        ]
+        # Where no row has all three, the edge is as likely as not.
+        found += [self._against(a, b, [one], default=0) for one in mediators]
+        if len(mediators) > 1:  # they may each carry a part
+            found.append(self._against(a, b, mediators, default=math.inf))
         return min(found)
 
-    def _gain_either_way(self, a: int, b: int, *given: int) -> float:
-        """What an arc adds to a score, given others. It is 0 where too few rows are left to say."""
-        both = self._recorded.gains(a, [b, *given]), self._recorded.gains(b, [a, *given])
-        return max((float(gains[0]) for gains in both if gains is not None), default=0.0)
+    def _against(self, a: int, b: int, mediators: list[int], default: float) -> float:
+        """What the edge gains beside a path through `mediators`, or in place of a step of it."""
+        both = self._recorded.gains(a, [[b], mediators]), self._recorded.gains(b, [[a], mediators])
+        found = [gains[0] - min(gains[1], 0) for gains in both if gains is not None]
+        return max(found, default=default)
+
+    def _gain_alone(self, a: int, b: int) -> float:
+        both = self._recorded.gains(a, [[b]]), self._recorded.gains(b, [[a]])
+        return max((gains[0] for gains in both if gains is not None), default=0)

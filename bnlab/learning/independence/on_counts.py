@@ -20,7 +20,7 @@ from bnlab.learning.scores.counts.counter import (
 _MORE_BIT_CELLS = 4096
 _MOST_BIAS = 0.25  # standard deviations
 _RARE = 10  # a state is rare if at most one case in so many has it
-_FEW = 5  # expected cases, under which Cochran (1954) distrusts the statistic
+_FEW = 3  # cases in a cell; more than these are seldom chance by either measure
 
 
 class CountTester(NamedTuple):
@@ -122,12 +122,12 @@ def _from_cases(
 
 @inlined
 def _term(count: int, row: int, column: int, n_cases: int) -> float:
-    """A cell's O² / (row x column), but with Poisson's deviance where two rare states meet.
+    """A cell's O² / (row x column), or Poisson's deviance where two rare states share a few cases.
 
     There Pearson's (O - E)² / E takes a single case for proof of dependence.
     """
     term = count * count / max(row * column, 1)
-    if _RARE * max(row, column) <= n_cases and row * column < min(count, _FEW) * n_cases:
+    if _RARE * max(row, column) <= n_cases and row * column / n_cases < count <= _FEW:
         expected = row * column / n_cases
         deviance = 2 * (count * math.log(count / expected) - count + expected)
         term -= ((count - expected) ** 2 / expected - deviance) / n_cases

@@ -19,7 +19,7 @@ Level = Annotated[float, Field(gt=0, lt=1)]
 Tester = CountTester | MomentTester
 """One test on one data set. `log_p[v]` is where `test_others` reports on variable v."""
 
-READS_AS = {"chi_squared": "qnml", "fisher_z": "gaussian_bic", "additive": "additive"}
+READS_AS = {"chi_squared": "bdeu", "fisher_z": "gaussian_bic", "additive": "additive"}
 
 
 def default_test(has_measurements: bool) -> str:

@@ -80,22 +80,22 @@ def edge_probabilities(
     Parameters
     ----------
     data : DataFrame
-        A column of states or of measurements for each variable. Gaps need `incomplete`.
+        A column for each variable, as for `learn`.
     score : str, optional
-        For states, `bdeu` (the default), `bayes` or `k2`. For measurements, `additive` (the
-        default), `bge` or `gaussian_bic`.
+        For discrete data, `bdeu` (the default), `bayes` or `k2`. With continuous variables,
+        `additive` (the default), `bge` or `gaussian_bic`.
     equivalent_sample_size : float
         The weight of the prior, for `bdeu` only.
     penalty : float
         Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
-    max_parents : int or None
-        The most that any variable may have.
+    max_parents : int, None or "auto"
+        The most that any variable may have. By default 3, or up to 6 where a search needs more.
     required, forbidden : list of (parent, child)
         Prior knowledge: arcs that have probability 1, and arcs that have probability 0.
     tiers : list of lists of columns
         No arc goes to an earlier tier, and a column in no tier is free.
     incomplete : "impute", "drop" or "state", optional
-        As for `learn`. With `impute` the result is the mean over 15 fillings of the gaps.
+        As for `learn`. With `impute` the result is the mean over 15 imputations.
     targets : list, optional
         What an experiment set in each row, as for `learn`.
     seed : int, Generator or None
@@ -104,7 +104,8 @@ def edge_probabilities(
     Returns
     -------
     DataFrame
-        From row to column. Add its transpose for the probabilities of edges.
+        From row to column. Add its transpose for the probabilities of edges. `attrs["notes"]`
+        says how missing values were treated.
 
     Examples
     --------

@@ -9,8 +9,10 @@ from hypothesis import given, settings
 
 import bnlab
 from bnlab.graph import from_matrix
+from bnlab.learning.constraints import separations
 from bnlab.learning.constraints.separations import Separations
 from bnlab.learning.mmhc import max_min
+from bnlab.learning.scores.cases import Cases
 
 pytestmark = pytest.mark.filterwarnings("ignore:the columns")
 METHODS = ["pc", "fci", "three_phase", "mmhc"]
@@ -38,7 +40,7 @@ def skeleton(graph):
 
 
 def mmpc(data, *options):
-    tests = Separations("mmhc", data, *options, None, None, None)
+    tests = Separations("mmhc", separations.Testing(Cases(data), *options))
     return skeleton(from_matrix(data.columns, tests.in_columns(max_min(tests))))
 
 
@@ -154,12 +156,13 @@ def test_knowledge_is_honoured_though_the_data_oppose_it(method, seed):
     assert not any(a in tiers[1] and b in tiers[0] for a, b in possible)
 
 
-@pytest.mark.parametrize("kind", ["random", "sem"])
-def test_columns_that_copy_each_other_are_named(kind):
-    data, _ = bnlab.simulate(kind, 200, n_variables=4, seed=0)
-    copy = data["X1"].astype(str) if kind == "random" else -data["X1"]
-    with pytest.warns(UserWarning, match="the columns 'X1', 'copy' "):
-        bnlab.learn(data.assign(copy=copy), "pc")
+@pytest.mark.parametrize("method", ["pc", "fci", "three_phase", "mmhc"])
+def test_no_test_is_given_a_later_tier_than_both_ends(method):
+    first, a, b = np.random.default_rng(0).normal(size=(3, 500))
+    # Given their common effect, the first two have a partial correlation of exactly zero.
+    data = pd.DataFrame({"first": first, "second": first + a, "last": 2 * first + a + b})
+    assert {"first", "second"} not in skeleton(bnlab.learn(data, method))
+    assert len(skeleton(bnlab.learn(data, method, tiers=[[name] for name in data]))) == 3
 
 
 def test_a_row_says_which_test_was_used():

@@ -1,5 +1,6 @@
 """The option `incomplete`."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import bnlab
 from bnlab.graph import to_matrix
+from bnlab.learning.gaps import treatments
 from bnlab.learning.gaps.imputation import FILLINGS
 from bnlab.learning.gaps.voting import vote
 from bnlab.learning.methods import METHODS
@@ -42,17 +44,53 @@ def data(complete):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_learner_refuses_gaps_or_takes_each_treatment(method, data, complete):
-    with pytest.raises(ValueError, match=r"missing values.*incomplete='impute'"):
-        bnlab.learn(data, method)
-
+def test_every_learner_takes_each_treatment_and_needs_none(method, data, complete):
     def learn(table, incomplete=None):
         return bnlab.learn(table, method, seed=1, incomplete=incomplete)
 
     assert learn(data, "drop") == learn(data.dropna())
     assert learn(data, "state") == learn(data.apply(lambda c: c.cat.add_categories(9).fillna(9)))
-    assert learn(data, "impute") == learn(data, "impute")
+    assert learn(data, "impute") == learn(data)
     assert learn(complete, "impute") == learn(complete)
+
+
+@pytest.mark.parametrize(("n_incomplete", "usual"), [(30, "drop"), (31, "impute")])
+def test_up_to_a_tenth_of_the_rows_are_dropped_unasked_and_the_choice_is_recorded(
+    complete, n_incomplete, usual
+):
+    data = complete.assign(X0=complete["X0"][n_incomplete:])
+    graph, arcs = bnlab.learn(data), bnlab.edge_probabilities(data, seed=0)
+    assert graph == bnlab.learn(data, incomplete=usual)
+    assert arcs.equals(bnlab.edge_probabilities(data, incomplete=usual, seed=0))
+    for (note,) in (graph.notes, arcs.attrs["notes"], pickle.loads(pickle.dumps(graph)).notes):
+        assert f"{n_incomplete} of 300 rows" in note
+        assert f"incomplete={usual!r}" in note
+    assert not bnlab.learn(complete).notes
+    parts = [bnlab.local_score(data, b, [a for a, to in graph.arcs if to == b]) for b in data]
+    assert sum(parts) == pytest.approx(bnlab.graph_score(data, graph))
+
+
+def test_a_study_records_the_treatment_of_each_run():
+    sources = {"kind": "random", "n_variables": 4, "missing": [0, 0.01, 0.2]}
+    study = {"replicates": 1, "n_cases": 400, "sources": sources, "learners": "k2"}
+    runs = bnlab.run_study(study, workers=1).runs
+    assert runs["incomplete"].fillna("").tolist() == ["", "drop", "impute"]
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("exact", {}, "260 variables for the exact search"),
+        ("posterior", {}, "260 variables for a posterior"),
+        ("boss", {"tiers": [["no such"]]}, "'no such' is not a column"),
+        ("boss", {"penalty": 2}, "penalty applies to"),
+    ],
+)
+def test_what_will_be_refused_is_refused_before_imputing(method, options, message, monkeypatch):
+    monkeypatch.setattr(treatments, "fillings", lambda *_: pytest.fail("it began to impute"))
+    data = blank(pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 260))), 0.2)
+    with pytest.raises(ValueError, match=message):
+        bnlab.learn(data, method, **options)
 
 
 def test_an_unknown_treatment_is_refused(data):
@@ -118,8 +156,17 @@ def test_columns_that_are_never_recorded_together_get_no_edge():
     data = pd.DataFrame(rng.integers(2, size=(200, 2)), columns=["a", "b"], dtype=float)
     data.iloc[:100, 0] = data.iloc[100:, 1] = np.nan
     for score in ("bdeu", "mdl", "gaussian_bic"):
-        with pytest.warns(UserWarning, match="'a', 'b' are seldom or never recorded together"):
-            assert not bnlab.learn(data, score=score, incomplete="impute", seed=0).arcs
+        assert not bnlab.learn(data, score=score).arcs
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_row_in_common_makes_no_edge(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.integers(3, size=(300, 3)), columns=list("abz"), dtype=float)
+    data.iloc[:149, 1] = data.iloc[150:, 2] = np.nan
+    assert not bnlab.learn(data, seed=seed).arcs
+    arcs = bnlab.edge_probabilities(data, seed=seed)
+    assert arcs.at["b", "z"] + arcs.at["z", "b"] < 0.5
 
 
 def tight_chain(seed):
@@ -134,13 +181,34 @@ def test_a_mediator_that_is_often_blank_still_screens_off_its_ends():
     assert arcs.at["a", "c"] + arcs.at["c", "a"] < 0.1
 
 
-def test_fillings_that_rest_on_too_little_get_a_warning():
+def edge(arcs, a, b):
+    return arcs.at[a, b] + arcs.at[b, a]
+
+
+@pytest.mark.parametrize("is_discrete", [False, True])
+def test_a_mostly_missing_mediator_leaves_no_sure_edge_but_such_an_effect_does(is_discrete):
+    whole = tight_chain(1)[:1000]
+    whole = whole.apply(lambda column: column > 0) if is_discrete else whole
+    if is_discrete:  # cutting would leave a and c dependent given b
+        flips = np.random.default_rng(0).random((2, 1000)) < 0.15
+        whole = whole.assign(b=whole["a"] ^ flips[0], c=whole["a"] ^ flips[0] ^ flips[1])
+    data = whole.assign(b=whole["b"][:100])
+    assert edge(bnlab.edge_probabilities(data, seed=0), "a", "c") < 0.5
+    assert not bnlab.learn(data).to_networkx().to_undirected().has_edge("a", "c")
+    assert edge(bnlab.edge_probabilities(whole.assign(c=whole["c"][:100]), seed=0), "a", "b") > 0.9
+
+
+def test_two_mostly_missing_mediators_leave_no_sure_edge():
+    a, *errors = np.random.default_rng(0).normal(size=(4, 1000))
+    data = pd.DataFrame({"a": a, "m": a + errors[0], "n": a + errors[1]})
+    data["b"] = data["m"] + data["n"] + errors[2] / 2
+    data.loc[100:, ["m", "n"]] = np.nan
+    assert edge(bnlab.edge_probabilities(data, seed=0), "a", "b") < 0.5
+
+
+def test_three_columns_that_are_never_recorded_together_have_no_sure_edge():
     in_turn = tight_chain(0)[:90].mask(np.arange(90)[:, None] % 3 == np.arange(3))
-    with pytest.warns(UserWarning, match="'a', 'b', 'c' are seldom or never recorded together"):
-        bnlab.learn(in_turn, incomplete="impute")
-    mostly = tight_chain(0)[:90].assign(b=lambda data: data["b"][:25])
-    with pytest.warns(UserWarning, match="over two thirds of 'b' is missing"):
-        bnlab.learn(mostly, incomplete="impute")
+    assert edge(bnlab.edge_probabilities(in_turn, seed=0), "a", "c") <= 0.5 + 1e-9
 
 
 @pytest.mark.parametrize("incomplete", TREATMENTS)
@@ -170,9 +238,9 @@ def test_a_blank_row_changes_nothing_and_a_blank_column_is_isolated(data, incomp
 
 def test_what_a_treatment_cannot_do_is_refused():
     data = pd.DataFrame({"a": [0.5, None, 1.5, None], "b": [None, "x", None, "y"]})
-    with pytest.raises(ValueError, match="all 4 rows have a gap"):
+    with pytest.raises(ValueError, match="all 4 rows have a missing value"):
         bnlab.learn(data, incomplete="drop")
-    with pytest.raises(ValueError, match="'a' is a measurement"):
+    with pytest.raises(ValueError, match="'a' is continuous, so"):
         bnlab.learn(data, incomplete="state")
     with pytest.raises(ValueError, match="'a' is continuous"):
         bnlab.learn(data, incomplete="impute", score="bdeu")
@@ -214,7 +282,7 @@ def test_a_warning_about_the_data_comes_once():
     data = pd.DataFrame(np.random.default_rng(0).standard_normal((50, 2)), columns=["a", "b"])
     data = data.assign(copy=data["a"], b=blank(data["b"], 0.2))
     with warnings.catch_warnings(record=True, action="always") as said:
-        bnlab.learn(data, incomplete="impute", seed=0)
+        bnlab.learn(data, "hill_climb", incomplete="impute", seed=0)
     assert len(said) == 1
 
 

@@ -7,8 +7,10 @@ from helpers import dependent_data
 from scipy import special, stats
 
 import bnlab
+from bnlab.learning.constraints import separations
 from bnlab.learning.constraints.separations import Separations
 from bnlab.learning.independence.tails import log_tail
+from bnlab.learning.scores.cases import Cases
 
 pytestmark = pytest.mark.filterwarnings("ignore:the columns")
 
@@ -16,13 +18,24 @@ pytestmark = pytest.mark.filterwarnings("ignore:the columns")
 def p_value(data, test):
     """Of the first two columns, given all the others."""
     n = data.shape[1]
-    tests = Separations("test", data, test, 0.05, n, None, None, None)
+    tests = Separations("test", separations.Testing(Cases(data), test, 0.05, n))
     place = tests.in_columns(np.tile(np.arange(n), (n, 1)))[0]
     targets, pools = np.zeros((2, n, n), dtype=bool)
     targets[place[0], place[1]] = pools[place[0], place[2:]] = True
     tests.log_p[:] = -np.inf
     tests.search(targets, pools, n - 2)
     return np.exp(tests.log_p[place[0], place[1]])
+
+
+def excess(rows):
+    """Of Pearson's terms over Poisson's deviance, where two rare states share up to three cases."""
+    seen = pd.crosstab(rows["X0"], rows["X1"]).to_numpy()
+    expected, (down, across) = (
+        stats.contingency.expected_freq(seen),
+        stats.contingency.margins(seen),
+    )
+    is_rare = (10 * np.maximum(down, across) <= len(rows)) & (expected < seen) & (seen <= 3)
+    return ((seen - expected) ** 2 / expected - 2 * special.kl_div(seen, expected))[is_rare].sum()
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 4, 9, 50, 1001, 100_000])
@@ -49,7 +62,7 @@ def test_chi_squared_is_pearsons_in_each_stratum(n_cases, n_states):
     statistic = freedom = bias = 0
     for _, rows in data.astype(int).assign(all=0).groupby([*data.columns[2:], "all"]):
         one = stats.chi2_contingency(pd.crosstab(rows["X0"], rows["X1"]), correction=False)
-        statistic, freedom = statistic + one.statistic, freedom + one.dof
+        statistic, freedom = statistic + one.statistic - excess(rows), freedom + one.dof
         bias += one.dof / max(len(rows) - 1, 1)
     statistic -= max(bias - np.sqrt(2 * freedom) / 4, 0)
     assert p_value(data, "chi_squared") == pytest.approx(stats.chi2.sf(statistic, freedom))

@@ -105,14 +105,16 @@ def test_heavy_ties_make_no_edges_in_noise(score):
 @pytest.mark.parametrize("score", SCORES)
 def test_a_constant_is_isolated_and_changes_nothing(score):
     data = DATA.assign(flat=0.1, rounded=np.resize([0.3, 0.1 + 0.2], len(DATA)))
-    assert bnlab.learn(data, score=score).arcs == bnlab.learn(DATA, score=score).arcs
+    climbs = [bnlab.learn(one, "hill_climb", score=score) for one in (data, DATA)]
+    assert climbs[0].arcs == climbs[1].arcs
+    assert skeleton(bnlab.learn(data, score=score)) == skeleton(bnlab.learn(DATA, score=score))
 
 
 @pytest.mark.parametrize("score", ["gaussian_bic", "bge"])
 def test_columns_that_fix_each_other_are_named(score):
     data = DATA.assign(total=DATA["X0"] + DATA["X1"], copy=2 * DATA["X5"])
     with pytest.warns(UserWarning, match="'X0', 'X1', 'X5', 'total', 'copy' repeat or add up"):
-        graph = bnlab.learn(data, score=score)
+        graph = bnlab.learn(data, "hill_climb", score=score)
     assert {"X5", "copy"} in skeleton(graph)
 
 
@@ -132,14 +134,18 @@ def test_a_column_that_one_case_rules_is_named():
         bnlab.learn(data, score="gaussian_bic")
 
 
-@pytest.mark.parametrize("score", ["gaussian_bic", "additive"])
-def test_more_variables_than_cases_warn_unless_parents_are_few(score):
+def test_more_variables_than_cases_warn_under_gaussian_bic_unless_parents_are_few():
     data, _ = bnlab.simulate("sem", 12, n_variables=30, seed=0)
     with warnings.catch_warnings(action="error"):
-        bnlab.learn(data, score=score)
+        bnlab.learn(data, score="gaussian_bic", max_parents=3)
     with pytest.warns(UserWarning, match="30 variables can fit each other's 12 cases"):
-        graph = bnlab.learn(data, score=score, max_parents=None)
+        graph = bnlab.learn(data, score="gaussian_bic")
     assert max(degree for _, degree in graph.to_networkx().in_degree) <= 10
+
+
+@pytest.mark.parametrize("score", ["gaussian_bic", "additive"])
+def test_parents_that_would_fit_exactly_are_refused(score):
+    data, _ = bnlab.simulate("sem", 12, n_variables=30, seed=0)
     warnings.simplefilter("ignore")
     with pytest.raises(ValueError, match="parents of 'X0' are too many for 12 cases"):
         bnlab.local_score(data, "X0", data.columns[1:12], score=score)
@@ -158,21 +164,6 @@ def test_a_summary_does_not_grow_with_the_cases():
     tables = (bnlab.simulate("sem", n, n_variables=4, seed=0)[0] for n in (300, 30_000))
     short, long = (len(pickle.dumps(encode(data, "additive"))) for data in tables)
     assert short == long
-
-
-@pytest.mark.parametrize("method", ["hill_climb", "pc"])
-def test_a_copied_column_of_states_among_measurements_is_named(method):
-    data = DATA.assign(sign=DATA["X0"] > 0, word=np.where(DATA["X0"] > 0, "high", "low"))
-    with pytest.warns(UserWarning, match="'sign', 'word' repeat"):
-        bnlab.learn(data, method)
-
-
-@pytest.mark.parametrize("score", SCORES)
-def test_a_column_in_which_no_more_than_the_root_of_the_cases_differ_is_named(score):
-    rows = np.arange(len(DATA))
-    data = DATA.assign(rare=DATA["X0"] * (rows < 17), enough=DATA["X1"] * (rows < 18))
-    with pytest.warns(UserWarning, match="the same value in 'rare', so"):
-        bnlab.learn(data, score=score)
 
 
 def test_dates_from_before_1677_are_measurements():

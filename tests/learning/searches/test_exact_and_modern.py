@@ -38,8 +38,8 @@ def test_exact_equals_the_best_of_all_dags(seed, score, max_parents, informed):
 
 def test_no_search_beats_exact_on_twenty_variables():
     data, truth = bnlab.simulate("random", 300, n_variables=20, seed=0)
-    rivals = [truth, *(bnlab.learn(data, m, seed=0) for m in ("hill_climb", "tabu", "boss"))]
-    best = bnlab.graph_score(data, bnlab.learn(data, "exact"))
+    rivals = [truth, *(bnlab.learn(data, m, max_parents=3) for m in ("hill_climb", "tabu", "boss"))]
+    best = bnlab.graph_score(data, bnlab.learn(data, "exact", max_parents=3))
     assert all(bnlab.graph_score(data, graph) <= best + 1e-8 for graph in rivals)
 
 

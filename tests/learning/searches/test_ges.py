@@ -96,7 +96,8 @@ def test_with_knowledge_it_is_the_union_of_the_allowed_members_and_no_move_from_
     forbidden = {pair for pair in itertools.permutations(order, 2) if rng.random() < 0.15}
     forbidden -= required
     tiers = [order[:1], order[-1:]]
-    graph = bnlab.learn(data, "ges", required=required, forbidden=forbidden, tiers=tiers)
+    known = {"required": required, "forbidden": forbidden, "tiers": tiers}
+    graph = bnlab.learn(data, "ges", score="bdeu", max_parents=3, **known)
     barred, total = forbidden | {(order[-1], order[0])}, total_score(data, "bdeu")
 
     def allowed(dags):

@@ -14,7 +14,7 @@ BIC = {"score": "gaussian_bic"}
 @given(seeds)
 def test_k2_matches_its_twin(seed):
     data, _ = bnlab.simulate("sem", 100, n_variables=7, degree=3, seed=seed)
-    expected = naive.k2(naive.gaussian_bic(data), range(7), 3)
+    expected = naive.k2(naive.gaussian_bic(data), range(7), 7)
     assert set(bnlab.learn(data, "k2", order=list(data), **BIC).arcs) == naive.arcs(expected)
 
 
@@ -23,8 +23,8 @@ def test_k2_matches_its_twin(seed):
 @given(seeds)
 def test_hill_climb_matches_its_twin(discrete, seed):
     data, _ = bnlab.simulate("sem", 200, n_variables=6, degree=3, discrete=discrete, seed=seed)
-    expected = naive.hill_climb(naive.gaussian_bic(data), naive.build(6, [], 3), 3, True)
-    assert set(bnlab.learn(data, **BIC).arcs) == naive.arcs(expected)
+    expected = naive.hill_climb(naive.gaussian_bic(data), naive.build(6, [], 6), 6, True)
+    assert set(bnlab.learn(data, "hill_climb", **BIC).arcs) == naive.arcs(expected)
 
 
 @settings(max_examples=10)

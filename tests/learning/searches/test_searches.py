@@ -34,10 +34,12 @@ def cap_for(data, score, max_parents):
 def test_searches_give_wekas_arcs(row):
     data = reference_table(row.table)
     if row.search == "k2":
-        graph = bnlab.learn(data, "k2", score=row.score, order=data.columns)
+        graph = bnlab.learn(data, "k2", score=row.score, order=data.columns, max_parents=3)
     else:
         start = row.search.removeprefix("hill_climb_")
-        graph = bnlab.learn(data, score=row.score, start=start, reversal=False)
+        graph = bnlab.learn(
+            data, "hill_climb", score=row.score, start=start, reversal=False, max_parents=3
+        )
     assert {f"{a}>{b}" for a, b in graph.arcs} == set(row.arcs.split())
     assert bnlab.graph_score(data, graph, score=row.score) == pytest.approx(row.total, abs=1e-8)
 
@@ -49,7 +51,9 @@ def test_hill_climb_matches_its_twin(data, score, max_parents, reversal, start):
     max_parents, cap = cap_for(data, score, max_parents)
     first = naive.build(n, [(n - 1, c) for c in range(n) if start == "naive_bayes"], cap)
     expected = naive.hill_climb(naive.scorer(data, score), first, cap, reversal)
-    graph = bnlab.learn(data, score=score, max_parents=max_parents, reversal=reversal, start=start)
+    graph = bnlab.learn(
+        data, "hill_climb", score=score, max_parents=max_parents, reversal=reversal, start=start
+    )
     assert set(graph.arcs) == naive.arcs(expected)
 
 
@@ -88,10 +92,10 @@ def test_searches_match_their_twins_at_the_edge_of_a_word(n):
     )
     local = naive.scorer(data, "mdl")
     first = naive.build(n, [(n - 1, c) for c in range(n)], 2)
-    climbed = bnlab.learn(data, score="mdl", max_parents=2, start="naive_bayes")
+    climbed = bnlab.learn(data, "hill_climb", score="mdl", max_parents=2, start="naive_bayes")
     assert set(climbed.arcs) == naive.arcs(naive.hill_climb(local, first, 2, True))
     ordered = bnlab.learn(data, "k2", score="mdl", order=data.columns)
-    assert set(ordered.arcs) == naive.arcs(naive.k2(local, list(range(n)), 3))
+    assert set(ordered.arcs) == naive.arcs(naive.k2(local, list(range(n)), n))
 
 
 def test_a_climb_starts_from_a_graph_by_name():
@@ -99,7 +103,9 @@ def test_a_climb_starts_from_a_graph_by_name():
     first = naive.build(7, [(int(a[1:]), int(b[1:])) for a, b in truth.arcs], 3)
     expected = naive.hill_climb(naive.scorer(data, "bdeu"), first, 3, True)
     start = bnlab.Graph(truth.nodes[::-1], truth.arcs)
-    assert set(bnlab.learn(data, start=start).arcs) == naive.arcs(expected)
+    assert set(
+        bnlab.learn(data, "hill_climb", score="bdeu", max_parents=3, start=start).arcs
+    ) == naive.arcs(expected)
 
 
 @pytest.mark.parametrize("score", SCORES)
