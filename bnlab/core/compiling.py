@@ -4,14 +4,17 @@ import contextlib
 import functools
 import hashlib
 import warnings
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from bnlab.core.progress import waiting
 
@@ -21,6 +24,9 @@ _PACKAGE = Path(__file__).parents[1]
 # counting, which otherwise costs more than scoring a small family does. That option, `_nrt`, is
 # private to numba, so pyproject.toml bounds its version, and a test checks that the option works.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_RECORD_BYTES = 2048
+_ARGUMENTS = (numba.int64, numba.int64[::1], numba.int64[::1])  # of a stored call, after its record
+_ENTRY_ARGUMENTS = (numba.types.voidptr, *_ARGUMENTS)
 
 
 @functools.cache
@@ -89,19 +95,66 @@ def pasted(function: F) -> F:
     return _compile(function, no_cpython_wrapper=True, inline="always")
 
 
-def by_class(ways: Mapping[Any, Callable[..., Any]]) -> Callable[[F], F]:
-    """In compiled code, make a function stand for one of `ways`, which alone is then compiled.
+def room_for(records: Sequence[Any]) -> NDArray[np.uint8]:
+    """`[record, byte]`, in which to `store` some records. It keeps their arrays alive."""
+    room = np.empty((len(records), _RECORD_BYTES), dtype=np.uint8)
+    weakref.finalize(room, id, tuple(records))
+    return room
 
-    The class of its first argument, a named tuple, says which.
+
+def storing(ways: Mapping[Any, Callable[..., None]]) -> Any:
+    """Make `store(record, room)`, for a kernel. With `call`, it is a closure for compiled code.
+
+    numba compiles a function again for each class of record that it is given, with all that it
+    calls. So a search gets no scorer's own record, but that record's bytes and the address of the
+    function that reads them, and then each search and each scorer is compiled once. `ways` has that
+    function for each class of named tuple: `(record, index, indices, indices) -> None`. `store`
+    copies the record into `room`, and returns the address.
     """
+    compiled = {kind: numba.typeof(inlined(way)) for kind, way in ways.items()}
 
-    def declare(function: F) -> F:
-        choose = functools.wraps(function)(lambda first, *_: ways[first.instance_class])
-        options: Any = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-        overload(function, jit_options=options, strict=False)(choose)
-        return function
+    @intrinsic
+    def store(typing: Any, record: Any, room: Any) -> Any:
+        way = compiled[record.instance_class]
+        called = typing.resolve_function_type(way, (record, *_ARGUMENTS), {})
 
-    return declare
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            layout = context.get_value_type(record)
+            if context.get_abi_sizeof(layout) > _RECORD_BYTES:
+                raise MemoryError(f"{record} is too large to store")
+            place = context.make_array(room)(context, builder, arguments[1]).data
+            builder.store(arguments[0], builder.bitcast(place, layout.as_pointer()), align=1)
+
+            entry = ir.Function(builder.module, _entry_type(context), "entry")
+            entry.linkage, inside = "internal", ir.IRBuilder(entry.append_basic_block())
+            start, *rest = context.call_conv.decode_arguments(inside, _ENTRY_ARGUMENTS, entry)
+            loaded = inside.load(inside.bitcast(start, layout.as_pointer()), align=1)
+            context.get_function(way, called)(inside, [loaded, *rest])
+            context.call_conv.return_native_none(inside)
+            return builder.ptrtoint(entry, cgutils.intp_t)
+
+        return numba.intp(record, room), emit
+
+    return store
+
+
+@intrinsic
+def _call(_context: Any, _address: Any, room: Any, _index: Any, _first: Any, _second: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        entry = builder.inttoptr(arguments[0], _entry_type(context).as_pointer())
+        start = context.make_array(room)(context, builder, arguments[1]).data
+        status, _ = context.call_conv.call_function(
+            builder, entry, numba.none, _ENTRY_ARGUMENTS, [start, *arguments[2:]]
+        )
+        with cgutils.if_unlikely(builder, status.is_error):  # such as a KeyboardInterrupt
+            context.call_conv.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+    return numba.none(numba.intp, room, *_ARGUMENTS), emit
+
+
+def _entry_type(context: Any) -> Any:
+    return context.call_conv.get_function_type(numba.none, _ENTRY_ARGUMENTS)
 
 
 @functools.cache
@@ -139,4 +192,6 @@ def _allow_interrupt(_context: Any) -> Any:
 
 allow_interrupt = cast(Callable[[], None], _allow_interrupt)
 """Let Ctrl-C end a kernel here. Every loop that can run for a second must pass through a call."""
+call = cast(Callable[[int, NDArray[np.uint8], int, Any, Any], None], _call)
+"""In a kernel: call the function at an address from `store`, on the record that it stored."""
 popcount = cast(Callable[[Any], int], _popcount)

@@ -98,15 +98,6 @@ def bind(
     return Plugin(name, function, dict(options), defaults, None)
 
 
-def claims(target: Any, option: str, builtins: Mapping[str, Builtin], what: str) -> bool:
-    """Whether the function that `target` names takes `option`, by name or in `**options`.
-
-    It then gets that option, even where bnlab has since come to have one of the same name.
-    """
-    rest = parameters_of(target, builtins, what)
-    return any(one.name == option or one.kind is one.VAR_KEYWORD for one in rest)
-
-
 def parameters_of(
     target: Any, builtins: Mapping[str, Builtin], what: str
 ) -> list[inspect.Parameter]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlab.core.arrays import Matrix
 from bnlab.core.options import Seed, check
-from bnlab.core.plugins import Builtin, Plugin, bind, claims, parameters_of, whole_seed
+from bnlab.core.plugins import Builtin, Plugin, bind, parameters_of, whole_seed
 from bnlab.core.targets import TargetsWarning
 from bnlab.graph import Graph, with_notes
 from bnlab.learning import knowledge
@@ -157,12 +157,7 @@ def learn(
     >>> estimate.cpdag() == truth.cpdag()
     True
     """
-    targets = None
-    is_its_own = claims(method, "targets", METHODS, "method")
-    # Where bnlab treats the gaps it may leave rows out, and so has to cut the targets to match.
-    treats_gaps = options.get("incomplete") and not claims(method, "incomplete", METHODS, "method")
-    if treats_gaps or not is_its_own:
-        targets = options.pop("targets", None)
+    targets = options.pop("targets", None)
     learner = bind_learner(method, options, "seed", "targets")
     if seed is None and learner.builtin and learner.name == "boss":
         seed = 0  # so that a table has one default graph
@@ -182,10 +177,12 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     options = dict(options)
     if "targets" in takes and takes["targets"].default is Parameter.empty:
         options.setdefault("targets", None)  # until `apply` knows them
-    if claims(method, "incomplete", METHODS, "method"):
+    if method == "posterior":  # which averages probabilities over the imputations, not graphs
         return bind(method, options, METHODS, "method", kept)
     incomplete = check("incomplete", options.pop("incomplete", None), Incomplete | None)
     plugin = bind(method, options, METHODS, "method", ["incomplete", *kept])
+    if incomplete and "incomplete" in takes:
+        raise ValueError(f"bnlab applies 'incomplete' itself, so rename that option of {plugin.name}")
     return replace(
         plugin,
         options=plugin.options | ({"incomplete": incomplete} if incomplete else {}),
@@ -206,8 +203,6 @@ def choices_of(learner: Plugin, has_measurements: bool) -> dict[str, Any]:
     }
     if learner.name == "posterior":
         usual["score"] = default_bayesian_score(has_measurements)
-    if learner.name == "chow_liu" and not has_measurements:
-        del usual["score"]
     for option in usual.keys() & settings.keys():
         chosen[option] = settings[option] or usual[option]
     return chosen

@@ -16,7 +16,7 @@ from bnlab.learning.searches.problem import Problem
 @takes(Problem, Testing)
 def mmhc(problem: Problem, testing: Testing, *, seed: int) -> Graph:
     """A DAG, by one climb among the edges that the tests leave."""
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     with Separations("mmhc", testing) as t:
         knowledge = knowledge._replace(allowed=knowledge.allowed & t.in_columns(max_min(t)))
     dag, start = make_dag(knowledge), np.flatnonzero(knowledge.required)

@@ -18,7 +18,7 @@ from bnlab.core.options import Natural, takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.orders import nearest_order
-from bnlab.learning.scores.seam import TIE, stride, with_estimates
+from bnlab.learning.scores.seam import TIE, stride
 from bnlab.learning.searches.neighbours import make_neighbours
 from bnlab.learning.searches.placing import NOW, PARENT, Ordering, improve, make_ordering
 from bnlab.learning.searches.problem import Problem
@@ -43,7 +43,7 @@ def boss(
     Each restart swaps about ln(n) random pairs in the best order so far, and searches from there.
     No choice goes by the position of a column.
     """
-    data, scorer, knowledge = problem.data, with_estimates(problem.scorer), problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(estimates=True), problem.knowledge
     n, rng = len(data.names), np.random.default_rng(seed)
     o, steps = make_ordering(knowledge), max(1, stride(data) // _ROWS_PER_MOVE)
     change = functools.partial(improve, scorer, make_neighbours(knowledge, _SLOTS_PER_CHILD), o)

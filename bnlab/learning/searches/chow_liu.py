@@ -1,4 +1,4 @@
-"""The tree of greatest mutual information (Chow and Liu, 1968), or of greatest score."""
+"""The spanning tree of greatest score, after Chow and Liu (1968)."""
 
 import numpy as np
 
@@ -7,23 +7,21 @@ from bnlab.core.options import Positive
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.scores.by_name import Score
-from bnlab.learning.scores.cases import Data, as_cases
+from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 from bnlab.learning.scores.seam import TIE, check_score, make_scorer, score_additions
 
 
 def chow_liu(
-    cases: Data, *, seed: int, score: Score | None = None, penalty: Positive = 1.0
+    cases: Cases, *, seed: int, score: Score | None = None, penalty: Positive = 1.0
 ) -> Graph:
     """A tree on the columns that vary, directed away from the first of them.
 
-    An edge weighs what an arc gains in `score`, averaged over its two directions. With no score,
-    on a table of states, it weighs the mutual information.
+    An edge weighs what an arc gains in `score`, averaged over its two directions. If all variables
+    have as many states, a penalised likelihood thus gives the tree of greatest mutual information.
     """
-    cases = as_cases(cases).observed_for("chow_liu")
-    is_plain = score is None and not cases.has_measurements
-    data = encode(cases, "aic" if is_plain else score)
-    check_score("bdeu" if is_plain else data.score, 1.0, penalty)
+    data = encode(cases.observed_for("chow_liu"), score)
+    check_score(data.score, 1.0, penalty)
     names, varying = data.names, np.flatnonzero(data.does_vary())
     if len(varying) < 2:
         return Graph(names)
@@ -32,8 +30,6 @@ def chow_liu(
         others = varying[varying != child]
         score_additions(scorer, child, others[:0], np.append(others, scorer.blank))
         gains[child, others] = scorer.scores[others] - scorer.scores[scorer.blank]
-    if is_plain:  # give AIC's penalty back
-        gains += np.outer(*[cases.counter.n_states[:-1] - 1] * 2)
     return from_matrix(names, _heaviest_tree((gains + gains.T) / 2, varying))
 
 

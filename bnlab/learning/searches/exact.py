@@ -39,7 +39,7 @@ def exact(problem: Problem, *, seed: int, max_parents: Cap = "auto") -> Graph:
     if max_parents == "auto":
         max_parents = limits.most_parents(n, limits.EXACT_FAMILIES)
     problem = replace(problem, max_parents=max_parents)
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     bit = 1 << np.arange(n, dtype=np.int64)
     table, marks = np.empty(1 << n), np.empty(1 << n, dtype=np.uint8)
     sets, scores = [], []

@@ -57,7 +57,7 @@ def hill_climb(
     reversal: bool = True,
 ) -> Graph:
     """One climb from `start`. It makes no random choice, so `seed` has no effect."""
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     dag, arcs = make_dag(knowledge), start_arcs(data, start, knowledge)
     climb(scorer, dag, make_moves(knowledge), arcs, reversal, stride(data))
     return from_matrix(data.names, dag.arcs.T)

@@ -42,7 +42,7 @@ def k2(
 
     A random order respects the knowledge. Of predecessors that tie, the earliest in the order wins.
     """
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     if order is None:
         places = random_order(knowledge.before, np.random.default_rng(seed))
     else:

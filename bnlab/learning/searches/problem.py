@@ -33,10 +33,10 @@ class Problem:
         usual = default_score(self.cases.has_measurements, self.equivalent_sample_size)
         return encode(self.cases, self.score or usual)
 
-    @functools.cached_property
-    def scorer(self) -> Scorer:
+    def scorer(self, *, estimates: bool = False) -> Scorer:
         """The score on those cases."""
-        return make_scorer(self.data, self.equivalent_sample_size, self.penalty, self.max_parents)
+        options = self.equivalent_sample_size, self.penalty, self.max_parents
+        return make_scorer(self.data, *options, estimates=estimates)
 
     @functools.cached_property
     def knowledge(self) -> Knowledge:

@@ -33,7 +33,7 @@ def repeated_hill_climb(
     As in WEKA, each begins at `start` plus A attempts to add a uniformly random arc, with A
     uniform on 0 to n^2 - 1 and illegal attempts skipped.
     """
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     n = len(data.names)
     dag = make_dag(knowledge)
     moves, fixed = make_moves(knowledge, _SLOTS_PER_CHILD), start_arcs(data, start, knowledge)

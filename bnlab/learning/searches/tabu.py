@@ -57,7 +57,7 @@ def tabu(
 
     The last `tabu_length` graphs are barred. It makes no random choice.
     """
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     dag = make_dag(knowledge)
     moves = make_moves(knowledge)
     steps = stride(data)

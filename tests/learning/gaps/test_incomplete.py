@@ -99,18 +99,15 @@ def test_an_unknown_treatment_is_refused(data):
             call(data, incomplete="mean")
 
 
-def test_a_users_learner_gets_the_gaps_as_they_are_or_its_own_option(data):
+def test_a_users_learner_gets_the_gaps_as_they_are(data):
     (frame,) = seen_by_learner(data)
     pd.testing.assert_frame_equal(frame, data)
-    got = []
 
     def own(data, *, seed, incomplete="usual"):
-        got.append((incomplete, data.isna().any(axis=None)))
         return bnlab.Graph(data)
 
-    for value in ("impute", "em", None):
-        bnlab.learn(data, own, incomplete=value)
-    assert got == [("impute", True), ("em", True), (None, True)]
+    with pytest.raises(ValueError, match="rename that option of own"):
+        bnlab.learn(data, own, incomplete="impute")
 
 
 def test_fillings_keep_the_recorded_values_and_every_type():

@@ -119,7 +119,7 @@ def test_plenty_of_data_gives_the_true_class(method):
 
 
 def test_chow_liu_is_the_tree_of_greatest_mutual_information():
-    data = dependent_data(1, 200, [3, 4, 3, 4, 3, 5])
+    data = dependent_data(1, 200, [3] * 6)
     complete = nx.Graph()
     for a, b in itertools.combinations(data, 2):
         complete.add_edge(a, b, weight=mutual_info_score(data[a], data[b]))

@@ -1,6 +1,6 @@
 """Scoring families by their counts, in the simplest of three ways that will do.
 
-Each way is a class of scorer, so a search is compiled with only the code that its data need.
+Each way is a class of scorer, so only the code that the data need is compiled.
 """
 
 import math
@@ -31,14 +31,13 @@ from bnlab.learning.scores.counts.formulas import (
 
 
 class CountScorer(NamedTuple):
-    """A score on counts. It has the fields that `seam` asks of any scorer."""
+    """A score on counts."""
 
     counter: Counter
     formula: Formula
     parent_cost: float  # the log of the prior odds against each parent
     scores: Floats
     blank: int
-    gives_row: bool
 
 
 class BitScorer(CountScorer):
@@ -62,7 +61,7 @@ def count_scorer(
     terms = formula(score, equivalent_sample_size, n_cases, weight)
     cost = math.log(max(n_columns - 1, 1)) if score == "sparse_qnml" else 0.0
     cost = round(cost / terms.grain) * terms.grain  # so that equivalent graphs still tie exactly
-    return _simplest(counter, max_parents)(counter, terms, cost, np.empty(n + 1), n, False)
+    return _simplest(counter, max_parents)(counter, terms, cost, np.empty(n + 1), n)
 
 
 def _simplest(counter: Counter, max_parents: int | None) -> type[CountScorer]:

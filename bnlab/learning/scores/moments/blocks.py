@@ -15,7 +15,7 @@ from bnlab.learning.scores.moments.lines import FLOOR
 
 
 class BlockScorer(NamedTuple):
-    """A score on `Moments`. It has the fields that `seam` asks of any scorer."""
+    """A score on `Moments`."""
 
     matrix: Floats
     starts: Ints
@@ -37,7 +37,6 @@ class BlockScorer(NamedTuple):
     )
     scores: Floats
     blank: int
-    gives_row: bool
 
 
 def on_blocks(s: BlockScorer, child: int, parents: Ints, extras: Ints) -> None:

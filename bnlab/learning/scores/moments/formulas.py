@@ -73,7 +73,7 @@ def _lines(
     n, matrix = len(m.n_lines), m.correlations * (1 - shrunk)
     np.fill_diagonal(matrix, 1)
     scratch = np.empty((len(constants), n)), np.empty((4, n))
-    return LineScorer(matrix, constants, powers, volume, *scratch, np.empty(n + 1), n, True)
+    return LineScorer(matrix, constants, powers, volume, *scratch, np.empty(n + 1), n)
 
 
 def _blocks(
@@ -104,5 +104,4 @@ def _blocks(
         np.empty((0, len(m.correlations))),
         np.empty(n + 1),
         n,
-        False,
     )

@@ -18,7 +18,7 @@ _SMALL = 0.1  # a share explained, below which the series in `_log_of_rest` is e
 
 
 class LineScorer(NamedTuple):
-    """A score on a matrix of correlations. It has the fields that `seam` asks of any scorer."""
+    """A score on a matrix of correlations."""
 
     matrix: Floats
     constants: Floats  # [number of parents]
@@ -28,7 +28,6 @@ class LineScorer(NamedTuple):
     left: Floats  # scratch: variances and covariances with the child given the parents; a vector
     scores: Floats
     blank: int
-    gives_row: bool
 
 
 def on_lines(s: LineScorer, child: int, parents: Ints, extras: Ints) -> None:

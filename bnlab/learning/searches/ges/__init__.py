@@ -26,7 +26,7 @@ def ges(problem: Problem, *, seed: int) -> Graph:
 
     It makes no random choice, so `seed` has no effect.
     """
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     n, steps = len(data.names), max(1, stride(data) // _ROWS_PER_STEP)
     near, member = make_neighbours(knowledge, _SLOTS_PER_CHILD), make_member(knowledge)
     clique, offers = make_clique(n), make_offers(n)
