@@ -2,8 +2,20 @@ import pytest
 
 import bnlab
 from bnlab import plot, report
+from bnlab.core.names import listed
 
 DATA, TRUTH = bnlab.simulate("random", 20, n_variables=3, seed=0)
+
+
+def test_names_are_listed_as_in_a_sentence():
+    assert [listed("abcde"[:n], most=3) for n in range(6)] == [
+        "",
+        "a",
+        "a and b",
+        "a, b and c",
+        "a, b and 2 others",
+        "a, b and 3 others",
+    ]
 
 
 @pytest.mark.parametrize(
