@@ -90,11 +90,6 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags.input_tags.allow_nan = True
         return tags
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles from release 1 have these under other names.
-        renamed = {"_first_case": "_fixed", "_normals": "_posteriors"}
-        super().__setstate__({renamed.get(name, name): value for name, value in state.items()})
-
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_is_fitted", False)
 

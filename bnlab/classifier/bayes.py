@@ -68,11 +68,6 @@ class BayesClassifier(NormalClassifier):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_model"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "exponential" in (recipe := state.get("_recipe", {})):  # as release 1 wrote it
-            recipe["mean_prior"] = "exponential" if recipe.pop("exponential") else "normal"
-
     def _built(self) -> Any:
         from bnlab.classifier.model import build_model
 

@@ -60,23 +60,22 @@ class Comparison:
     confounded_share: float
     near_miss_share: float
     compelled_direction_ratio: float
-    # A comparison that release 1 pickled lacks these.
-    class_shd: float = math.nan
-    adjacency_tp: float = math.nan
-    adjacency_fp: float = math.nan
-    adjacency_fn: float = math.nan
-    adjacency_precision: float = math.nan
-    adjacency_sensitivity: float = math.nan
-    adjacency_f1: float = math.nan
-    arrowhead_tp: float = math.nan
-    arrowhead_fp: float = math.nan
-    arrowhead_fn: float = math.nan
-    arrowhead_precision: float = math.nan
-    arrowhead_sensitivity: float = math.nan
-    arrowhead_f1: float = math.nan
-    parent_aid: float = math.nan
-    ancestor_aid: float = math.nan
-    auroc: float = math.nan
+    class_shd: int
+    adjacency_tp: int
+    adjacency_fp: int
+    adjacency_fn: int
+    adjacency_precision: float
+    adjacency_sensitivity: float
+    adjacency_f1: float
+    arrowhead_tp: int
+    arrowhead_fp: int
+    arrowhead_fn: int
+    arrowhead_precision: float
+    arrowhead_sensitivity: float
+    arrowhead_f1: float
+    parent_aid: float
+    ancestor_aid: float
+    auroc: float = math.nan  # the three areas need `scores`
     auprc: float = math.nan
     chance_auprc: float = math.nan
     graphs: InitVar[tuple[Graph, Graph]]
@@ -98,7 +97,7 @@ def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
 
 def pags_of(comparison: Comparison) -> tuple[Ends, Ends] | None:
     """The classes of the truth and of the estimate, if the latter has marks."""
-    return vars(comparison).get("_pags")
+    return vars(comparison)["_pags"]
 
 
 def compare(

@@ -24,13 +24,7 @@ from bnlab.graph import Graph, from_matrix
 
 _SHAPES = ("uniform", "erdos_renyi", "scale_free")
 _MARGIN = 20  # the limit on probabilities, over the most that a network may expect to have
-
-
-class _Unasked(int):
-    """A default, which can be told from the same number given by a user."""
-
-
-_USUAL_CAP = _Unasked(3)
+_USUAL_CAP = 3  # on parents, where no degree is given
 
 
 def _check_shape(shape: Any) -> str:
@@ -45,7 +39,7 @@ Shape = Annotated[str, BeforeValidator(_check_shape)]
 def random_network(
     n_variables: Count,
     *,
-    max_parents: Natural | None = _USUAL_CAP,
+    max_parents: Natural | None = None,
     n_states: Annotated[Count, Field(ge=2)] = 3,
     concentration: Positive = 1.0,
     shape: Shape = "uniform",
@@ -61,8 +55,8 @@ def random_network(
     ----------
     n_variables : int
         How many.
-    max_parents : int
-        The most that a variable may have. It cannot be given with `degree`.
+    max_parents : int, optional
+        The most that a variable may have, which is 3 by default. It cannot be given with `degree`.
     n_states : int
         The number of states of each variable or, with `max_states`, the least.
     concentration : float
@@ -91,7 +85,9 @@ def random_network(
     >>> network.sample(100, seed=0).shape
     (100, 5)
     """
-    options: dict[str, Any] = {
+    if max_parents is None and degree is None:
+        max_parents = _USUAL_CAP
+    given = {
         "n_variables": n_variables,
         "max_parents": max_parents,
         "n_states": n_states,
@@ -100,8 +96,7 @@ def random_network(
         "max_states": max_states,
         "degree": degree,
     }
-    given = {name: value for name, value in options.items() if value is not _USUAL_CAP}
-    options |= check_options(random_network, given)
+    options = check_options(random_network, given)
     check_size(**options)
     return _draw(source_stream(seed), **options)
 
@@ -140,14 +135,14 @@ def check_size(
     if max_states is not None and max_states < n_states:
         raise ValueError(f"max_states={max_states} is below n_states={n_states}")
     limits.require_within(max_states or n_states, limits.STATES, "states for one variable")
-    if degree is None and max_parents is None:
-        raise ValueError("max_parents=None needs a degree, to say how many arcs there are")
     if degree is not None:
-        if max_parents is not None and not isinstance(max_parents, _Unasked):
+        if max_parents is not None:
             raise ValueError("give degree or max_parents, not both: degree puts no cap on parents")
         _check_usual_size(n_variables, degree, shape, (n_states + (max_states or n_states)) / 2)
     elif max_parents is not None:
         _check_largest_size(n_variables, max_parents, max_states or n_states)
+    else:
+        raise ValueError("max_parents=None needs a degree, to say how many arcs there are")
 
 
 def _check_largest_size(n_variables: int, max_parents: int, n_states: int) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import is_discrete, to_columns
-from bnlab.core.options import Share, check_options
+from bnlab.core.options import Share
 from bnlab.generation.gaps import Kind, choose_gaps
 from bnlab.generation.streams import GAPS, HIDDEN, NOISE
 
@@ -25,7 +25,7 @@ class Recording(NamedTuple):
     intervened: Share = 0.0
 
     def canonical(self) -> list[Any]:
-        """As plain data for a key. Options that came after release 1 show only where they act."""
+        """As plain data for a key. `missing` and `intervened` show only where they act."""
         gaps = ["missing", self.missing, self.missing_kind] if self.missing else []
         experiments = ["intervened", self.intervened] if self.intervened else []
         return [self.hidden, self.noise, *gaps, *experiments]
@@ -33,11 +33,6 @@ class Recording(NamedTuple):
     def is_plain(self) -> bool:
         """Whether it leaves the data as the source made them."""
         return not any(self.canonical())
-
-
-def check_recording(options: dict[str, Any]) -> Recording:
-    """A user's options, checked."""
-    return Recording(**check_options(Recording, options))
 
 
 def visible_columns(n: int, hidden: float, seed: int) -> Ints:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.names import require_same_names
-from bnlab.core.options import Count, Seed, check
-from bnlab.core.plugins import Builtin, Plugin, bind, claims, whole_seed
+from bnlab.core.names import listed, require_same_names
+from bnlab.core.options import Count, Seed, check, check_options
+from bnlab.core.plugins import RESERVED, Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
 from bnlab.generation.experiments import Design
 from bnlab.generation.fixed_networks import network_source
 from bnlab.generation.fixed_tables import check_table, table_source
-from bnlab.generation.recording import Recording, blank, check_recording, measurements, record
+from bnlab.generation.recording import Recording, blank, measurements, record
 from bnlab.generation.simulators.genes import genes_source
 from bnlab.generation.simulators.sem import check_density, sem_source
 from bnlab.generation.simulators.traffic import traffic_source
@@ -29,9 +29,6 @@ SOURCES = {
     "sem": Builtin(sem_source, revision=1, check=check_density),
     "table": Builtin(table_source, revision=1, check=check_table),
 }
-# These came after users could write sources, so a function that takes one keeps getting it. The
-# two for gaps go together, or one of them would be taken and do nothing.
-_CLAIMABLE = [("missing", "missing_kind"), ("intervened",)]
 
 
 class Drawn(NamedTuple):
@@ -95,8 +92,7 @@ def simulate(
         What decides a gap: chance alone; another column, which is kept whole; or the cell's value.
     intervened : float, default 0
         The share of the cases in which one visible variable, chosen at random, is set at random.
-        Your own function cannot be intervened on. If it has a parameter with one of these three
-        names, or `**options`, it gets that option and bnlab does nothing about it.
+        Your own function cannot be intervened on.
 
     Returns
     -------
@@ -124,32 +120,33 @@ def simulate(
     return data, truth
 
 
-def shared_options(kind: Any) -> list[str]:
-    """The fields of `Recording` that bnlab applies to a source, since the source does not."""
-    own = [some for some in _CLAIMABLE if any(claims(kind, one, SOURCES, "kind") for one in some)]
-    return [name for name in Recording._fields if not any(name in some for some in own)]
-
-
 def bind_source(kind: Any, options: Mapping[str, Any], *kept: str) -> tuple[Plugin, Recording]:
     """The source that `kind` names, with its own options and the shared ones, all checked."""
-    shared = shared_options(kind)
-    recording = check_recording({name: options[name] for name in shared if name in options})
+    shared = {name: value for name, value in options.items() if name in Recording._fields}
     own = {name: value for name, value in options.items() if name not in shared}
-    source = bind(kind, own, SOURCES, "kind", [*shared, *kept])
+    recording = Recording(**check_options(Recording, shared))
+    # A degree lifts the default cap on parents, in the network and in what results say of it.
+    has_degree = kind == "random" and own.get("degree") is not None
+    lifted = {"max_parents": None} if has_degree else {}
+    source = bind(kind, lifted | own, SOURCES, "kind", [*Recording._fields, *kept])
+    if clashes := [
+        repr(name) for name in shared if name in source.defaults and name not in RESERVED
+    ]:
+        raise ValueError(
+            f"bnlab applies {listed(clashes)} to every source itself, so {source.name} would "
+            "never get that option: give its parameter another name"
+        )
     if recording.intervened and not source.builtin:
         raise ValueError(
-            f"intervened: bnlab cannot set the variables inside {source.name}. Give that function "
-            "a parameter 'intervened', and have it name what it set in an index named 'targets'"
+            f"intervened: bnlab cannot intervene inside {source.name}. That function can make its "
+            "own interventions, and name their variables in an index named 'targets'"
         )
     if recording.intervened and table_of(source) is not None:
         raise ValueError(
-            "intervened: bnlab cannot make experiments on a table. It can have its own, in a "
-            "column named 'targets'"
+            "intervened: bnlab cannot intervene on a table. It can have interventions of its own, "
+            "in a column named 'targets'"
         )
-    if source.builtin is SOURCES["random"] and source.settings["degree"] is not None:
-        # Results list every setting, and must not show a cap that was not applied.
-        source = dataclasses.replace(source, defaults=source.defaults | {"max_parents": None})
-    return source, recording
+    return dataclasses.replace(source, defaults=source.defaults | lifted), recording
 
 
 def table_of(source: Plugin) -> pd.DataFrame | None:
@@ -165,7 +162,7 @@ def check_cases(source: Plugin, n_cases: Any) -> int:
     )
     if (table := table_of(source)) is not None and checked > len(table):
         raise ValueError(
-            f"{source.options['name']} has {len(table):,} rows, too few for {checked:,} cases"
+            f"{source.options['name'].name} has {len(table):,} rows, too few for {checked:,} cases"
         )
     return checked
 

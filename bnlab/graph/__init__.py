@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.core.marks import CIRCLE as CIRCLE
-from bnlab.core.marks import HEAD as HEAD
-from bnlab.core.marks import NONE as NONE
-from bnlab.core.marks import TAIL as TAIL
-from bnlab.core.marks import Ends, ends_of, has_marks, matrix_of
+from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends, ends_of, has_marks, matrix_of
 from bnlab.core.names import name_list, require_names, require_unique
 from bnlab.core.plugins import plain
 from bnlab.graph import equivalence, projection

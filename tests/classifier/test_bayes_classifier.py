@@ -107,18 +107,6 @@ def test_a_fitted_classifier_survives_pickle(full, planted):
 
 
 @pytest.mark.slow
-def test_a_pickle_with_the_attributes_of_release_1_still_works(full, planted):
-    state, old = full.__getstate__(), BayesClassifier.__new__(BayesClassifier)
-    state["_normals"], state["_first_case"] = state.pop("_posteriors"), state.pop("_fixed")
-    kept = ("classes", "coords", "units", "full")
-    state["_recipe"] = {name: state["_recipe"][name] for name in kept} | {"exponential": False}
-    old.__setstate__(state)
-    np.testing.assert_array_equal(old.predict_proba(planted[0]), full.predict_proba(planted[0]))
-    assert old.sample(3, random_state=0)[0].equals(full.sample(3, random_state=0)[0])
-    assert set(old.model_.named_vars) == set(full.model_.named_vars)
-
-
-@pytest.mark.slow
 def test_chains_that_disagree_or_diverge_are_named(full):
     from bnlab.classifier.model import diagnose
 

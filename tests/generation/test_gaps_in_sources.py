@@ -96,23 +96,16 @@ def test_what_cannot_be_done_is_refused(options, message):
         bnlab.simulate("random", 10, n_variables=8, **options)
 
 
-def test_a_function_that_takes_a_new_name_keeps_getting_it():
+def test_a_function_never_gets_the_options_that_every_source_shares():
     got = []
-
-    def by_name(n_cases, *, seed, missing="unset"):
-        got.append(missing)
-        return coins(n_cases, seed=seed)
 
     def takes_any(n_cases, **options):
         got.append(options)
         return coins(n_cases, seed=0)
 
-    for value in (0.0, 0.5, "NA"):
-        assert bnlab.simulate(by_name, 50, missing=value)[0].notna().all(axis=None)
-    given = {"seed": 1, "missing": 0.5, "missing_kind": "odd", "intervened": 7}
-    assert bnlab.simulate(takes_any, 50, **given)[0].notna().all(axis=None)
-    assert got == [0.0, 0.5, "NA", given]
-    with pytest.raises(ValueError, match="missing_kind"):
-        bnlab.simulate(by_name, 50, missing=0.5, missing_kind="mar")
-    with pytest.raises(ValueError, match="cannot set the variables inside coins"):
+    assert bnlab.simulate(takes_any, 50, seed=1, missing=0.5)[0].isna().any(axis=None)
+    assert got == [{"seed": 1}]
+    with pytest.raises(ValueError, match="applies 'missing' to every source itself"):
+        bnlab.simulate(lambda n_cases, seed, missing=0.1: None, 50, missing=0)
+    with pytest.raises(ValueError, match="cannot intervene inside coins"):
         bnlab.simulate(coins, 50, intervened=0.5)

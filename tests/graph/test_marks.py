@@ -11,8 +11,9 @@ from helpers import REFERENCE, confounded_dag
 
 import bnlab
 from bnlab import Graph, as_graph
+from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL
 from bnlab.core.plugins import plain
-from bnlab.graph import CIRCLE, HEAD, NONE, TAIL, from_ends, from_matrix, to_ends, to_matrix
+from bnlab.graph import from_ends, from_matrix, to_ends, to_matrix
 from bnlab.graph.ancestral import complete
 
 MARKED = [("a", "o->", "b"), ("b", "<->", "c"), ("d", "o-o", "e")]

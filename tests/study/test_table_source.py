@@ -78,7 +78,7 @@ def test_a_column_of_targets_follows_its_rows(table):
         ({"n_cases": 61}, "60 rows, too few for 61"),
         ({"truth": None}, "needs the option 'truth'"),
         ({"truth": bnlab.Graph(["Dose", "weight", "group"])}, "only in the table: 'dose'"),
-        ({"intervened": 0.1}, "cannot make experiments on a table"),
+        ({"intervened": 0.1}, "cannot intervene on a table"),
         ({"name": "cells.csv"}, "A study can name a file"),
     ],
 )

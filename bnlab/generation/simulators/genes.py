@@ -8,12 +8,12 @@ import pandas as pd
 from pydantic import Field
 
 from bnlab.core import limits
+from bnlab.core.arrays import Floats
 from bnlab.core.options import Count
 from bnlab.generation.experiments import Design
 from bnlab.generation.simulators.mechanisms import (
     PILOT_CASES,
     Equation,
-    Floats,
     Mechanism,
     Values,
     observe,

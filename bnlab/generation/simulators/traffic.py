@@ -10,9 +10,10 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import softmax
 
+from bnlab.core.arrays import Floats
 from bnlab.core.options import Count
 from bnlab.generation.experiments import Design
-from bnlab.generation.simulators.mechanisms import Equation, Floats, Mechanism, Values, observe
+from bnlab.generation.simulators.mechanisms import Equation, Mechanism, Values, observe
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 

@@ -15,7 +15,7 @@ from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, check
 from bnlab.core.plugins import Plugin
 from bnlab.generation.recording import Recording
-from bnlab.generation.sources import bind_source, check_cases, shared_options, table_of
+from bnlab.generation.sources import bind_source, check_cases, table_of
 from bnlab.learning.methods import bind_learner, choices_of
 from bnlab.study.planning.command import Command, ask_versions, bind_command
 from bnlab.study.planning.document import read_document, to_yaml
@@ -125,8 +125,8 @@ def plan_document(
         len(sources) * len(sizes) * len(methods) * replicates, limits.RUNS, "runs"
     )
     groups = [
-        _group(name, source, recording, shared, size, n_test, seed)
-        for name, (source, (recording, shared)) in sources.items()
+        _group(name, source, recording, size, n_test, seed)
+        for name, (source, recording) in sources.items()
         for size in sizes
     ]
     by_class = any(one.name in CLASS_METHODS for one, _ in methods.values())
@@ -158,11 +158,9 @@ def _extras(asked: Any, by_class: bool) -> list[str]:
     return with_classes(extras) if by_class or {*names} & {*CLASS_METRICS} else extras
 
 
-def _bind_source(
-    folder: Path, kind: Any, options: dict[str, Any]
-) -> tuple[Plugin, tuple[Recording, list[str]]]:
+def _bind_source(folder: Path, kind: Any, options: dict[str, Any]) -> tuple[Plugin, Recording]:
     source, recording = bind_source(kind, with_files(kind, options, folder), "label")
-    return portable(source, kind, folder), (recording, shared_options(kind))
+    return portable(source, kind, folder), recording
 
 
 def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
@@ -178,7 +176,6 @@ def _group(
     name: str,
     source: Plugin,
     recording: Recording,
-    shared: list[str],
     n_cases: int,
     n_test: int,
     seed: int,
@@ -187,7 +184,7 @@ def _group(
     stream = stream_of(seed, source, n_cases)
     columns = {"source": name, "n_cases": n_cases}
     columns |= _option_columns("source", source, "n_variables")
-    columns |= {f"source_{option}": getattr(recording, option) for option in shared}
+    columns |= {f"source_{option}": value for option, value in recording._asdict().items()}
     if (table := table_of(source)) is not None:
         columns["table_rows"] = len(table)
     key = group_key(seed, source, n_cases, n_test, recording)

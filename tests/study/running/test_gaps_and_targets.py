@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.core.plugins import digest
 from bnlab.core.targets import TargetsWarning
 from bnlab.reporting.pages.group_pages import group_parameters
 from bnlab.study.planning.plan import make_plan
@@ -29,8 +28,8 @@ def counts_gaps(data, *, seed):
     raise RuntimeError(f"{data.isna().sum().sum()} gaps in {len(data)} rows")
 
 
-def experiment(n_cases, *, seed, missing=0.1):
-    options = {"n_variables": 4, "missing": missing, "intervened": 0.3}
+def experiment(n_cases, *, seed):
+    options = {"n_variables": 4, "missing": 0.1, "intervened": 0.3}
     return bnlab.simulate("sem", n_cases, seed=seed, **options)
 
 
@@ -42,15 +41,6 @@ def test_the_new_options_share_a_stream_and_change_a_key_only_where_they_act():
     assert len({group.key.name for group in groups}) == 6
     assert groups[0].key == groups[2].key == plain.key
     assert [groups[-1].columns[f"source_{name}"] for name in swept] == [0.1, "mar", 0.1]
-
-
-def test_a_functions_own_option_stays_in_its_seeds_and_columns():
-    (group,) = make_plan(study_of({"kind": experiment, "missing": 0.0}, "k2")).groups
-    assert group.stream == digest(0, "experiment", {"missing": 0.0}, 120)
-    assert group.recording.canonical() == [0.0, 0.0]
-    (usual,) = make_plan(study_of({"kind": experiment}, "k2")).groups
-    assert usual.columns["source_missing"] == 0.1
-    assert "source_missing_kind" not in usual.columns
 
 
 def test_a_learner_that_would_refuse_the_gaps_is_refused_beforehand(tmp_path):
