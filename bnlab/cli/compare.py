@@ -76,9 +76,10 @@ def _aligned(truth: Read, estimate: Read, hidden: list[str]) -> tuple[Read, Read
     """Both on the same nodes, but for `hidden`, with a note on each assumption."""
     reads = {"the truth": truth, "the estimate": estimate}
     for (title, own), other in zip(list(reads.items()), (estimate, truth), strict=True):
-        if own.doubt and not set(own.doubt) & (set(other.graph.nodes) - set(other.doubt)):
+        first = own.possible_header
+        if first and not set(first) & (set(other.graph.nodes) - set(other.possible_header)):
             raise ValueError(
-                f"{title} starts with {', '.join(own.doubt)}, which could be an edge or a header: "
+                f"{title} starts with {', '.join(first)}, which could be an edge or a header: "
                 "head the two columns 'parent' and 'child'"
             )
         named = {*own.graph.nodes, *hidden}

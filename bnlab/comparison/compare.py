@@ -1,4 +1,4 @@
-"""`compare`: one estimate against its truth, aligned by name."""
+"""`compare`: one estimate against its truth, aligned by name, and how the result is shown."""
 
 import math
 import warnings
@@ -19,9 +19,11 @@ from bnlab.core.frames import DataWarning
 from bnlab.core.marks import Ends
 from bnlab.core.names import require_same_names
 from bnlab.core.targets import group_targets, read_targets
-from bnlab.graph import Graph, from_matrix, hide
+from bnlab.graph import Graph, from_matrix, hide, to_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.graph.edge_scores import read_square
+
+_SHOWN_COUNTS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "shd"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +87,7 @@ class Comparison:
         vars(self).update(_graphs=graphs, _pags=pags)
 
     def _repr_html_(self) -> str:
-        from bnlab.comparison.display import comparison_html
-
-        return comparison_html(vars(self), *graphs_of(self), pags_of(self))
+        return _html(self)
 
 
 def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
@@ -195,3 +195,68 @@ def _aligned(scores: Any, visible: Sequence[Hashable], estimate: Graph) -> Float
             "labels: give pandas.DataFrame(scores, index=names, columns=names)"
         )
     return read_square(scores, visible, "the scores")
+
+
+def _html(comparison: Comparison) -> str:
+    """Both graphs on one layout, any class metrics, the counts, and the metrics beside chance."""
+    from bnlab.drawing.display import comparison_image, framed
+    from bnlab.drawing.html_tables import paragraph, to_html
+    from bnlab.drawing.words import title
+
+    def table(columns: dict[str, Any], caption: str) -> str:
+        return to_html(pd.DataFrame(columns), list(columns), caption)
+
+    found, (truth, estimate) = vars(comparison), graphs_of(comparison)
+    matrices = to_matrix(truth), to_matrix(estimate, truth.nodes)
+    parts = [comparison_image(truth.nodes, *matrices, pags_of(comparison))]
+    caption = "Pairs of variables."
+    if estimate.undirected or estimate.marked:
+        parts.append(table(*_class_table(found)))
+        caption = "Pairs of variables, against the true DAG."
+    # Unlike a table, these run on to a second line in a narrow window.
+    counts = "".join(f"<span><b>{title(name)}</b>{found[name]:,}</span>" for name in _SHOWN_COUNTS)
+    parts += [
+        f'<figure><figcaption>{caption}</figcaption><div class="counts">{counts}</div></figure>',
+        table(*_chance_table(found)),
+    ]
+    if not math.isnan(comparison.auroc):
+        parts.append(table(*_area_table(found)))
+    if comparison.cyclic:
+        parts.append(paragraph("The estimate has a cycle."))
+    return framed("".join(parts))
+
+
+def _class_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    table: dict[str, list[Any]] = {"": ["Edges", "Arrowheads"]}
+    for heading in ("Precision", "Sensitivity", "F1"):
+        table[heading] = [found[f"{part}_{heading.lower()}"] for part in ("adjacency", "arrowhead")]
+    n = found["class_shd"]
+    return table, (
+        "Against the true equivalence class, which is all that data could decide, "
+        f"{n:,} {'pair is' if n == 1 else 'pairs are'} wrong."
+    )
+
+
+def _chance_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    has_arcs = found["tp"] + found["flip"] > 0
+    table = {
+        "": ["This estimate", "As many random edges"],
+        "undirected_precision": [found["undirected_precision"], found["chance_precision"]],
+        "undirected_sensitivity": [found["undirected_sensitivity"], found["chance_sensitivity"]],
+        "direction_ratio": [found["direction_ratio"], 0.5 if has_arcs else math.nan],
+    }
+    verdict = "better" if found["p_value"] < 0.05 else "not clearly better"
+    return table, (
+        "Precision is the share of learned edges that are true, and sensitivity (recall) the share "
+        f"of true edges that are learned. The estimate is {verdict} than a random graph of the "
+        f"same size (p = {found['p_value']:.2g})."
+    )
+
+
+def _area_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    table = {
+        "": ["These scores", "The same, shuffled"],
+        "auroc": [found["auroc"], 0.5],
+        "auprc": [found["auprc"], found["chance_auprc"]],
+    }
+    return table, "How well the scores put the pairs that have a true edge above the others."

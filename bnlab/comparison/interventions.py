@@ -87,7 +87,9 @@ def _biased(truth: Matrix, adjusted: list[int]) -> list[int]:
     order = causal_order(truth) or []
 
     def reach(walks: list[int], nodes: list[int], causes: int) -> None:
-        for node in nodes if causes else ():
+        if not causes:
+            return
+        for node in nodes:
             walks[node] |= causes & ~(1 << node)  # no walk returns to its cause
 
     before = None

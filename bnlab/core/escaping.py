@@ -15,7 +15,8 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
 def from_csv(cell: str) -> str:
     """A cell without the apostrophe that `to_csv` may have given it."""
-    return cell[1:] if _inert(cell[1:]) == cell != cell[1:] else cell
+    bare = cell.removeprefix("'")
+    return bare if _inert(bare) == cell else cell
 
 
 def as_keywords(options: dict[str, Any]) -> str:

@@ -62,6 +62,5 @@ def require_same_names(
     differences = []
     for title, own, other in zip(titles, (first, second), (set(second), set(first)), strict=True):
         if extra := [repr(name) for name in own if name not in other]:
-            more = f" and {len(extra) - 8} more" if len(extra) > 8 else ""
-            differences.append(f"only in {title}: {', '.join(extra[:8])}{more}")
+            differences.append(f"only in {title}: {listed(extra, most=8)}")
     raise ValueError(f"the variables differ ({'; '.join(differences)})")

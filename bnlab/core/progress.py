@@ -6,11 +6,12 @@ import math
 import sys
 import time
 from collections.abc import Collection, Iterator
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 _PATIENCE = 2.0  # seconds
 _is_shown = contextvars.ContextVar("is_shown", default=True)
+_outermost = contextvars.ContextVar["Progress | None"]("outermost", default=None)
 _waited_until = -math.inf
 
 
@@ -50,7 +51,7 @@ def bar(what: str, unit: str, **options: Any) -> Iterator[Any]:
             options |= {"file": stack.enter_context(contextlib.closing(_CellLine())), "position": 0}
         options["mininterval"] = 0.2 if "file" in options or sys.stderr.isatty() else 10
         yield stack.enter_context(
-            tqdm(desc=what, unit=f" {unit}", smoothing=0, miniters=1, **options)
+            tqdm(desc=what, unit=f" {unit}", smoothing=0, miniters=0, **options)
         )
 
 
@@ -68,7 +69,11 @@ def waiting(text: str) -> Iterator[None]:
 
 
 class Progress(contextlib.ExitStack):
-    """Counts the steps of some work, which may have no known `total`."""
+    """Counts the steps of some work, which may have no known `total`.
+
+    Of work within other work, only the outermost gets a bar. That bar is made when it is first
+    due, and not with tqdm's own `delay`, so that a quick search never pays for making one.
+    """
 
     def __init__(self, what: str, unit: str, total: int | None = None) -> None:
         super().__init__()
@@ -76,11 +81,20 @@ class Progress(contextlib.ExitStack):
         self._done, self._began = 0, time.monotonic()
         self._bar: Any = None
 
+    def __enter__(self) -> Self:
+        if _outermost.get() is None:
+            _outermost.set(self)
+            self.callback(_outermost.set, None)
+        return self
+
     def advance(self, steps: int = 1) -> None:
-        """Note that some more steps are done."""
+        """Note that some more steps are done. Inner steps keep the outermost bar's clock going."""
         self._done += steps
+        (_outermost.get() or self)._show()
+
+    def _show(self) -> None:
         if self._bar is not None:
-            self._bar.update(steps)
+            self._bar.update(self._done - self._bar.n)
         elif time.monotonic() > max(self._began, _waited_until) + _PATIENCE and _is_shown.get():
             options = {"total": self._total, "initial": self._done, "leave": False}
             self._bar = self.enter_context(bar(self._what, self._unit, **options))

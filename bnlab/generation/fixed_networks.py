@@ -1,11 +1,14 @@
 """The `network` source: cases from one given network."""
 
+import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pandas as pd
 from pydantic import PlainValidator
 
+from bnlab.core.plugins import plain
 from bnlab.generation.experiments import Design
 from bnlab.generation.network import AnyNetwork
 from bnlab.generation.network_files import find_network, load_network
@@ -13,28 +16,40 @@ from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph
 
 
-class Named(str):
-    """A network's name, carrying the network: it is read once, and travels to the workers."""
+@dataclass(frozen=True, eq=False)
+class Named:
+    """An option that is read once and travels to the workers. Seeds and results go by its name."""
+
+    name: str
+
+
+@plain.register(Named)
+def _plain(value: Named, option: str) -> str:
+    return value.name
+
+
+@dataclass(frozen=True, eq=False)
+class NamedNetwork(Named):
+    """The option `name` of the source `network`."""
 
     network: AnyNetwork
 
     @classmethod
-    def load(cls, name: Any, folder: Path = Path()) -> Self:
+    def load(cls, given: Any, folder: Path = Path()) -> Self:
         """A name, a path from `folder`, a pgmpy model or a network."""
-        if isinstance(name, cls):
-            return name
-        is_text = isinstance(name, str) or hasattr(name, "__fspath__")
-        network = find_network(name, folder) if is_text else load_network(name)
-        named = cls(name if is_text else network)
-        named.network = network
-        return named
+        if isinstance(given, cls):
+            return given
+        if isinstance(given, str | os.PathLike):
+            return cls(str(given), find_network(given, folder))
+        network = load_network(given)
+        return cls(repr(network), network)
 
 
 def network_source(
     design: Design,
     *,
     seed: int,
-    name: Annotated[Any, PlainValidator(lambda name: Named.load(name))],
+    name: Annotated[Any, PlainValidator(lambda name: NamedNetwork.load(name))],
 ) -> tuple[pd.DataFrame, Graph]:
     """Cases with their columns shuffled, since network files list causes before effects."""
     rng = source_stream(seed)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import pandas as pd
@@ -12,6 +13,7 @@ from bnlab.core.names import require_same_names
 from bnlab.core.plugins import digest, plain
 from bnlab.core.targets import INDEX, from_cells, read_targets
 from bnlab.generation.experiments import Design
+from bnlab.generation.fixed_networks import Named
 from bnlab.generation.recording import measurements
 from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph, dag_matrix
@@ -30,8 +32,9 @@ _ACTS_ON = {
 }
 
 
-class NamedTable(str):
-    """A table's name, carrying its rows: they are read once, and travel to the workers."""
+@dataclass(frozen=True, eq=False)
+class NamedTable(Named):
+    """The option `name` of the source `table`."""
 
     rows: pd.DataFrame
 
@@ -47,31 +50,23 @@ class NamedTable(str):
                 f"{table!r} is neither {' nor '.join(BUNDLED_TABLES)}. A study can name a file; "
                 "elsewhere, give the DataFrame that read_table makes of it"
             )
-        named = cls(name)
-        named.rows = _typed(_with_targets(table))
-        return named
+        return cls(name, _typed(_with_targets(table)))
 
 
-class NamedGraph(str):
-    """Likewise, a reference graph's."""
+@dataclass(frozen=True, eq=False)
+class NamedGraph(Named):
+    """The option `truth` of the source `table`."""
 
     graph: Graph
     latent: tuple[str, ...] = ()  # the nodes that its file declares hidden
 
-    @classmethod
-    def load(cls, graph: Any, name: str = "a graph") -> Self:
-        """Anything that `as_graph` takes."""
-        if isinstance(graph, cls):
-            return graph
-        if isinstance(graph, str | os.PathLike):
-            raise ValueError("a study can name a file; elsewhere, give the graph itself")
-        named = cls(name)
-        named.graph = as_graph(graph)
-        return named
 
-
-def _truth(graph: Any) -> NamedGraph | None:
-    return None if graph is None else NamedGraph.load(graph)
+def _truth(given: Any) -> NamedGraph | None:
+    if given is None or isinstance(given, NamedGraph):
+        return given
+    if isinstance(given, str | os.PathLike):
+        raise ValueError("a study can name a file; elsewhere, give the graph itself")
+    return NamedGraph("a graph", as_graph(given))
 
 
 def table_source(
@@ -112,7 +107,7 @@ def table_digest(*, name: NamedTable, truth: NamedGraph | None) -> str:
 def _graph(name: NamedTable, truth: NamedGraph | None) -> Graph:
     if truth is not None:
         return truth.graph
-    if name not in BUNDLED_TABLES:
+    if name.name not in BUNDLED_TABLES:
         raise ValueError("a table of your own needs the option 'truth', its reference graph")
     return _sachs_graph()
 

@@ -23,7 +23,7 @@ def choose_gaps(values: list[Floats], share: float, kind: Kind, rng: np.random.G
     No draw depends on `share`, so a larger one includes a smaller.
     """
     n = len(values)
-    deciders = dict(enumerate(range(n)))
+    deciders = {column: column for column in range(n)}
     if kind == "mar":
         deciders = _other_columns(n, share, rng)
         share *= n / len(deciders)

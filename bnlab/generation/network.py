@@ -1,25 +1,60 @@
-"""A discrete Bayesian network, and forward sampling from it."""
+"""Bayesian networks, discrete or linear Gaussian, and forward sampling from them."""
 
 import functools
 import graphlib
 import hashlib
 import math
-from collections.abc import Hashable, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bnlab.core import limits
+from bnlab.core.names import listed
 from bnlab.core.options import Count, Seed, check, generator
 from bnlab.core.progress import tracked
 from bnlab.generation.experiments import Design
-from bnlab.generation.gaussian_network import GaussianNetwork
-from bnlab.graph import Graph, to_matrix
+from bnlab.graph import Graph, dag_matrix, to_matrix
 
 
-class Network:
+class AnyNetwork(ABC):
+    """A DAG with a distribution for each node, given its parents."""
+
+    _graph: Graph
+
+    @property
+    def graph(self) -> Graph:
+        """The true structure."""
+        return self._graph
+
+    def sample(self, n_cases: int, *, seed: Seed = None) -> pd.DataFrame:
+        """Draw independent cases: floats, or categorical columns that declare all their states."""
+        return self._sample(Design(check("n_cases", n_cases, Count)), generator(seed))
+
+    def _repr_html_(self) -> str:
+        from bnlab.drawing import display, html_tables
+
+        picture = display.graph_html(self._graph.nodes, to_matrix(self._graph), "A network")
+        return display.framed(picture + html_tables.first_rows(self._describe(), "Variables"))
+
+    @abstractmethod
+    def to_pgmpy(self) -> Any:
+        """The same network as a pgmpy model."""
+
+    @abstractmethod
+    def _sample(self, design: Design, rng: np.random.Generator) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _describe(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _content(self) -> list[bytes]: ...
+
+
+class Network(AnyNetwork):
     """A DAG with a table for each node. Get one from `random_network` or `load_network`."""
 
     def __init__(
@@ -34,15 +69,6 @@ class Network:
         self._states = tuple(states)
         self._tables = tuple(tables)
         self._parents = [column.nonzero()[0].tolist() for column in to_matrix(graph).T]
-
-    @property
-    def graph(self) -> Graph:
-        """The true structure."""
-        return self._graph
-
-    def sample(self, n_cases: int, *, seed: Seed = None) -> pd.DataFrame:
-        """Draw independent cases, as categorical columns that declare all their states."""
-        return self._sample(Design(check("n_cases", n_cases, Count)), generator(seed))
 
     def _sample(self, design: Design, rng: np.random.Generator) -> pd.DataFrame:
         n_cases, spare = design.n_cases, design.stream() if design.settable else None
@@ -83,23 +109,88 @@ class Network:
     def _content(self) -> list[bytes]:
         return [repr((self._graph, self._states)).encode(), *(t.tobytes() for t in self._tables)]
 
-    def _repr_html_(self) -> str:
-        from bnlab.drawing import display, html_tables
-
-        names = self._graph.nodes
+    def _describe(self) -> pd.DataFrame:
+        names = [str(name) for name in self._graph.nodes]
         rows = [
-            (str(name), _listed(states), _listed([names[i] for i in parents]))
+            (name, listed(map(str, states), most=12), listed([names[i] for i in parents], most=12))
             for name, states, parents in zip(names, self._states, self._parents, strict=True)
         ]
-        table = pd.DataFrame(rows, columns=["Variable", "States", "Parents"])
-        picture = display.graph_html(names, to_matrix(self._graph), "A network")
-        return display.framed(picture + html_tables.first_rows(table, "Variables"))
+        return pd.DataFrame(rows, columns=["Variable", "States", "Parents"])
 
     def __repr__(self) -> str:
         return f"<Network of {len(self._states)} variables and {len(self._graph.arcs)} arcs>"
 
 
-AnyNetwork = Network | GaussianNetwork
+class Regression(NamedTuple):
+    """A variable is its intercept, plus its parents times their slopes, plus a normal error."""
+
+    intercept: float
+    slopes: dict[Hashable, float]  # by parent
+    sd: float
+
+
+class GaussianNetwork(AnyNetwork):
+    """A DAG with a linear regression for each node. Get one from `load_network`."""
+
+    def __init__(self, regressions: Mapping[Hashable, Regression]) -> None:
+        limits.require_within(len(regressions), limits.VARIABLES, "variables")
+        for name, (intercept, slopes, sd) in regressions.items():
+            if not (np.isfinite([intercept, *slopes.values(), sd]).all() and sd > 0):
+                raise ValueError(
+                    f"{name!r} needs finite coefficients and a positive standard deviation, "
+                    f"not {[intercept, *slopes.values()]} and {sd}"
+                )
+        arcs = [(parent, name) for name, one in regressions.items() for parent in one.slopes]
+        self._graph = Graph(regressions, arcs)
+        self._regressions = dict(regressions)
+        dag_matrix(self._graph, "the network")
+
+    def _sample(self, design: Design, rng: np.random.Generator) -> pd.DataFrame:
+        n_cases, names = design.n_cases, self._graph.nodes
+        limits.require_table_size(n_cases, len(names))
+        # A variable is set to the value that it has in an unrelated case.
+        others = self._sample(Design(n_cases), design.stream()) if design.settable else None
+        parents = {name: one.slopes for name, one in self._regressions.items()}
+        order = graphlib.TopologicalSorter(parents).static_order()
+        values: dict[Hashable, Any] = {}
+        for name in tracked(list(order), "sampling", "variables"):
+            intercept, slopes, sd = self._regressions[name]
+            effect = sum(slope * values[parent] for parent, slope in slopes.items())
+            values[name] = rng.normal(intercept, sd, n_cases) + effect
+            if others is not None:
+                values[name] = design.impose(name, values[name], others[name].to_numpy())
+        return pd.DataFrame({name: values[name] for name in names}, copy=False)
+
+    def to_pgmpy(self) -> Any:
+        """The same network as a pgmpy `LinearGaussianBayesianNetwork`."""
+        from pgmpy.factors.continuous import LinearGaussianCPD
+        from pgmpy.models import LinearGaussianBayesianNetwork
+
+        model = LinearGaussianBayesianNetwork()
+        model.add_nodes_from(self._graph.nodes)
+        model.add_edges_from(self._graph.arcs)
+        for name, (intercept, slopes, sd) in self._regressions.items():
+            model.add_cpds(LinearGaussianCPD(name, [intercept, *slopes.values()], sd, list(slopes)))
+        return model
+
+    def _content(self) -> list[bytes]:
+        return [repr(self._regressions).encode()]
+
+    def _describe(self) -> pd.DataFrame:
+        rows = [(str(name), _mean(one), f"{one.sd:.3g}") for name, one in self._regressions.items()]
+        return pd.DataFrame(rows, columns=["Variable", "Mean", "Standard deviation of its error"])
+
+    def __repr__(self) -> str:
+        n_variables, n_arcs = len(self._regressions), len(self._graph.arcs)
+        return f"<Gaussian network of {n_variables} variables and {n_arcs} arcs>"
+
+
+def _mean(regression: Regression) -> str:
+    terms = (
+        f" {'−' if slope < 0 else '+'} {abs(slope):.3g} × {parent}"
+        for parent, slope in regression.slopes.items()
+    )
+    return f"{regression.intercept:.3g}".replace("-", "−") + "".join(terms)
 
 
 def fit_network(data: pd.DataFrame, dag: Graph, score: str) -> Network:
@@ -126,7 +217,3 @@ def network_digest(network: AnyNetwork) -> str:
 @functools.lru_cache(maxsize=256, typed=True)
 def _dtype(*states: Hashable) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(list(states))
-
-
-def _listed(names: Sequence[Hashable]) -> str:
-    return ", ".join(map(str, names[:12])) + (", …" if len(names) > 12 else "")

@@ -5,6 +5,7 @@ import gzip
 import importlib.metadata
 import json
 import math
+import os
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -14,9 +15,8 @@ import numpy as np
 
 from bnlab.core import limits
 from bnlab.core.frames import DataWarning
-from bnlab.core.names import require_unique, unknown
-from bnlab.generation.gaussian_network import GaussianNetwork, Regression
-from bnlab.generation.network import AnyNetwork, Network
+from bnlab.core.names import listed, require_unique, unknown
+from bnlab.generation.network import AnyNetwork, GaussianNetwork, Network, Regression
 from bnlab.generation.network_formats import Parts, Table, read_bif, read_net, read_xml
 from bnlab.graph import Graph, dag_matrix
 
@@ -51,7 +51,7 @@ def load_network(network: Any) -> AnyNetwork:
     """
     if isinstance(network, AnyNetwork):
         return network
-    if isinstance(network, str) or hasattr(network, "__fspath__"):
+    if isinstance(network, str | os.PathLike):
         return find_network(network, Path())
     return _from_model(network)
 
@@ -153,11 +153,13 @@ def _assemble(parts: Parts) -> Network:
     require_unique(names, "variable")
     require_unique([table.child for table in parts.tables], "table for the variable")
     states, tables = dict(parts.variables), {table.child: table for table in parts.tables}
-    for name in sorted(tables.keys() ^ set(names), key=str):
+    if unmatched := tables.keys() ^ set(names):
+        name = min(unmatched, key=str)
         cause = "has a table but is not declared" if name in tables else "has no table"
         raise ValueError(f"{name!r} {cause}; is the file cut short?")
     graph = Graph(names, [(parent, name) for name in names for parent in tables[name].parents])
-    for a, b in graph.undirected:
+    if graph.undirected:
+        a, b = graph.undirected[0]
         raise ValueError(f"the network must be a DAG, but has the cycle {a!r} -> {b!r} -> {a!r}")
     dag_matrix(graph, "the network")
     for name in names:
@@ -176,7 +178,9 @@ def _assemble(parts: Parts) -> Network:
         axes = np.argsort([names.index(parent) for parent in tables[name].parents]).tolist()
         ordered.append(table.transpose([*axes, -1]).reshape(-1, len(states[name])))
     if weighted:  # a misprint looks just the same
-        message = f"rows that do not sum to 1 were taken as weights, for {', '.join(weighted)}"
+        message = (
+            f"rows that do not sum to 1 were taken as weights, for {listed(weighted, most=20)}"
+        )
         warnings.warn(message, DataWarning, stacklevel=4)
     return Network(graph, [tuple(states[name]) for name in names], ordered)
 
@@ -192,7 +196,8 @@ def _checked_table(
     table = table.reshape(shape)
     sums = table.sum(axis=-1, keepdims=True)
     is_sound = (sums > 0) & np.isfinite(sums) if allows_weights else abs(sums - 1) <= _ROUNDING
-    for *row, _ in np.argwhere(~is_sound | (table < 0)):
+    if (is_wrong := ~is_sound | (table < 0)).any():
+        *row, _ = np.argwhere(is_wrong)[0]
         given = ", ".join(f"{p}={states[p][i]}" for p, i in zip(parents, row, strict=True))
         subject = f"the probabilities of {name!r}{f' given {given}' if given else ''}"
         if np.isnan(table[tuple(row)]).all():

@@ -44,7 +44,7 @@ def read_bif(content: bytes) -> Parts:
     """The Bayesian Interchange Format."""
     blocks = _blocks(content, "network|variable|probability", _COMMENT)
     variables = [
-        (_unquoted(head).strip(), _bif_items(_field(r"type\s[^{;]*\{([^}]*)", head, body)))
+        (_unquoted(head).strip(), _bif_items(_field("type", r"\s[^{;]*\{([^}]*)", head, body)))
         for keyword, head, body in blocks
         if keyword == "variable"
     ]
@@ -106,11 +106,11 @@ def read_net(content: bytes) -> Parts:
     variables, tables = [], []
     for keyword, head, body in _blocks(content, keywords, f"%.*|{_COMMENT}"):
         if keyword == "node":
-            states = _field(r"states\s*=\s*\(([^)]*)", head, body)
+            states = _field("states", r"\s*=\s*\(([^)]*)", head, body)
             variables.append((head, list(map(_unquoted, re.findall(r'"[^"]*"|[^\s,]+', states)))))
         elif keyword == "potential":
             child, *parents = re.findall(r"[^\s(|,)]+", head) or [head]
-            values = _numbers(child, _field(r"data\s*=([^;]*)", child, body))
+            values = _numbers(child, _field("data", r"\s*=([^;]*)", child, body))
             tables.append(Table(child, parents, values))
         else:
             raise _not_discrete(head, keyword)
@@ -159,10 +159,11 @@ def _xdsl(root: ElementTree.Element) -> Parts:
     # GeNIe has the last parent change fastest, and pyAgrum 3.3 the first. But pyAgrum also reads
     # them so, and writes a file of GeNIe's back unchanged, so its files can be in either order.
     is_agrum = any("aGrUM" in one.get("app", "") for one in root.iterfind("extensions/genie"))
-    for child in (table.child for table in tables if is_agrum and len(table.parents) > 1):
+    unsure = [table.child for table in tables if len(table.parents) > 1]
+    if is_agrum and unsure:
         raise ValueError(
-            f"pyAgrum wrote it, and may order the table of {child!r} otherwise than GeNIe does: "
-            "save the network as BIF, NET or XMLBIF"
+            f"pyAgrum wrote it, and may order the table of {unsure[0]!r} otherwise than GeNIe "
+            "does: save the network as BIF, NET or XMLBIF"
         )
     return Parts(variables, tables)
 
@@ -187,10 +188,9 @@ def _unquoted(text: str) -> str:
     return re.sub(r'"([^"]*)"?', lambda found: urllib.parse.unquote(found[1]), text)
 
 
-def _field(pattern: str, name: str, body: str) -> str:
-    """The group in a pattern that starts with the field's name."""
-    if not (found := re.search(rf"\b{pattern}", body)):
-        field = pattern.partition("\\")[0]
+def _field(field: str, pattern: str, name: str, body: str) -> str:
+    """The group in the `pattern` that follows a field's name, in the block of `name`."""
+    if not (found := re.search(rf"\b{field}{pattern}", body)):
         raise ValueError(f"the block of {_unquoted(name)!r} has no {field!r} that lists its values")
     return found[1]
 

@@ -34,7 +34,7 @@ def parent_counts(n: int, degree: float, shape: str) -> tuple[Ints, Ints, Floats
     """By place in the order, the law of the number of parents: `sure + Binomial(tries, chance)`."""
     places = np.arange(n)
     if shape != "scale_free":
-        return 0 * places, places, np.full(n, degree / max(n - 1, 1))
+        return np.zeros_like(places), places, np.full(n, degree / max(n - 1, 1))
     # Each takes as many parents, as in Barabási and Albert's model. That is a little over half the
     # degree, to make up for the first few, which have too few predecessors.
     n_arcs = places * n - places * (places + 1) / 2  # if each took 0, 1, 2, ...

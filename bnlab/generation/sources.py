@@ -9,7 +9,7 @@ import pandas as pd
 from bnlab.core import limits
 from bnlab.core.names import listed, require_same_names
 from bnlab.core.options import Count, Seed, check, check_options
-from bnlab.core.plugins import RESERVED, Builtin, Plugin, bind, whole_seed
+from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
 from bnlab.generation.experiments import Design
 from bnlab.generation.fixed_networks import network_source
@@ -129,9 +129,8 @@ def bind_source(kind: Any, options: Mapping[str, Any], *kept: str) -> tuple[Plug
     has_degree = kind == "random" and own.get("degree") is not None
     lifted = {"max_parents": None} if has_degree else {}
     source = bind(kind, lifted | own, SOURCES, "kind", [*Recording._fields, *kept])
-    if clashes := [
-        repr(name) for name in shared if name in source.defaults and name not in RESERVED
-    ]:
+    asked = shared.keys() - {"hidden", "noise"}  # which `simulate` passes even when not given
+    if clashes := sorted(map(repr, asked & source.defaults.keys())):
         raise ValueError(
             f"bnlab applies {listed(clashes)} to every source itself, so {source.name} would "
             "never get that option: give its parameter another name"

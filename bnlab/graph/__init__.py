@@ -70,8 +70,8 @@ class Graph:
         require_unique(self._nodes, "node")
         directed, loose = mark_pairs(self._nodes, arcs), mark_pairs(self._nodes, undirected)
         loose |= loose.T
-        for i, j in np.argwhere(directed & ~directed.T & loose):
-            a, b = self._nodes[i], self._nodes[j]
+        if both := self._pairs(directed & ~directed.T & loose):
+            a, b = both[0]
             raise ValueError(f"{a!r} and {b!r} are joined by both an arc and an undirected edge")
         self._hold(_add_marks(self._nodes, ends_of(directed | loose), marked))
 
@@ -257,7 +257,8 @@ def dag_matrix(graph: Graph, what: str, nodes: Sequence[Hashable] | None = None)
 
 
 def _refuse_marks(graph: Graph, rule: str) -> None:
-    for a, mark, b in graph.marked:
+    if graph.marked:
+        a, mark, b = graph.marked[0]
         raise ValueError(f"{rule}, but has the marked edge {a!r} {mark} {b!r}")
 
 

@@ -1,9 +1,4 @@
-"""The rules that complete a partial ancestral graph, or PAG (Zhang, 2008).
-
-We assume no selection, so R5 to R7 are not needed and a tail always has a head opposite. Each
-round finds all its marks before it sets any, so the order of the nodes changes nothing. Where a
-sample's marks contradict each other a head wins, since it claims no cause.
-"""
+"""The rules that complete a partial ancestral graph, or PAG (Zhang, 2008)."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -11,10 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends
-from bnlab.graph.node_sets import as_bits, members
+from bnlab.graph.node_sets import any_apart, as_bits, as_set, members
 
 IsCollider = Callable[[int, int, int], bool | None]
-Found = Iterator[tuple[int, int, int]]  # a node, its neighbour, and the mark for the node's end
+NewMarks = Iterator[tuple[int, int, int]]  # a node, its neighbour, and the mark for the node's end
 
 
 def complete(ends: Ends, is_collider: IsCollider) -> Ends:
@@ -22,6 +17,11 @@ def complete(ends: Ends, is_collider: IsCollider) -> Ends:
 
     `is_collider(first, middle, last)` is asked about the node that a path from `first` to `last`
     discriminates. Those two are not adjacent, and `middle` is next to `last`. None decides nothing.
+
+    The rules are those of Zhang (2008). We assume no selection, so R5 to R7 are not needed and a
+    tail always has a head opposite. Each round finds all its edge marks before it sets any, so the
+    order of the nodes changes nothing. Where a sample's edge marks contradict each other a head
+    wins, since it claims no cause.
     """
     graph = _Marks(np.where((ends == CIRCLE) & (ends.T == TAIL), np.int8(HEAD), ends))
     stirred = (1 << len(ends)) - 1
@@ -46,7 +46,7 @@ class _Marks:
         self.into, self.out = as_bits(heads.T), as_bits(heads)  # with a head at its end, or theirs
         self.parents, self.children = as_bits(arcs.T), as_bits(arcs)
 
-    def put(self, found: Found) -> int:
+    def put(self, found: NewMarks) -> int:
         """Set marks in place of circles. Return the nodes whose own circles that may decide."""
         marks = list(found)
         heads = [(node, other) if mark == HEAD else (other, node) for node, other, mark in marks]
@@ -72,14 +72,16 @@ class _Marks:
         """Whether some two of these nodes are not adjacent."""
         if nodes.bit_count() < 2:  # as mostly, and a generator costs more than a rule does
             return False
-        return any((nodes & ~self.near[node]) != (1 << node) for node in members(nodes))
+        return any_apart(nodes, nodes, self.near)
 
 
-def _by_neighbours(g: _Marks, nodes: int) -> Found:
+def _by_neighbours(g: _Marks, nodes: int) -> NewMarks:
     """R1, R2, R3 and R8, for the circles at these nodes."""
     for node in members(nodes):
         into, parents, children = g.into[node], g.parents[node], g.children[node]
-        for other in members(g.open[node] if into or children else 0):
+        if not (into or children):
+            continue
+        for other in members(g.open[node]):
             closes_cycle = g.children[other] & into or g.out[other] & parents  # R2
             if closes_cycle or g.any_apart(into & g.open[other]):  # R3
                 yield node, other, HEAD
@@ -87,10 +89,12 @@ def _by_neighbours(g: _Marks, nodes: int) -> Found:
                 yield node, other, TAIL
 
 
-def _by_discriminating_paths(g: _Marks, is_collider: IsCollider) -> Found:
+def _by_discriminating_paths(g: _Marks, is_collider: IsCollider) -> NewMarks:
     """R4, by the shortest paths that give one answer. R2 then sets the rule's other heads."""
     for middle, circles in enumerate(g.open):
-        for last in members(circles if g.out[middle] else 0):
+        if not g.out[middle]:
+            continue
+        for last in members(circles):
             colliders = g.out[middle] & g.parents[last]
             seen = colliders | (1 << middle) | (1 << last)
             while colliders:
@@ -107,7 +111,7 @@ def _by_discriminating_paths(g: _Marks, is_collider: IsCollider) -> Found:
                 seen |= firsts | colliders
 
 
-def _by_uncovered_paths(g: _Marks) -> Found:
+def _by_uncovered_paths(g: _Marks) -> NewMarks:
     """R9 and R10, which share their reason.
 
     Of two neighbours that are apart and do not collide at a node, one is its child. An uncovered
@@ -117,9 +121,12 @@ def _by_uncovered_paths(g: _Marks) -> Found:
     undecided = [circles & out for circles, out in zip(g.open, g.out, strict=True)]
     leads_to = _uncovered_reach(g, undecided)
     for node, ends in enumerate(undecided):
-        steps = list(members(g.open[node] | g.children[node])) if ends else []
+        if not ends:
+            continue
+        steps = list(members(g.open[node] | g.children[node]))
         for end in members(ends):
-            if g.any_apart(sum(1 << s for s in steps if leads_to.get((node, s), 0) & (1 << end))):
+            starts = as_set(step for step in steps if leads_to.get((node, step), 0) & (1 << end))
+            if g.any_apart(starts):
                 yield node, end, TAIL
 
 

@@ -68,7 +68,8 @@ def from_edges(nodes: Iterable[Hashable], edges: Iterable[Marked]) -> Graph:
     return Graph(nodes, arcs, undirected, marked=marked)
 
 
-def _between(first: str, second: str) -> str:
+def edge_between(first: str, second: str) -> str:
+    """An edge as Tetrad writes it, from the edge mark at each end: "-", ">" or "o"."""
     return f"{first.replace('>', '<')}-{second}"
 
 
@@ -97,7 +98,7 @@ def _pgmpy_mark(a: Hashable, b: Hashable, data: dict[Any, Any]) -> str | None:
     """The mark at each end is under that node's name, in `marks` or in the edge's data itself."""
     ends = data["marks"] if isinstance(data.get("marks"), dict) else data
     if all(isinstance(ends.get(node), str) and ends[node] in ("-", ">", "o") for node in (a, b)):
-        return _between(ends[a], ends[b])
+        return edge_between(ends[a], ends[b])
     return None
 
 
@@ -110,7 +111,7 @@ def _causal_learn_edges(nodes: list[str], codes: Any) -> Iterator[Marked]:
                 f"{nodes[i]!r} and {nodes[j]!r} are not joined by one edge with a tail, a head or "
                 f"a circle at each end: their codes are {codes[i, j]:g} and {codes[j, i]:g}"
             )
-        yield nodes[i], _between(first, second), nodes[j]
+        yield nodes[i], edge_between(first, second), nodes[j]
 
 
 def _from_frame(frame: pd.DataFrame) -> Graph:
@@ -123,7 +124,8 @@ def _from_frame(frame: pd.DataFrame) -> Graph:
         codes = frame.to_numpy(dtype=int)
         if ((codes != 0) == (codes != 0).T).all():
             return from_edges(nodes, _causal_learn_edges(nodes, codes))
-    for i, j in np.argwhere(~frame.isin([0, 1]).to_numpy(dtype=bool)):
+    if (is_wrong := ~frame.isin([0, 1]).to_numpy(dtype=bool)).any():
+        i, j = np.argwhere(is_wrong)[0]
         raise ValueError(
             f"an adjacency matrix holds 0 and 1, but row {nodes[i]!r}, column {nodes[j]!r} has "
             f"{frame.iat[i, j]}. Put 1 for each arc or, since tools differ on their codes, give "

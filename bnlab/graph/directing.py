@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bnlab.core.arrays import Matrix
-from bnlab.graph.node_sets import as_bits, as_matrix, members
+from bnlab.graph.node_sets import any_apart, as_bits, as_matrix, members
 
 
 class _Pattern:
@@ -24,23 +24,27 @@ class _Pattern:
             seen |= front
         return bool(front)
 
-    def settle(self, parent: int, child: int, is_kept: bool = True) -> None:
-        """Make a loose edge an arc, or delete it."""
-        self.loose[parent] &= ~(1 << child)
-        self.loose[child] &= ~(1 << parent)
-        self.parents[child] |= is_kept << parent
-        self.children[parent] |= is_kept << child
+    def remove(self, a: int, b: int) -> None:
+        """Delete a loose edge."""
+        self.loose[a] &= ~(1 << b)
+        self.loose[b] &= ~(1 << a)
+
+    def settle(self, parent: int, child: int) -> None:
+        """Make a loose edge an arc."""
+        self.remove(parent, child)
+        self.parents[child] |= 1 << parent
+        self.children[parent] |= 1 << child
 
     def is_forced(self, a: int, b: int) -> bool:
         """Whether the four rules of Meek (1995) direct a loose edge from a to b."""
         into = self.parents[b]
-        if self.parents[a] & ~self.near[b] or self.children[a] & into:
+        if self.parents[a] & ~self.near[b] or self.children[a] & into:  # R1, R2
             return True
-        kite, apart = self.loose[a] & into, self.loose[a] & ~self.near[b] & ~(1 << b)
-        return any(
-            self.parents[one] & apart or (kite >> one & 1 and kite & ~self.near[one] != 1 << one)
-            for one in members(self.near[a] & into)
-        )
+        between = self.loose[a] & into
+        if between and any_apart(between, between, self.near):  # R3
+            return True
+        apart_from_b = self.loose[a] & ~self.near[b] & ~(1 << b)
+        return any(self.parents[one] & apart_from_b for one in members(self.near[a] & into))  # R4
 
 
 def direct(
@@ -53,7 +57,10 @@ def direct(
     g = _Pattern(near)
     for known in (required, near & forbidden.T & ~required):
         for a, b in zip(*(ends.tolist() for ends in known.nonzero()), strict=True):
-            g.settle(a, b, is_kept=not g.leads(b, 1 << a))
+            if g.leads(b, 1 << a):
+                g.remove(a, b)
+            else:
+                g.settle(a, b)
     for a, middle, c in triples:
         ends = (1 << a) | (1 << c)
         if not ends & ~(g.loose[middle] | g.parents[middle]) and not g.leads(middle, ends):

@@ -4,7 +4,7 @@ import numpy as np
 
 from bnlab.core.arrays import Matrix
 from bnlab.graph.directing import direct
-from bnlab.graph.node_sets import as_bits, members
+from bnlab.graph.node_sets import any_apart, as_bits
 from bnlab.graph.orders import add_arcs
 
 
@@ -82,9 +82,7 @@ def causal_order(matrix: Matrix) -> list[int] | None:
                 changed ^= bit
                 around = near[node] & left
                 # It can be last if it has no child, and each loose neighbour joins the others.
-                if not children[node] & left and all(
-                    (around & ~near[other]) == (1 << other) for other in members(loose[node] & left)
-                ):
+                if not children[node] & left and not any_apart(loose[node] & left, around, near):
                     last_first.append(node)
                     left, changed = left ^ bit, changed | around
                     continue

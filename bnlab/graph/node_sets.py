@@ -25,6 +25,11 @@ def as_set(nodes: Iterable[int]) -> int:
     return sum(1 << node for node in nodes)
 
 
+def any_apart(some: int, others: int, near: Sequence[int]) -> bool:
+    """Whether one of `some` is not adjacent to a different node among `others`."""
+    return any(others & ~near[node] & ~(1 << node) for node in members(some))
+
+
 def members(bits: int) -> Iterator[int]:
     """The nodes in a set."""
     while bits:

@@ -1,7 +1,4 @@
-"""A DAG as it looks when some variables are hidden: its maximal ancestral graph (MAG), and PAG.
-
-In each `dag[parent, child]` the `n_visible` variables come first, and then the hidden ones.
-"""
+"""A DAG as it looks when some variables are hidden: its maximal ancestral graph (MAG), and PAG."""
 
 import numpy as np
 
@@ -13,7 +10,10 @@ from bnlab.graph.node_sets import as_bits, members
 
 
 def through_hidden(dag: Matrix, n_visible: int) -> Matrix:
-    """`[any, visible]`: where a directed path runs through hidden variables only."""
+    """`[any, visible]`: where a directed path runs through hidden variables only.
+
+    Here and in `mag`, `dag[parent, child]` has the `n_visible` variables before the hidden ones.
+    """
     through = dag.copy()
     for hidden in range(n_visible, len(dag)):
         through[through[:, hidden]] |= through[hidden]

@@ -7,9 +7,17 @@ import pandas as pd
 
 from bnlab.core.escaping import from_csv
 from bnlab.generation.network_files import FORMATS, load_network
-from bnlab.reading import graph_forms as forms
 from bnlab.reading import grid
-from bnlab.reading.graph_forms import Read
+from bnlab.reading.graph_forms import (
+    ARROW,
+    Read,
+    bare_list,
+    dot,
+    headed_list,
+    matrix,
+    model_string,
+    tetrad,
+)
 
 _DOT = r'(?im)^[ \t]*(strict\s+)?(di)?graph\b\s*("[^"]*"|[\w.]+)?\s*\{'
 _MODEL_STRING = r'\s*"?(\[[^][]+\]\s*)+"?\s*'
@@ -40,16 +48,16 @@ def read_graph(name: str | Path, transpose: bool = False) -> Read:
 
 def _text(text: str, transpose: bool) -> Read:
     if re.search(_DOT, text):
-        return forms.dot(text)
+        return dot(text)
     text = re.sub(_ASIDES, "", text)
     if re.fullmatch(_MODEL_STRING, text):
-        return forms.model_string(text)
+        return model_string(text)
     if "Graph Edges:" in text:
-        return forms.tetrad(text)
+        return tetrad(text)
     # An edge list's lines may differ in width, so their evenness shows nothing.
     lines = re.sub(r'"[^"\n]*"', "", text).split("\n")
     sep = max("\t;,", key=lambda sep: sum(sep in line for line in lines))
-    if not any(sep in line or forms.ARROW.fullmatch(line) for line in lines):
+    if not any(sep in line or ARROW.fullmatch(line) for line in lines):
         sep = " "
     quote = "'" if sep == " " and '"' not in text else '"'
     return _table(grid.split(text.split("\n"), sep, quote), transpose)
@@ -67,4 +75,4 @@ def _table(written: pd.DataFrame, transpose: bool) -> Read:
             "it is a Tetrad knowledge file, which lists tiers and forbidden or required arcs, "
             "and is no graph"
         )
-    return forms.matrix(rows, transpose) or forms.headed_list(rows) or forms.bare_list(rows)
+    return matrix(rows, transpose) or headed_list(rows) or bare_list(rows)

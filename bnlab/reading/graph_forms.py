@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.names import require_unique
+from bnlab.core.names import listed, require_unique
 from bnlab.graph import MARKS, Graph, Marked
-from bnlab.graph.conversions import as_graph, from_edges
+from bnlab.graph.conversions import as_graph, edge_between, from_edges
 
 Rows = dict[int, list[str]]  # the cells of each line that is not empty
 ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*((?<=\s)[-o<]?--?[-o>](?=\s)|<?-+>|<-+|→)\s*(.+?);?")
@@ -32,7 +32,7 @@ class Read(NamedTuple):
     graph: Graph
     complete: bool = True  # an edge list need not name its isolated nodes
     notes: tuple[str, ...] = ()
-    doubt: tuple[str, ...] = ()  # a first edge that could as well be a header
+    possible_header: tuple[str, ...] = ()  # a first edge that could as well be a header
     latent: tuple[str, ...] = ()
     is_matrix: bool = False
 
@@ -66,7 +66,8 @@ def matrix(rows: Rows, transpose: bool) -> Read | None:
     frame = pd.DataFrame(numbers[-n:], labels if is_named else names, names, dtype=float)
     if width == 2 and not frame.isin([-1, 0, 1]).all(axis=None):  # two edges of numbered nodes
         return None
-    for i, j in np.argwhere(~np.isfinite(frame)):
+    if len(wrong := np.argwhere(~np.isfinite(frame))):
+        i, j = wrong[0]
         line, cell = list(rows)[i - n], table[i - n][j - n]
         raise ValueError(f"line {line} has {cell!r}, but a matrix is a square of numbers")
     frame = frame.T if transpose else frame
@@ -90,8 +91,8 @@ def headed_list(rows: Rows) -> Read | None:
     body = {line: cells for line, cells in rows.items() if line > top}
     if all(len(cells) == len(header) + 1 for cells in body.values()):  # R's row names
         body = {line: cells[1:] for line, cells in body.items()}
-    for line in (line for line, cells in body.items() if len(cells) > len(header)):
-        raise ValueError(f"line {line} has more cells than the header")
+    if too_long := [line for line, cells in body.items() if len(cells) > len(header)]:
+        raise ValueError(f"line {too_long[0]} has more cells than the header")
     padded = [cells + [""] * (len(header) - len(cells)) for cells in body.values()]
     table = pd.DataFrame(padded, list(body), header, dtype=object)
     marks, ignored = dict.fromkeys(body, "-->"), []
@@ -111,9 +112,12 @@ def headed_list(rows: Rows) -> Read | None:
                 )
     pairs = table.iloc[:, ends].to_numpy().tolist()
     edges = [(a, mark, b) for (a, b), mark in zip(pairs, marks.values(), strict=True) if a and b]
-    notes = [f"The text above the header, line {top}, was left out."] * (top > min(rows))
-    notes += [f"Every listed edge counts, whatever its {', '.join(ignored)}."] * bool(ignored)
-    return _listed([name for pair in pairs for name in pair if name], edges, *notes)
+    notes = []
+    if top > min(rows):
+        notes.append(f"The text above the header, line {top}, was left out.")
+    if ignored:
+        notes.append(f"Every listed edge counts, whatever its {listed(ignored)}.")
+    return _of_edges([name for pair in pairs for name in pair if name], edges, *notes)
 
 
 def bare_list(rows: Rows) -> Read:
@@ -137,14 +141,14 @@ def bare_list(rows: Rows) -> Read:
         nodes += cells
     pairs = [tuple(cells) for cells in rows.values() if len(cells) == 2]
     is_odd = len(pairs) > 1 and all(nodes.count(name) == 1 for name in pairs[0])
-    return _listed(nodes, edges)._replace(doubt=pairs[0] if is_odd else ())
+    return _of_edges(nodes, edges)._replace(possible_header=pairs[0] if is_odd else ())
 
 
 def tetrad(text: str) -> Read:
     """Its text format, in which a latent variable is listed in brackets."""
     head, _, tail = text.partition("Graph Edges:")
-    listed = re.findall(r"[^\s;,]+", head.split("Nodes:")[-1])
-    latent = {name: name[1:-1] for name in listed if name[0] + name[-1] == "()"}
+    declared = re.findall(r"[^\s;,]+", head.split("Nodes:")[-1])
+    latent = {name: name[1:-1] for name in declared if name[0] + name[-1] == "()"}
     edges: list[Marked] = []
     for line, written in enumerate(tail.split("\n"), head.count("\n") + 1):
         words = [latent.get(word, word) for word in re.sub(r"^\s*\d+\.\s", "", written).split()]
@@ -154,15 +158,15 @@ def tetrad(text: str) -> Read:
             break
         elif words:
             raise ValueError(f"line {line} is not an edge")
-    nodes = [latent.get(name, name) for name in listed] + [n for edge in edges for n in edge[::2]]
-    return _listed(nodes, edges)._replace(complete=True, latent=tuple(latent.values()))
+    nodes = [latent.get(name, name) for name in declared] + [n for edge in edges for n in edge[::2]]
+    return _of_edges(nodes, edges)._replace(complete=True, latent=tuple(latent.values()))
 
 
 def model_string(text: str) -> Read:
     """bnlearn's `[A][B][C|A:B]`, which has each node and then its parents."""
     families = [re.split(r"\s*[|:]\s*", one) for one in re.findall(r"\[\s*([^]]*?)\s*\]", text)]
     edges = [(parent, "-->", child) for child, *parents in families for parent in parents]
-    return _listed([family[0] for family in families], edges)._replace(complete=True)
+    return _of_edges([family[0] for family in families], edges)._replace(complete=True)
 
 
 def dot(text: str) -> Read:
@@ -179,7 +183,7 @@ def dot(text: str) -> Read:
     require_unique(list(names.values()), "node")
     edges = [(names[e[0]], _dot_mark(e, drawn.is_directed()), names[e[1]]) for e in drawn.edges()]
     latent = tuple(name for node, name in names.items() if _is_latent(node))
-    return _listed(names.values(), edges)._replace(latent=latent)
+    return _of_edges(names.values(), edges)._replace(latent=latent)
 
 
 def _is_latent(node: Any) -> bool:
@@ -206,10 +210,10 @@ def _dot_mark(edge: Any, is_directed: bool) -> str:
         if shape not in _END_OF:
             raise ValueError(f"the edge {tuple(edge)} has {key}={shape}, not normal, none or odot")
         ends.append(_END_OF[shape])
-    return f"{ends[0].replace('>', '<')}-{ends[1]}"
+    return edge_between(*ends)
 
 
-def _listed(nodes: Iterable[Hashable], edges: list[Marked], *notes: str) -> Read:
+def _of_edges(nodes: Iterable[Hashable], edges: list[Marked], *notes: str) -> Read:
     unique = dict.fromkeys(nodes)
     limits.require_within(len(unique), limits.VARIABLES, "variables")
     if selected := [" ".join(map(str, edge)) for edge in edges if edge[1] in ("--o", "o--")]:

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import os
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,14 +17,13 @@ from bnlab.core import limits
 from bnlab.core.files import PathLike
 from bnlab.core.names import unknown
 
-TEXT = "string[pyarrow]"  # a sixth of the memory of Python's strings
 SAMPLE = 200  # rows that show a file's form
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def checked_path(path: PathLike) -> Path:
     """The path of a file that exists and is within the limit."""
-    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
+    if not isinstance(path, str | os.PathLike):
         raise ValueError(f"give the path of a file, not {type(path).__name__}")
     path = Path(path).expanduser()
     if not path.is_file():

@@ -42,7 +42,8 @@ def find_table(
         names = ["", *names] if any(body[n]) else names  # R's header leaves out its row names
     needed = max((i + 1 for i, name in enumerate(names) if name), default=n)
     is_long = (body.iloc[:, len(names) :] != "").astype(bool).any(axis=1)
-    for line in body.index[is_long | (widths < needed)]:
+    if len(uneven := body.index[is_long | (widths < needed)]):
+        line = uneven[0]
         remedy = "fill it, quote any cell that holds a separator, or give the option sep or skip"
         raise ValueError(f"line {line} has {widths[line]} cells, but the header has {n}: {remedy}")
     places = [i for i, name in enumerate(names) if name or any(body[i])]
@@ -115,7 +116,7 @@ def _starts_with_counts(body: pd.DataFrame) -> bool:
 
 def _footer_line(body: pd.DataFrame, widths: pd.Series, apart: pd.Index) -> int | None:
     """Where the last rows start to be totals or notes that cannot be cases."""
-    start = doubt = None
+    start = unsure = None
     for line in body.index[:0:-1][:_FOOTER]:
         place, *others = np.flatnonzero(body.loc[line] != "")
         label = body.at[line, place]
@@ -125,12 +126,12 @@ def _footer_line(body: pd.DataFrame, widths: pd.Series, apart: pd.Index) -> int 
         is_note = not others and (widths[line] == 1 or re.match(r"[#*] |\w+: ", label))
         is_apart = line in apart[apart > body.index[0]][:1]  # and no row above it is
         if is_note or is_apart or any(_ends_in_sum(body[i].loc[:line]) for i in others):
-            start, doubt = line, None
+            start, unsure = line, None
         elif others:
-            doubt = line
-    if doubt:
+            unsure = line
+    if unsure:
         remedy = "leave it out with the option skip, or keep it with the first column in text"
-        raise ValueError(f"{_quoted(body, doubt)} may be a summary: {remedy}")
+        raise ValueError(f"{_quoted(body, unsure)} may be a summary: {remedy}")
     return start
 
 

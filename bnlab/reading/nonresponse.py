@@ -1,14 +1,11 @@
-"""States and value labels, such as "No answer", that stand for a missing value.
-
-As a state, nonresponse would join any two questions that the same people left unanswered.
-"""
+"""States and value labels, such as "No answer", that stand for a missing value."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from bnlab.reading.grid import TEXT
+from bnlab.reading.values import _IF_MISSING, TEXT
 
 _PHRASES = (
     "no (answer|response|reply)|non ?response|unanswered|inapplicable|does not apply"
@@ -29,7 +26,10 @@ _OPPOSITES = {
 
 
 def nonresponse(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) -> list[str]:
-    """Which of a column's states, or of the labels of its codes, give no answer."""
+    """Which of a column's states, or of the labels of its codes, give no answer.
+
+    As a state, nonresponse would join any two questions that the same people left unanswered.
+    """
     seen = column.dropna().unique()
     words = pd.Series([labels.get(code, "") for code in seen] if labels else seen).astype(TEXT)
     spaced = words.str.lower().str.replace("[-_ ]+", " ", regex=True).str.strip()
@@ -44,9 +44,8 @@ def nonresponse(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) 
         if answers.str.contains(opposite).any():
             is_missing &= ~spaced.str.contains(phrase)
     for word in words[is_phrase & ~is_missing]:
-        remedy = "If it is a missing value, give it in the option missing."
-        notes.append(f"In {column.name!r}, {word!r} was read as an outcome. {remedy}")
+        notes.append(f"In {column.name!r}, {word!r} was read as an outcome. {_IF_MISSING}")
     if found := words[is_missing].tolist():
-        listed, remedy = ", ".join(map(repr, found)), "The option text keeps every value."
-        notes.append(f"Read as missing in {column.name!r}: {listed}. {remedy}")
+        phrases, remedy = ", ".join(map(repr, found)), "The option text keeps every value."
+        notes.append(f"Read as missing in {column.name!r}: {phrases}. {remedy}")
     return found

@@ -15,7 +15,16 @@ from bnlab.core.options import Count, Natural, check
 from bnlab.reading import grid, typed_files
 from bnlab.reading.header import find_table
 from bnlab.reading.nonresponse import nonresponse
-from bnlab.reading.values import GAPS, NUMBER, as_states, interpret, is_typed, labelled, without
+from bnlab.reading.values import (
+    GAPS,
+    NUMBER,
+    TEXT,
+    as_states,
+    interpret,
+    is_typed,
+    labelled,
+    without,
+)
 
 _QUOTED_GAP = re.compile(f'"(?:{"|".join(sorted(GAPS))})"')
 
@@ -157,8 +166,8 @@ def _without_blanks(column: pd.Series, blanks: list[str]) -> pd.Series:
         return without(column, blanks, keep_case=True)
     if is_typed(column):
         return column
-    if column.dtype != grid.TEXT:
-        column = as_text(column).astype(grid.TEXT).str.strip()
+    if column.dtype != TEXT:
+        column = as_text(column).astype(TEXT).str.strip()
     return column.mask(column.isin(blanks))
 
 

@@ -84,7 +84,8 @@ def read_arff(lines: list[str]) -> pd.DataFrame:
     for name, (kind, *form), own in zip(names, types, states, strict=True):
         if own:
             require_unique(own, f"{name!r} state")
-            for line, value in table[name][~table[name].isin([*own, "?"])].items():
+            if len(odd := table[name][~table[name].isin([*own, "?"])]):
+                line, value = odd.index[0], odd.iloc[0]
                 raise ValueError(f"line {line} has {value!r}, which is no state of {name!r}")
             table[name] = pd.Categorical(table[name], dict.fromkeys([*own, "?"]))
         elif kind.lower() in ("numeric", "real", "integer", "date"):

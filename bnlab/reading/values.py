@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from bnlab.core.names import listed
+
+TEXT = "string[pyarrow]"  # a sixth of the memory of Python's strings
 # As in R and pandas, but for None, which is a state in several of the standard networks.
 GAPS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null"}
 _SIGNS = {"*", ".", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "#nv"}  # gaps among numbers
@@ -26,6 +29,7 @@ _CODE = r"(?:0\d+|\d{16,})"  # as a number it would lose a zero, or its last dig
 _FEW = 10  # values, beyond which numbers are measurements and not states
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}  # as `infer_dtype` names them
 _OTHER_TYPES = {"boolean", "date", "datetime", "datetime64", "time", "timedelta", "timedelta64"}
+_IF_MISSING = "If it is a missing value, give it in the option missing."
 
 
 def is_typed(column: pd.Series) -> bool:
@@ -134,7 +138,8 @@ def _numbers(
     name: str, texts: pd.Index, marks: list[str], usual: str | None, notes: list[str]
 ) -> pd.Series:
     mark = marks[0] if len(marks) == 1 else usual
-    for text in texts[texts.str.contains(r"\d[.,]")][:1] if len(marks) == 2 else []:
+    if len(marks) == 2 and len(ambiguous := texts[texts.str.contains(r"\d[.,]")]):
+        text = ambiguous[0]
         if mark is None or (mark == "." and "," in text):
             remedy = "give the decimal mark, '.' or ',', with the option decimal"
             raise ValueError(f"in {name!r}, {text} could be a fraction or thousands: {remedy}")
@@ -144,8 +149,8 @@ def _numbers(
     plain = plain.mask(is_gap).str.replace(",", ".").str.replace("−", "-")
     values = plain.astype("float64[pyarrow]").astype(float)
     may_be_code = (values % 1 > 0) | texts.str.contains("[eE]")  # as are 1.10 and 10E1
-    for value in values[values.duplicated(keep=False) & may_be_code].head(1):
-        same = " and ".join(texts[values == value])
+    if len(merged := values[values.duplicated(keep=False) & may_be_code]):
+        same = listed(texts[values == merged.iloc[0]])
         notes.append(f"In {name!r}, {same} were read as one. The option text keeps them apart.")
     return values
 
@@ -159,12 +164,11 @@ def as_states(column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series
     spelling = {keys[i]: whole[i] for i in np.argsort(-counts, kind="stable")[::-1]}
     states = [spelling[key] for key in keys]
     if merged := [f"{a!r} as {b!r}" for a, b in zip(whole, states, strict=True) if a != b]:
-        some = ", ".join(merged[:5]) + " and more" * (len(merged) > 5)
+        some = listed(merged)
         notes.append(f"Merged in {name!r}: {some}. The option keep_case keeps them apart.")
     is_word = ~texts.str.fullmatch(NUMBER).astype(bool)
-    remedy = "If it is a missing value, give it in the option missing."
     if len(marks := texts[texts.str.lower().isin(_SIGNS | _WORDS)]):
-        notes.append(f"In {name!r}, {marks[0]!r} was read as a state. {remedy}")
+        notes.append(f"In {name!r}, {marks[0]!r} was read as a state. {_IF_MISSING}")
     elif 0 < counts[is_word].sum() <= counts.sum() / 4:
-        notes.append(f"{name!r} is text, since {texts[is_word][0]!r} is no number. {remedy}")
+        notes.append(f"{name!r} is text, since {texts[is_word][0]!r} is no number. {_IF_MISSING}")
     return pd.Series(states, dtype="str").reindex(codes).set_axis(column.index)

@@ -22,6 +22,20 @@ def test_a_long_search_shows_progress_and_finds_the_same_graph(method, monkeypat
     assert method in capsys.readouterr().err
 
 
+def test_only_the_outermost_work_gets_a_bar_and_that_before_its_first_step_ends(
+    monkeypatch, capsys
+):
+    monkeypatch.setattr(progress, "_PATIENCE", -1)
+    for _ in progress.tracked("ab", "outer", "letters"):
+        list(progress.tracked("abc", "inner", "letters"))
+        shown = capsys.readouterr().err
+        break
+    assert "outer" in shown
+    assert "inner" not in shown
+    list(progress.tracked("abc", "later", "letters"))
+    assert "later" in capsys.readouterr().err
+
+
 def test_quick_work_shows_none(capsys):
     assert list(progress.tracked("abc", "letters", "letters")) == ["a", "b", "c"]
     assert not capsys.readouterr().err

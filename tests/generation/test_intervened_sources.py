@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import chi2_contingency, chisquare, ks_2samp
 
 import bnlab
-from bnlab.generation.gaussian_network import GaussianNetwork, Regression
+from bnlab.generation.network import GaussianNetwork, Regression
 from bnlab.generation.simulators import mechanisms
 
 CHAIN = GaussianNetwork(

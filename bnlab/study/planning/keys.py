@@ -14,7 +14,7 @@ import numpy as np
 from bnlab.comparison.measure import COUNTING_REVISION
 from bnlab.core.compiling import source_digest
 from bnlab.core.plugins import Builtin, Plugin, digest
-from bnlab.generation.fixed_networks import Named
+from bnlab.generation.fixed_networks import NamedNetwork
 from bnlab.generation.fixed_tables import table_digest
 from bnlab.generation.network import network_digest
 from bnlab.generation.recording import Recording
@@ -55,7 +55,9 @@ def code_version() -> str:
 
 def group_key(seed: int, source: Plugin, n_cases: int, n_test: int, recording: Recording) -> Key:
     """The key of a group."""
-    networks = [network_digest(v.network) for v in source.options.values() if isinstance(v, Named)]
+    networks = [
+        network_digest(v.network) for v in source.options.values() if isinstance(v, NamedNetwork)
+    ]
     tables = [table_digest(**source.settings)] if table_of(source) is not None else []
     stream = stream_of(seed, source, n_cases)
     name = digest(stream, recording.canonical(), networks + tables, n_test, _versions(source))

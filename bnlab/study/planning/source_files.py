@@ -8,7 +8,7 @@ from typing import Any
 
 from bnlab.core.names import unknown
 from bnlab.core.options import check
-from bnlab.generation.fixed_networks import Named
+from bnlab.generation.fixed_networks import NamedNetwork
 from bnlab.generation.fixed_tables import BUNDLED_TABLES, NamedGraph, NamedTable
 from bnlab.reading.graph_files import read_graph
 from bnlab.reading.grid import checked_path
@@ -19,7 +19,7 @@ def with_files(kind: Any, options: dict[str, Any], folder: Path) -> dict[str, An
     """The options, in which each name of a file carries what that holds."""
     options = dict(options)
     if kind == "network" and "name" in options:
-        options["name"] = Named.load(options["name"], folder)
+        options["name"] = NamedNetwork.load(options["name"], folder)
     if kind != "table":
         return options
     name, truth, reading = options.get("name"), options.get("truth"), options.pop("reading", {})
@@ -31,8 +31,7 @@ def with_files(kind: Any, options: dict[str, Any], folder: Path) -> dict[str, An
     if isinstance(truth, str | os.PathLike):
         transpose = check("transpose_truth", options.pop("transpose_truth", False), bool)
         read = read_graph(checked_path(folder / Path(truth).expanduser()), transpose)
-        options["truth"] = NamedGraph.load(read.graph, str(truth))
-        options["truth"].latent = read.latent
+        options["truth"] = NamedGraph(str(truth), read.graph, read.latent)
     return options
 
 

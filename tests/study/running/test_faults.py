@@ -46,7 +46,7 @@ EXPECTED = {
     "segfaults": ("error", "the learner killed its process|access violation"),
     "sticks": ("timeout", "the learner ran past the timeout of 1 seconds"),
     "nonsense": ("error", "cannot make a graph from int"),
-    "strangers": ("error", "only in the learned graph: 'a', 'b'"),
+    "strangers": ("error", "only in the learned graph: 'a' and 'b'"),
     "cycles": ("ok", "^$"),
 }
 
