@@ -14,10 +14,9 @@ from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from bnlab.core.arrays import Floats
+from bnlab.core.arrays import Floats, Ints
 from bnlab.core.options import Count, check
 
-Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 _BLOCK = 1 << 18  # floats in one block of rows: small enough to stay in the processor's cache
 _FARTHEST = 1e100  # in standard units; its square is still a float
@@ -26,7 +25,7 @@ _FARTHEST = 1e100  # in standard units; its square is still a float
 class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
     """Subclasses see only the features that vary, as `Z = (X - centre) / scale`.
 
-    NaN is a gap. Gaps are summed out, which is right if they are missing at random.
+    NaN is a missing value. Those are summed out, which is right if they are missing at random.
     """
 
     draws: int
@@ -36,8 +35,8 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn each class's distribution from the features `X[case, feature]` and labels `y`."""
         check("draws", self.draws, Count)
-        if y is not None and (n_blank := pd.isna(np.asarray(y, dtype=object)).sum()):
-            raise ValueError(f"y contains NaN or None: leave out the {n_blank} unlabelled case(s)")
+        if y is not None and (n := pd.isna(np.asarray(y, dtype=object)).sum()):
+            raise ValueError(f"y contains NaN or None: leave out the {n} unlabelled case(s)")
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -65,7 +64,7 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._varies, self._fixed = least < greatest, np.where(least == greatest, least, np.nan)
         if not self._varies.any():
             raise ValueError(
-                "every feature is constant or blank, so there is nothing to learn from"
+                "every feature is constant or missing, so there is nothing to learn from"
             )
         if self._pools_means():
             return
@@ -95,7 +94,7 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The log of `predict_proba`, which stays finite where a probability rounds to zero."""
-        densities = self._by_blocks(self._log_predictive, X, blank=0)
+        densities = self._by_blocks(self._log_predictive, X, if_empty=0)
         return log_softmax(densities + np.log(self.class_prior_), axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -120,7 +119,7 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
             return np.column_stack([(winners == k).mean(axis=1) for k in range(len(log_joint))])
 
         commonest = np.arange(len(self.classes_)) == self.class_prior_.argmax()
-        return self._by_blocks(shares, X, blank=commonest)
+        return self._by_blocks(shares, X, if_empty=commonest)
 
     def decide(self, X: Any, loss: Any) -> NDArray[Any]:
         """The decision of least expected loss, where `loss[i][j]` is for deciding j when i is true.
@@ -154,15 +153,15 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
         return X if names is None else pd.DataFrame(X, columns=names), self.classes_[labels]
 
     def _by_blocks(
-        self, function: Callable[[list[Any], Floats], Floats], X: Any, blank: Any
+        self, function: Callable[[list[Any], Floats], Floats], X: Any, if_empty: Any
     ) -> Floats:
-        """`function` of the classes' marginals and the scaled rows, or `blank` for an empty row.
+        """`function` of the classes' marginals and the scaled rows, or `if_empty` for an empty row.
 
-        Rows with the same gaps go together, a block at a time so that memory stays bounded.
+        Rows that lack the same features go together, a block at a time to keep memory bounded.
         """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        result = np.full((len(X), len(self.classes_)), blank, dtype=np.float64)
+        result = np.full((len(X), len(self.classes_)), if_empty, dtype=np.float64)
         for seen, alike in _patterns(~np.isnan(X)[:, self._varies]):
             marginals = [p if seen.all() else p.marginal(seen) for p in self._posteriors]
             for block in gen_batches(len(alike), max(8, _BLOCK // self._floats_per_row())):
@@ -198,12 +197,12 @@ class NormalClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 
 def root_mean_square(values: Floats) -> Floats:
-    """By column, skipping gaps, and with no square that could be too large or small for a float."""
+    """By column, skipping NaN, and with no square that could be too large or small for a float."""
     return np.hypot.reduce(np.abs(np.nan_to_num(values)), axis=0) / np.sqrt(count(values))
 
 
 def count(values: Floats) -> Ints:
-    """By column, the values that are not gaps."""
+    """By column, the values that are not missing."""
     return (~np.isnan(values)).sum(axis=0)
 
 

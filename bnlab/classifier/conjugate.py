@@ -7,7 +7,7 @@ InverseWishart(s I, d + 1 + s), whose mean is I, on its covariance. After n case
     mean | covariance ~ Normal(average, covariance / n)
 
 S is held as singular values and vectors, so no d x d matrix is formed when d is above n.
-With gaps there is no closed form, and the average and S are their expectations, found by EM.
+With missing values there is no closed form, and EM finds the expectations of the average and S.
 """
 
 import functools
@@ -18,15 +18,37 @@ import numpy as np
 from scipy.special import gammaln
 from sklearn.exceptions import ConvergenceWarning
 
-from bnlab.classifier.base import Ints, Mask, NormalClassifier, count, root_mean_square
-from bnlab.classifier.gaps import expect
-from bnlab.core.arrays import Floats
+from bnlab.classifier.base import Mask, NormalClassifier, count, root_mean_square
+from bnlab.core.arrays import Floats, Ints
 
 _STRENGTHS = np.logspace(0, 6, 25)
 _WILD = 30  # typical deviations; for normal data, about 35 standard deviations
 _SETTLED = 1e-4  # the greatest change in a mean or covariance at which EM stops, in scaled units
 _MOST_STEPS = 1000
 _TUNING_STEPS = 30  # then the strength is held, or it could hop between two of the grid for ever
+
+
+def expect(Z: Floats, mean: Floats, covariance: Floats) -> tuple[Floats, Floats, Floats]:
+    """EM's expectation step, under one normal.
+
+    It gives the rows with each missing value's expectation; what their variance adds to the scatter
+    matrix; and one draw of their errors, from the same random numbers every time. Given the rest of
+    their row, missing values have their own block of the precision as theirs.
+    """
+    precision, is_missing = np.linalg.inv(covariance), np.isnan(Z)
+    offsets, extra_scatter = np.nan_to_num(Z - mean), np.zeros_like(covariance)
+    pulls, n_missing = offsets @ precision, is_missing.sum(axis=1)
+    errors = np.random.default_rng(0).standard_normal(Z.shape) * is_missing
+    # Rows with equally many missing values have blocks of one size, which are inverted together.
+    for size in np.unique(n_missing[n_missing > 0]):
+        rows = np.flatnonzero(n_missing == size)
+        columns = np.nonzero(is_missing[rows])[1].reshape(-1, size)
+        cells, blocks = (rows[:, None], columns), (columns[:, :, None], columns[:, None, :])
+        conditional = np.linalg.inv(precision[blocks])
+        offsets[cells] = -np.einsum("rij,rj->ri", conditional, pulls[cells])
+        np.add.at(extra_scatter, blocks, conditional)
+        errors[cells] = np.einsum("rij,rj->ri", np.linalg.cholesky(conditional), errors[cells])
+    return mean + offsets, extra_scatter, errors
 
 
 class _Posterior(NamedTuple):
@@ -74,7 +96,7 @@ class ConjugateClassifier(NormalClassifier):
     Each class's covariance is drawn toward the diagonal of the pooled within-class variances, as
     strongly as the marginal likelihood asks (`prior_strength_`, in cases). That keeps it useful
     with more features than cases, and with collinear ones. Its predictive is a Student's t.
-    NaN is a gap: exactly summed out in prediction, and by EM in a fit.
+    NaN is a missing value: exactly summed out in prediction, and by EM in a fit.
 
     Parameters
     ----------
@@ -160,9 +182,9 @@ def _best_strength(posteriors: list[_Posterior]) -> float:
 
 
 def _em(classes: list[Floats]) -> tuple[list[_Posterior], float]:
-    """The posteriors and the strength, by turns with what the gaps are expected to hold.
+    """The posteriors and the strength, by turns with the missing values' expectations.
 
-    The strength is chosen on a draw of the gaps. Their expectations are smoother than any real
+    The strength is chosen on a draw of those values. Their expectations are smoother than any real
     data, and would push it up to naive Bayes.
     """
     means = np.array([np.nanmean(Z, axis=0) for Z in classes])
@@ -171,21 +193,21 @@ def _em(classes: list[Floats]) -> tuple[list[_Posterior], float]:
         expected = list(map(expect, classes, means, covariances))
         if step < _TUNING_STEPS:
             strength = _best_strength([_summarise(Z + errors) for Z, _, errors in expected])
-        posteriors = [_summarise_doubtful(Z, doubt) for Z, doubt, _ in expected]
+        posteriors = [_summarise_imputed(Z, extra) for Z, extra, _ in expected]
         before = np.append(means, covariances)
         means = np.array([p.mean for p in posteriors])
         covariances = np.array([p.covariance(strength) for p in posteriors])
         if np.abs(np.append(means, covariances) - before).max() < _SETTLED:
             break
     else:
-        message = f"EM had not settled in {_MOST_STEPS} steps: drop the features with most gaps"
+        message = f"EM had not settled in {_MOST_STEPS} steps: drop the features most often missing"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return posteriors, strength
 
 
-def _summarise_doubtful(Z: Floats, doubt: Floats) -> _Posterior:
+def _summarise_imputed(Z: Floats, extra_scatter: Floats) -> _Posterior:
     offsets = Z - Z.mean(axis=0)
-    scatter, axes = np.linalg.eigh(offsets.T @ offsets + doubt)
+    scatter, axes = np.linalg.eigh(offsets.T @ offsets + extra_scatter)
     return _Posterior(len(Z), Z.mean(axis=0), axes.T, scatter.clip(min=0))
 
 

@@ -1,4 +1,4 @@
-"""The PyMC model of the Bayes classifier, and the check on its sampler."""
+"""The PyMC model of the Bayes classifier, its priors, and the check on its sampler."""
 
 import contextlib
 import logging
@@ -11,15 +11,77 @@ from typing import Any
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 from sklearn.exceptions import ConvergenceWarning
 
-from bnlab.classifier.base import Ints
-from bnlab.classifier.priors import DIMS, lkj_factor, population
-from bnlab.core.arrays import Floats
+from bnlab.core.arrays import Floats, Ints
+
+DIMS = ("class", "feature")
 
 _main_lock = threading.Lock()
+
+
+def lkj_factor(name: str, n_features: int) -> Any:
+    """The Cholesky factor of a covariance with the prior of Yap (2021)."""
+    packed = pm.LKJCholeskyCov(
+        name, n=n_features, eta=2, sd_dist=pm.HalfCauchy.dist(2.5), compute_corr=False
+    )
+    return pm.math.expand_packed_triangular(n_features, packed)
+
+
+def population(classes: list[Floats], *, full: bool) -> tuple[Any, Any, Any]:
+    """Each class's means, standard deviations and, if `full`, Cholesky factor.
+
+    For each standardised feature, the means are Normal(centre, between) and the standard
+    deviations LogNormal(log typical, sd_variation). All classes have the same correlations.
+    """
+    n_features = classes[0].shape[1]
+    if full:
+        shared = lkj_factor("typical_cholesky", n_features)
+        typical = pm.Deterministic("typical", pt.sqrt((shared**2).sum(axis=1)), dims="feature")
+    else:
+        typical = pm.HalfCauchy("typical", 2.5, dims="feature")
+    centre = pm.Normal("centre", 0, 5, dims="feature")
+    between = pm.HalfCauchy("between", 2.5, dims="feature")
+    variation = pm.HalfNormal("sd_variation", 1, dims="feature")
+
+    frames, floor = [pd.DataFrame(rows) for rows in classes], _rounding(np.vstack(classes))
+    n = np.array([frame.count() for frame in frames])
+    averages = np.nan_to_num([frame.mean() for frame in frames])
+    spreads = np.hypot(np.nan_to_num([frame.std() for frame in frames]), floor)
+    # The log of the standard deviation of n cases has a variance of about 1 / (2 (n - 1)).
+    log_sd = _members("sd_step", pt.log(typical), variation, np.log(spreads), 2 * (n - 1).clip(0))
+    sd = pm.Deterministic("scaled_sd", pt.sqrt(pt.exp(2 * log_sd) + floor**2), dims=DIMS)
+    mean = _members("mean_step", centre, between, averages, n / sd**2)
+    mean = pm.Deterministic("scaled_mean", mean, dims=DIMS)
+    if not full:
+        return mean, sd, None
+    factors = (sd / typical)[:, :, None] * shared
+    pm.Deterministic("cholesky", factors[:, *np.tril_indices(n_features)])
+    return mean, sd, factors
+
+
+def _members(name: str, centre: Any, spread: Any, estimate: Floats, precision: Any) -> Any:
+    """Values `[class, feature]` whose prior is exactly Normal(centre, spread).
+
+    NUTS diverges on the centred form where classes are alike, and on the non-centred form where
+    they are far apart. So it samples each value's step from its rough posterior, which is about a
+    standard normal in both cases. The data's `estimate` and `precision` change only that geometry.
+    """
+    width = (spread**-2 + precision) ** -0.5
+    shift = width**2 * precision * (estimate - centre)
+    step = pm.Normal(name, -shift / width, spread / width, dims=DIMS)
+    return centre + shift + width * step
+
+
+def _rounding(Z: Floats) -> Floats:
+    """By feature, the standard deviation of rounding to the least step between its values.
+
+    No class's may be less. A few rounded values often tie, and the likelihood would have no bound.
+    """
+    return np.array([np.nanmin(np.diff(np.unique(column))) for column in Z.T]) / np.sqrt(12)
 
 
 def build_model(
@@ -72,18 +134,18 @@ def _full(classes: list[Floats], mean: Any) -> Any:
     factors, incomplete = [], []
     for k, rows in enumerate(classes):
         factors.append(lkj_factor(f"cholesky_{k}", rows.shape[1]))
-        has_gap = np.isnan(rows).any(axis=1)
-        incomplete.append(rows[has_gap])
-        if not has_gap.all():
-            pm.MvNormal(f"cases_{k}", mean[k], chol=factors[k], observed=rows[~has_gap])
+        is_incomplete = np.isnan(rows).any(axis=1)
+        incomplete.append(rows[is_incomplete])
+        if not is_incomplete.all():
+            pm.MvNormal(f"cases_{k}", mean[k], chol=factors[k], observed=rows[~is_incomplete])
     labels = np.repeat(np.arange(len(classes)), [len(rows) for rows in incomplete])
     if len(labels):
-        _observe_rows("cases_with_gaps", np.vstack(incomplete), labels, mean, pt.stack(factors))
+        _observe_rows("incomplete_cases", np.vstack(incomplete), labels, mean, pt.stack(factors))
     return pt.sqrt((pt.stack(factors) ** 2).sum(axis=-1))
 
 
 def _observe_cells(name: str, rows: Floats, mean: Any, sd: Any) -> None:
-    """Independent features, where to sum a gap out is to skip it."""
+    """Independent features, where to sum a missing value out is to skip it."""
     if np.isnan(rows).any():
         seen = np.nonzero(~np.isnan(rows))
         mean, sd = (pt.broadcast_to(value, rows.shape)[seen] for value in (mean, sd))
@@ -94,9 +156,9 @@ def _observe_cells(name: str, rows: Floats, mean: Any, sd: Any) -> None:
 def _observe_rows(name: str, rows: Floats, labels: Ints, mean: Any, factors: Any) -> None:
     """Correlated features, with each row's marginal over those that it has.
 
-    Giving a gap the identity's row and column in the covariance, and no offset, leaves just that
-    marginal. Then one term serves every pattern of gaps, where an MvNormal for each would take
-    minutes to compile. Rows of one class and pattern share a matrix.
+    Giving a missing value the identity's row and column in the covariance, and no offset, leaves
+    just that marginal. Then one term serves every pattern of missing values, where an MvNormal for
+    each would take minutes to compile. Rows of one class and pattern share a matrix.
     """
     seen = ~np.isnan(rows)
     kinds, kind = np.unique(np.column_stack([labels, seen]), axis=0, return_inverse=True)

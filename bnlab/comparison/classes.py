@@ -1,4 +1,4 @@
-"""The class of an estimate against that of its truth, which is all that data could decide."""
+"""An estimate's equivalence class against its truth's, which is all that data could decide."""
 
 from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.truth import Truth
@@ -13,17 +13,17 @@ CLASS_COUNTS = [
 
 
 def takes_pags(truth: Truth, estimate: Estimate) -> bool:
-    """Whether either graph allows for hidden causes. Otherwise the classes are CPDAGs."""
+    """Whether either graph allows for hidden causes. Otherwise CPDAGs are compared."""
     return truth.n_hidden > 0 or estimate.marks is not None
 
 
 def is_interventional(truth: Truth, estimate: Estimate) -> bool | None:
-    """Whether the classes allow for the experiments, as PAGs do not. None if there are none."""
+    """Whether the classes allow for the interventions, as PAGs do not. None if there are none."""
     return None if truth.target_groups is None else not takes_pags(truth, estimate)
 
 
 def classes(truth: Truth, estimate: Estimate) -> tuple[Ends, Ends]:
-    """Both classes, of one kind. An estimate that has none stands for itself."""
+    """Both equivalence classes, as PAGs or as CPDAGs. An estimate with none stands for itself."""
     if takes_pags(truth, estimate):
         ends = ends_of(estimate.matrix) if estimate.marks is None else estimate.marks
         return truth.pag, pag_of(ends)

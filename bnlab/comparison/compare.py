@@ -96,7 +96,7 @@ def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
 
 
 def pags_of(comparison: Comparison) -> tuple[Ends, Ends] | None:
-    """The classes of the truth and of the estimate, if the latter has marks."""
+    """The PAGs of the truth and of the estimate, if the latter has marked edges."""
     return vars(comparison)["_pags"]
 
 
@@ -116,12 +116,12 @@ def compare(
         Or anything that `as_graph` takes. The estimate may have undirected edges, marked edges
         and cycles.
     hidden : list of nodes
-        The truth's nodes that the learner did not see. The truth then has A -> B wherever a
+        The truth's hidden (latent) nodes. The truth then has A -> B wherever a
         directed path runs through hidden nodes only.
     targets : list, optional
-        The experiments in the data, as for `learn`: each entry is None, the variable that was set,
-        or a list of them. Usually it is `data.index`. CPDAGs then give way to interventional
-        classes, which direct more edges. PAGs stay as they are, with a warning.
+        The interventions in the data, as for `learn`: each entry is None, the variable intervened
+        on, or a list of them. Usually it is `data.index`. CPDAGs then give way to interventional
+        equivalence classes, which direct more edges. PAGs stay as they are, with a warning.
     scores : DataFrame or square array, optional
         Higher where an arc from row to column is likelier. A frame is labelled with the nodes, and
         an array is in their order. A pair has the higher of its two scores, and NaN comes last.
@@ -131,12 +131,13 @@ def compare(
     Comparison
         Its counts of pairs are `tp`, `flip`, `unoriented`, `fp`, `fn` and `tn`. Among its metrics
         are `undirected_precision`, `undirected_sensitivity` (recall), `undirected_f1`,
-        `direction_ratio`, `shd`, `cpdag_shd`, `sid`, `chance_precision` and `p_value`. The class
-        metrics ask only for what data could decide: `class_shd`, the precision, sensitivity and F1
-        of `adjacency_` and `arrowhead_`, `parent_aid` and `ancestor_aid`. They compare PAGs where
-        nodes are hidden or the estimate has marks, and else CPDAGs. With `scores` there are
-        `auroc`, `auprc` (average precision) and `chance_auprc`, over unordered pairs. A metric of
-        0/0 is NaN.
+        `direction_ratio`, `shd` (the structural Hamming distance), `cpdag_shd`, `sid`,
+        `chance_precision` and `p_value`. The metrics of equivalence classes ask only for what data
+        could decide: `class_shd`, the precision, sensitivity and F1 of `adjacency_` and
+        `arrowhead_`, `parent_aid` and `ancestor_aid`. They compare PAGs where nodes are hidden or
+        the estimate has a PAG's edge marks, and else CPDAGs. With `scores` there are `auroc`,
+        `auprc` (average precision) and `chance_auprc`, over unordered pairs. A metric of 0/0 is
+        NaN.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from bnlab.graph.equivalence import cpdag
 
 
 class Estimate:
-    """`matrix` is the paper's view. `marks` has all the ends, if any edge is marked.
+    """`matrix` is the paper's view. `marks` has all the edge marks, if any edge is marked.
 
     `scores[a, b]` is higher where the learner finds a -> b likelier, if it says.
     """

@@ -32,10 +32,10 @@ def ancestor_aid(truth: Matrix, estimate: Matrix) -> int:
 
 
 def is_chain_graph(pattern: Matrix) -> bool:
-    """Whether no arc of a class joins the ends of an undirected path, as the distances assume.
+    """Whether no arc of a pattern joins the ends of an undirected path, as the distances assume.
 
     That holds for a CPDAG and for an interventional essential graph. It can fail for an estimate
-    that directs only some of the edges which the experiments decide.
+    that directs only some of the edges which the interventions decide.
     """
     loose = pattern & pattern.T
     joined, parents = _onward(loose, loose), as_bits(pattern.T & ~pattern)
@@ -47,10 +47,10 @@ def _mistakes(truth: Matrix, estimate: Matrix, adjusted: list[int], denied: list
     estimate says have no effect on it.
 
     No adjustment finds an effect that may start along an undirected edge, and the estimate is right
-    if it says so too. For any other effect, all the DAGs of a class accept the same adjustments.
+    if it says so too. For any other effect, all the DAGs of a CPDAG accept the same adjustments.
     """
     dag = extend(truth)
-    assert dag is not None  # a class has members
+    assert dag is not None  # an equivalence class has members
     possible, biased = _onward(truth, truth), _biased(dag, adjusted)
     unknown, said_unknown = (_onward(one & one.T, one) for one in (truth, estimate))
     mistakes = 0

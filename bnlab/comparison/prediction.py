@@ -17,9 +17,9 @@ PREDICTION = ["test_log_likelihood", "test_accuracy"]
 Fitted = Callable[[NDArray[np.generic]], Floats]
 
 
-def read_columns(data: pd.DataFrame, is_measured: bool = False) -> list[Column]:
-    """Whole numbers are states, unless the training cases or these have a continuous column."""
-    if is_measured or not is_discrete(data):
+def read_columns(data: pd.DataFrame, is_continuous: bool = False) -> list[Column]:
+    """Whole numbers are discrete, unless the training cases or these have a continuous column."""
+    if is_continuous or not is_discrete(data):
         return to_columns(data)
     _, codes, n_states = to_table(data)
     return list(map(Column, codes, n_states.tolist()))
@@ -30,15 +30,15 @@ def predict(columns: list[Column], n_fitted: int, estimate: Matrix) -> dict[str,
 
     The log-likelihood is in nats per case. The accuracy is that of the likeliest state of the
     last variable, given all the others; k states that tie each earn 1 / k. It is NaN where that
-    variable is a measurement.
+    variable is continuous.
     """
     target = len(columns) - 1
     n_guesses, actual = columns[target].n_states, columns[target].values[n_fitted:]
     fit, guesses = 0.0, np.zeros((n_guesses, len(actual)))
     for child, is_parent in enumerate(to_dag(estimate).T):
         family = [child, *np.flatnonzero(is_parent).tolist()]
-        all_states = all(columns[i].n_states for i in family)
-        fitted = (_table if all_states else _regression)(columns, family, n_fitted)
+        all_discrete = all(columns[i].n_states for i in family)
+        fitted = (_table if all_discrete else _regression)(columns, family, n_fitted)
         fit += fitted(actual).sum()
         if target in family:
             for guess in range(n_guesses):

@@ -1,4 +1,4 @@
-"""The density of a variable given its parents, in a family that has a measurement."""
+"""The density of a variable given its parents, in a family that has a continuous variable."""
 
 import warnings
 from collections.abc import Callable
@@ -17,11 +17,12 @@ _LEAST_SPREAD = 1e-12
 
 
 def fit_regression(child: Column, parents: list[Column]) -> Density:
-    """Linear for a measured child, and logistic for one with states."""
+    """Linear for a continuous child, and logistic for a discrete one."""
     raw = _design(parents, len(child.values))
     varies = np.ptp(raw, axis=0) > 0
-    is_measured = np.repeat([not p.n_states for p in parents], [p.n_states or 1 for p in parents])
-    centre, spread = raw.mean(axis=0), np.where(is_measured, raw.std(axis=0), 1)
+    widths = [parent.n_states or 1 for parent in parents]
+    is_continuous = np.repeat([not parent.n_states for parent in parents], widths)
+    centre, spread = raw.mean(axis=0), np.where(is_continuous, raw.std(axis=0), 1)
 
     def standard(design: Floats) -> Floats:
         return (design - centre)[:, varies] / spread[varies]
@@ -31,7 +32,7 @@ def fit_regression(child: Column, parents: list[Column]) -> Density:
 
 
 def _design(parents: list[Column], n_cases: int) -> Floats:
-    """`[case, column]`: a measurement as it is, and an indicator for each state."""
+    """`[case, column]`: a continuous parent as it is, and an indicator for each state."""
     blocks = [v[:, None] == np.arange(n_states) if n_states else v for v, n_states in parents]
     return np.column_stack([np.empty((n_cases, 0)), *blocks])
 

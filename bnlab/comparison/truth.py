@@ -12,7 +12,7 @@ from bnlab.graph.equivalence import interventional_class
 class Truth:
     """`full[parent, child]` has the `n_visible` variables first, and then the hidden ones.
 
-    `target_groups` is that of the data set's experiments, if it has any.
+    `target_groups` is that of the data set's interventions, if it has any.
     """
 
     def __init__(self, full: Matrix, n_visible: int, target_groups: Ints | None = None) -> None:
@@ -23,13 +23,13 @@ class Truth:
 
     @functools.cached_property
     def cpdag(self) -> Matrix:
-        """The equivalence class of `matrix`, under the experiments."""
+        """The equivalence class of `matrix`, under the interventions."""
         found = self.class_of(Estimate(self.matrix))
         assert found is not None  # a DAG extends itself
         return found
 
     def class_of(self, estimate: Estimate) -> Matrix | None:
-        """An estimate's equivalence class under the same experiments, if it has one."""
+        """An estimate's equivalence class under the same interventions, if it has one."""
         if self.target_groups is None:
             return estimate.cpdag
         apart = self.target_groups[:, None] != self.target_groups

@@ -1,4 +1,4 @@
-"""The marks at the ends of edges, as a matrix in which `ends[a, b]` is the mark at b."""
+"""Edge marks, as a matrix in which `ends[a, b]` is the mark at b."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -9,10 +9,9 @@ import pandas as pd
 from pydantic import PlainValidator
 
 from bnlab.core.plugins import plain
-from bnlab.generation.experiments import Design
 from bnlab.generation.network import AnyNetwork
 from bnlab.generation.network_files import find_network, load_network
-from bnlab.generation.streams import source_stream
+from bnlab.generation.sampling import SamplingDesign, source_stream
 from bnlab.graph import Graph
 
 
@@ -46,7 +45,7 @@ class NamedNetwork(Named):
 
 
 def network_source(
-    design: Design,
+    design: SamplingDesign,
     *,
     seed: int,
     name: Annotated[Any, PlainValidator(lambda name: NamedNetwork.load(name))],

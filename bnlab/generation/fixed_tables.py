@@ -12,10 +12,9 @@ from bnlab.core.files import BUNDLED
 from bnlab.core.names import require_same_names
 from bnlab.core.plugins import digest, plain
 from bnlab.core.targets import INDEX, from_cells, read_targets
-from bnlab.generation.experiments import Design
 from bnlab.generation.fixed_networks import Named
-from bnlab.generation.recording import measurements
-from bnlab.generation.streams import source_stream
+from bnlab.generation.recording import continuous_columns
+from bnlab.generation.sampling import SamplingDesign, source_stream
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
 
@@ -44,7 +43,7 @@ class NamedTable(Named):
         if isinstance(table, cls):
             return table
         if isinstance(table, str) and table in BUNDLED_TABLES:
-            table, name = _sachs(with_experiments=table != "sachs"), table
+            table, name = _sachs(with_interventions=table != "sachs"), table
         if not isinstance(table, pd.DataFrame):
             raise ValueError(
                 f"{table!r} is neither {' nor '.join(BUNDLED_TABLES)}. A study can name a file; "
@@ -70,7 +69,7 @@ def _truth(given: Any) -> NamedGraph | None:
 
 
 def table_source(
-    design: Design,
+    design: SamplingDesign,
     *,
     seed: int,
     name: Annotated[Any, PlainValidator(lambda name: NamedTable.load(name))],
@@ -126,16 +125,16 @@ def _with_targets(table: pd.DataFrame) -> pd.DataFrame:
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
     """The whole table decides what a column is, so that all its samples are read alike."""
-    measured, typed = measurements(table), table.copy()
+    continuous, typed = continuous_columns(table), table.copy()
     for place, (_, column) in enumerate(table.items()):
-        typed.isetitem(place, measured[place] if place in measured else pd.Categorical(column))
+        typed.isetitem(place, continuous[place] if place in continuous else pd.Categorical(column))
     return typed
 
 
-def _sachs(*, with_experiments: bool) -> pd.DataFrame:
+def _sachs(*, with_interventions: bool) -> pd.DataFrame:
     cells = pd.read_csv(BUNDLED / "data" / "sachs" / "cells.csv")
     condition = cells.pop("condition")
-    if with_experiments:
+    if with_interventions:
         return cells.assign(**{INDEX: condition.map(_ACTS_ON)})
     return cells[condition == "cd3_cd28"]
 

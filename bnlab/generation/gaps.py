@@ -1,4 +1,4 @@
-"""Which cells are left blank: Rubin's three kinds of missing data. See docs/sources.md."""
+"""Which values go missing, by Rubin's three mechanisms. See docs/sources.md."""
 
 from typing import Literal
 
@@ -11,13 +11,15 @@ from bnlab.core.arrays import Floats, Matrix
 
 Kind = Literal["mcar", "mar", "mnar"]
 
-# In log odds, from the median of what decides a gap to its highest value. The odds at the two
+# In log odds, from the median of the deciding column to its highest value. The odds at the two
 # states of a binary variable then differ 20-fold.
 _SLOPE = 3.0
 _COLUMNS_PER_DECIDER = 4
 
 
-def choose_gaps(values: list[Floats], share: float, kind: Kind, rng: np.random.Generator) -> Matrix:
+def choose_missing(
+    values: list[Floats], share: float, kind: Kind, rng: np.random.Generator
+) -> Matrix:
     """`[column, case]`, given each column as numbers whose order is all that matters.
 
     No draw depends on `share`, so a larger one includes a smaller.
@@ -27,33 +29,33 @@ def choose_gaps(values: list[Floats], share: float, kind: Kind, rng: np.random.G
     if kind == "mar":
         deciders = _other_columns(n, share, rng)
         share *= n / len(deciders)
-    gaps = np.zeros((n, len(values[0])), dtype=bool)
+    is_missing = np.zeros((n, len(values[0])), dtype=bool)
     for column, decider in deciders.items():
-        slope, draws = rng.choice([-_SLOPE, _SLOPE]), rng.random(gaps.shape[1])
+        slope, draws = rng.choice([-_SLOPE, _SLOPE]), rng.random(is_missing.shape[1])
         chances = share if kind == "mcar" else _chances(slope * _place(values[decider]), share)
-        gaps[column] = draws < chances
-    return gaps
+        is_missing[column] = draws < chances
+    return is_missing
 
 
 def _other_columns(n: int, share: float, rng: np.random.Generator) -> dict[int, int]:
-    """For each column that gets gaps, the one that decides them, which itself gets none."""
+    """For each column that loses values, the one that decides which. That one loses none."""
     if n < 2:
         raise ValueError(
             "missing_kind='mar' needs at least two visible columns, since one column's values "
-            "decide the gaps of another"
+            "decide which of another's are missing"
         )
     n_whole = max(1, n // _COLUMNS_PER_DECIDER)
     if share * n >= n - n_whole:
         raise ValueError(
-            f"missing_kind='mar' keeps {n_whole} of these {n} columns whole, to decide the gaps of "
-            f"the others, so missing must be below {1 - n_whole / n:.3g}, not {share:g}"
+            f"missing_kind='mar' keeps {n_whole} of these {n} columns whole, to decide what the "
+            f"others lose, so missing must be below {1 - n_whole / n:.3g}, not {share:g}"
         )
     shuffled = rng.permutation(n).tolist()
     return {column: shuffled[i % n_whole] for i, column in enumerate(shuffled[n_whole:])}
 
 
 def _place(values: Floats) -> Floats:
-    """From -1 for the lowest to 1 for the highest. A gap of the source's own is in the middle."""
+    """From -1 for the lowest to 1 for the highest. A value that is already missing gets 0."""
     ranks = pd.Series(values).rank()
     return ((2 * ranks - 1) / max(ranks.count(), 1) - 1).fillna(0).to_numpy()
 

@@ -16,7 +16,7 @@ from bnlab.core import limits
 from bnlab.core.names import listed
 from bnlab.core.options import Count, Seed, check, generator
 from bnlab.core.progress import tracked
-from bnlab.generation.experiments import Design
+from bnlab.generation.sampling import SamplingDesign
 from bnlab.graph import Graph, dag_matrix, to_matrix
 
 
@@ -32,7 +32,7 @@ class AnyNetwork(ABC):
 
     def sample(self, n_cases: int, *, seed: Seed = None) -> pd.DataFrame:
         """Draw independent cases: floats, or categorical columns that declare all their states."""
-        return self._sample(Design(check("n_cases", n_cases, Count)), generator(seed))
+        return self._sample(SamplingDesign(check("n_cases", n_cases, Count)), generator(seed))
 
     def _repr_html_(self) -> str:
         from bnlab.drawing import display, html_tables
@@ -45,7 +45,7 @@ class AnyNetwork(ABC):
         """The same network as a pgmpy model."""
 
     @abstractmethod
-    def _sample(self, design: Design, rng: np.random.Generator) -> pd.DataFrame: ...
+    def _sample(self, design: SamplingDesign, rng: np.random.Generator) -> pd.DataFrame: ...
 
     @abstractmethod
     def _describe(self) -> pd.DataFrame: ...
@@ -70,8 +70,8 @@ class Network(AnyNetwork):
         self._tables = tuple(tables)
         self._parents = [column.nonzero()[0].tolist() for column in to_matrix(graph).T]
 
-    def _sample(self, design: Design, rng: np.random.Generator) -> pd.DataFrame:
-        n_cases, spare = design.n_cases, design.stream() if design.settable else None
+    def _sample(self, design: SamplingDesign, rng: np.random.Generator) -> pd.DataFrame:
+        n_cases, spare = design.n_cases, design.stream() if design.candidates else None
         limits.require_table_size(n_cases, len(self._states))
         codes = np.empty((len(self._states), n_cases), dtype=np.int16)
         order = graphlib.TopologicalSorter(dict(enumerate(self._parents))).static_order()
@@ -145,11 +145,13 @@ class GaussianNetwork(AnyNetwork):
         self._regressions = dict(regressions)
         dag_matrix(self._graph, "the network")
 
-    def _sample(self, design: Design, rng: np.random.Generator) -> pd.DataFrame:
+    def _sample(self, design: SamplingDesign, rng: np.random.Generator) -> pd.DataFrame:
         n_cases, names = design.n_cases, self._graph.nodes
         limits.require_table_size(n_cases, len(names))
-        # A variable is set to the value that it has in an unrelated case.
-        others = self._sample(Design(n_cases), design.stream()) if design.settable else None
+        # An intervention gives a variable the value that it has in an unrelated case.
+        others = (
+            self._sample(SamplingDesign(n_cases), design.stream()) if design.candidates else None
+        )
         parents = {name: one.slopes for name, one in self._regressions.items()}
         order = graphlib.TopologicalSorter(parents).static_order()
         values: dict[Hashable, Any] = {}

@@ -1,4 +1,4 @@
-"""What an imperfect record does to any source's data: wrong values, unseen variables and gaps."""
+"""An imperfect record of any source's data: measurement error, hidden variables, missing values."""
 
 from typing import Annotated, Any, NamedTuple
 
@@ -9,8 +9,8 @@ from pydantic import Field
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import is_discrete, to_columns
 from bnlab.core.options import Share
-from bnlab.generation.gaps import Kind, choose_gaps
-from bnlab.generation.streams import GAPS, HIDDEN, NOISE
+from bnlab.generation.gaps import Kind, choose_missing
+from bnlab.generation.sampling import HIDDEN, MISSING, NOISE
 
 _NotAll = Annotated[Share, Field(lt=1)]
 
@@ -26,9 +26,9 @@ class Recording(NamedTuple):
 
     def canonical(self) -> list[Any]:
         """As plain data for a key. `missing` and `intervened` show only where they act."""
-        gaps = ["missing", self.missing, self.missing_kind] if self.missing else []
-        experiments = ["intervened", self.intervened] if self.intervened else []
-        return [self.hidden, self.noise, *gaps, *experiments]
+        missing = ["missing", self.missing, self.missing_kind] if self.missing else []
+        intervened = ["intervened", self.intervened] if self.intervened else []
+        return [self.hidden, self.noise, *missing, *intervened]
 
     def is_plain(self) -> bool:
         """Whether it leaves the data as the source made them."""
@@ -44,18 +44,18 @@ def visible_columns(n: int, hidden: float, seed: int) -> Ints:
 def record(
     data: pd.DataFrame, observed: pd.DataFrame, recording: Recording, seed: int
 ) -> pd.DataFrame:
-    """Add noise, and withhold variables.
+    """Add measurement error, and withhold variables.
 
-    `observed` has the same cases with nothing set. It gives the noise its scale, so that an
-    experiment in one case leaves the others exactly as they were.
+    `observed` has the same cases with no intervention. It gives the error its scale, so that an
+    intervention in one case leaves the others exactly as they were.
     """
     if recording.noise:
         rng = np.random.default_rng([seed, NOISE])
-        usual = measurements(observed)
-        measured = usual if data is observed else measurements(data)
+        usual = continuous_columns(observed)
+        continuous = usual if data is observed else continuous_columns(data)
         columns = [
-            _blur(measured[i], recording.noise * _spread(usual[i]), rng)
-            if i in measured
+            _blur(continuous[i], recording.noise * _spread(usual[i]), rng)
+            if i in continuous
             else _misread(column, recording.noise, rng)
             for i, (_, column) in enumerate(data.items())
         ]
@@ -65,22 +65,24 @@ def record(
     return data
 
 
-def blank(data: pd.DataFrame, recording: Recording, seed: int) -> pd.DataFrame:
-    """Leave gaps. States become categorical, since a gap would turn whole numbers into floats."""
+def remove_values(data: pd.DataFrame, recording: Recording, seed: int) -> pd.DataFrame:
+    """Make values missing. Discrete columns become categorical, or NaN would make them floats."""
     if not recording.missing:
         return data
-    rng, measured = np.random.default_rng([seed, GAPS]), measurements(data)
+    rng, continuous = np.random.default_rng([seed, MISSING]), continuous_columns(data)
     columns = [
-        column if i in measured else column.astype("category")
+        column if i in continuous else column.astype("category")
         for i, (_, column) in enumerate(data.reset_index(drop=True).items())
     ]
-    values = [measured[i] if i in measured else _shuffled(c, rng) for i, c in enumerate(columns)]
-    gaps = choose_gaps(values, recording.missing, recording.missing_kind, rng)
-    return _like(data, [column.mask(own) for column, own in zip(columns, gaps, strict=True)])
+    values = [
+        continuous[i] if i in continuous else _shuffled(c, rng) for i, c in enumerate(columns)
+    ]
+    is_missing = choose_missing(values, recording.missing, recording.missing_kind, rng)
+    return _like(data, [column.mask(own) for column, own in zip(columns, is_missing, strict=True)])
 
 
-def measurements(data: pd.DataFrame) -> dict[int, Floats]:
-    """Those columns by place, with NaN for a gap. A column that no learner can read is refused."""
+def continuous_columns(data: pd.DataFrame) -> dict[int, Floats]:
+    """By place, with NaN for a missing value. A column that no learner can read is refused."""
     if is_discrete(data):
         return {}
     is_known = data.notna().to_numpy()
@@ -120,5 +122,5 @@ def _misread(column: pd.Series, noise: float, rng: np.random.Generator) -> pd.Ca
 
 
 def _shuffled(column: pd.Series, rng: np.random.Generator) -> Floats:
-    """A number for each state, in random order, and NaN for a gap, whose code is -1."""
+    """A number for each state, in random order, and NaN for a missing value, whose code is -1."""
     return np.append(rng.permutation(len(column.cat.categories)), np.nan)[column.cat.codes]

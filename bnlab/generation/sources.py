@@ -11,13 +11,12 @@ from bnlab.core.names import listed, require_same_names
 from bnlab.core.options import Count, Seed, check, check_options
 from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
-from bnlab.generation.experiments import Design
 from bnlab.generation.fixed_networks import network_source
 from bnlab.generation.fixed_tables import check_table, table_source
-from bnlab.generation.recording import Recording, blank, measurements, record
-from bnlab.generation.simulators.genes import genes_source
+from bnlab.generation.recording import Recording, continuous_columns, record, remove_values
+from bnlab.generation.sampling import SamplingDesign
+from bnlab.generation.simulators.mechanisms import genes_source, traffic_source
 from bnlab.generation.simulators.sem import check_density, sem_source
-from bnlab.generation.simulators.traffic import traffic_source
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
 
@@ -31,7 +30,7 @@ SOURCES = {
 }
 
 
-class Drawn(NamedTuple):
+class Simulated(NamedTuple):
     """`plain` has the cases of `data` before `missing` and `intervened`, and any held-out ones."""
 
     data: pd.DataFrame
@@ -60,10 +59,11 @@ def simulate(
     seed : int, Generator or None
         Fixes every random choice.
     hidden : float
-        The share of the variables to withhold from the data. The truth keeps them.
+        The share of the variables that are hidden (latent). The truth keeps them.
     noise : float
-        The chance that a value is replaced by another state. On a measurement, the standard
-        deviation of an added normal error, as a share of the column's.
+        Measurement error. For a discrete variable it is the chance that a value is replaced by
+        another state. For a continuous one it is the standard deviation of an added normal error,
+        as a share of the column's.
     **options
         Every source takes `missing`, `missing_kind` and `intervened`, which are described below.
 
@@ -76,29 +76,29 @@ def simulate(
 
         `sem`, a structural equation model, takes `n_variables` and these, with the default first:
 
-        - `degree`: 2, the expected number of neighbours. Papers' "ER-2" is `degree=4`.
+        - `degree`: 2, the expected average degree. Papers' "ER-2" is `degree=4`.
         - `shape`: `erdos_renyi` or `scale_free`.
-        - `mechanism`: `linear`, `additive` (a sum of curves) or `neural`.
+        - `mechanism`: `linear`, `additive` (a sum of nonlinear functions) or `neural`.
         - `errors`: `gaussian`, `uniform` or `exponential`.
-        - `discrete`: 0, the share of the variables that have states.
+        - `discrete`: 0, the share of the variables that are discrete.
         - `scale`: `internal` standardises each variable as it is made. `none` is the usual
           benchmark, whose variances give the causal order away.
 
     Other Parameters
     ----------------
     missing : float, default 0
-        The expected share of the cells that is left blank. The others keep their values.
+        The expected share of the values that is missing. The others stay as they are.
     missing_kind : "mcar", "mar" or "mnar", default "mcar"
-        What decides a gap: chance alone; another column, which is kept whole; or the cell's value.
+        What makes a value missing: chance alone; another column, which is kept whole; or itself.
     intervened : float, default 0
-        The share of the cases in which one visible variable, chosen at random, is set at random.
+        The share of the cases with an intervention on one visible variable, chosen at random.
         Your own function cannot be intervened on.
 
     Returns
     -------
     data : DataFrame
-        A column for each visible variable: categorical for states, and floats for a measurement.
-        With `intervened`, its index is named `targets`, and has the column that was set or None.
+        A column for each visible variable: categorical if it is discrete, and else floats.
+        With `intervened`, its index is named `targets`, and has each case's target or None.
     truth : Graph
         The DAG that made them.
 
@@ -166,15 +166,19 @@ def check_cases(source: Plugin, n_cases: Any) -> int:
     return checked
 
 
-def draw(source: Plugin, n_cases: int, seed: Seed, recording: Recording, n_test: int = 0) -> Drawn:
-    """Run a source, and record its data. `n_test` more cases are drawn for `Drawn.plain` alone."""
-    seed, design = whole_seed(seed), Design(n_cases + n_test)
+def draw(
+    source: Plugin, n_cases: int, seed: Seed, recording: Recording, n_test: int = 0
+) -> Simulated:
+    """Run a source, and record its data. `n_test` more cases are drawn for `Simulated.plain` alone."""
+    seed, design = whole_seed(seed), SamplingDesign(n_cases + n_test)
     observed, truth = source(design, seed) if source.builtin else _run(source, design.n_cases, seed)
     data = plain = record(observed, observed, recording, seed)
     if recording.intervened:
         design = design.with_targets(plain.columns.tolist(), recording.intervened, n_cases, seed)
         data = record(source(design, seed)[0], observed, recording, seed).set_axis(design.labels())
-    return Drawn(blank(data.iloc[:n_cases] if n_test else data, recording, seed), truth, plain)
+    return Simulated(
+        remove_values(data.iloc[:n_cases] if n_test else data, recording, seed), truth, plain
+    )
 
 
 def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
@@ -188,5 +192,7 @@ def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
     visible = [node for node in truth.nodes if node in data.columns]
     require_same_names(data.columns.tolist(), visible, ("the data", "the truth"))
     dag_matrix(truth, "the truth")
-    measurements(data)  # refuses a column that cannot be read, before noise can hide the fault
+    continuous_columns(
+        data
+    )  # refuses a column that cannot be read, before noise can hide the fault
     return data, truth

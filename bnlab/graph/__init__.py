@@ -53,7 +53,7 @@ class Graph:
     __slots__ = ("_ends", "_matrix", "_nodes", "_notes")
     _nodes: tuple[Hashable, ...]
     _matrix: Matrix
-    _ends: Ends | None  # only where there are marks
+    _ends: Ends | None  # only where there are marked edges
     _notes: tuple[str, ...]  # only where there are any
 
     def __init__(
@@ -189,7 +189,7 @@ def from_matrix(nodes: Sequence[Hashable], matrix: Matrix) -> Graph:
 
 
 def from_ends(nodes: Sequence[Hashable], ends: Ends) -> Graph:
-    """Wrap a trusted `ends[a, b]`, the mark at b, in which no circle is opposite a tail."""
+    """Wrap a trusted `ends[a, b]`, the edge mark at b, in which no circle is opposite a tail."""
     graph = Graph.__new__(Graph)
     graph._nodes = tuple(nodes)
     graph._hold(np.array(ends, dtype=np.int8, order="C"))
@@ -212,7 +212,7 @@ def to_matrix(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Matrix:
 
 
 def to_ends(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends:
-    """`ends[a, b]`, the mark at b, in the order of `nodes`. It is not to be changed."""
+    """`ends[a, b]`, the edge mark at b, in the order of `nodes`. It is not to be changed."""
     return _in_order(graph, ends_of(graph._matrix) if graph._ends is None else graph._ends, nodes)
 
 

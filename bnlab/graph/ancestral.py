@@ -9,7 +9,7 @@ from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends
 from bnlab.graph.node_sets import any_apart, as_bits, as_set, members
 
 IsCollider = Callable[[int, int, int], bool | None]
-NewMarks = Iterator[tuple[int, int, int]]  # a node, its neighbour, and the mark for the node's end
+NewMarks = Iterator[tuple[int, int, int]]  # a node, its neighbour, and the edge mark at the node
 
 
 def complete(ends: Ends, is_collider: IsCollider) -> Ends:
@@ -47,7 +47,7 @@ class _Marks:
         self.parents, self.children = as_bits(arcs.T), as_bits(arcs)
 
     def put(self, found: NewMarks) -> int:
-        """Set marks in place of circles. Return the nodes whose own circles that may decide."""
+        """Set edge marks in place of circles. Return the nodes whose circles that may decide."""
         marks = list(found)
         heads = [(node, other) if mark == HEAD else (other, node) for node, other, mark in marks]
         stirred = 0

@@ -20,7 +20,7 @@ def as_graph(obj: Any) -> Graph:
     obj : Graph, networkx, pgmpy or causal-learn graph, or DataFrame
         A frame is labelled with the nodes, and has a 1 for each arc from row to column. One with
         a -1 holds causal-learn's codes for the ends of edges. pgmpy's `PDAG`, `MAG` and `ADMG`,
-        and causal-learn's `GeneralGraph` and `CausalGraph`, keep their marks.
+        and causal-learn's `GeneralGraph` and `CausalGraph`, keep their edge marks.
 
     Returns
     -------
@@ -74,7 +74,7 @@ def edge_between(first: str, second: str) -> str:
 
 
 def _networkx_edges(graph: Any) -> Iterator[Marked]:
-    """Marks are kept aside, each library in its own attribute."""
+    """Edge marks are kept aside, each library in its own attribute."""
     plain = "-->" if graph.is_directed() else "---"
     has_pgmpys_marks = hasattr(graph, "SUPPORTED_EDGE_TYPES") or hasattr(graph, "valid_marks")
     for a, b, data in graph.edges(data=True):

@@ -1,4 +1,4 @@
-"""From a skeleton and its colliders to a class, with no cycle however the tests disagree."""
+"""From a skeleton and its colliders to a CPDAG, with no cycle however the tests disagree."""
 
 from collections.abc import Iterable, Sequence
 

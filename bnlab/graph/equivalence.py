@@ -9,7 +9,7 @@ from bnlab.graph.orders import add_arcs
 
 
 def cpdag(matrix: Matrix) -> Matrix | None:
-    """The class of the DAGs that extend a graph, or None if no DAG does (Chickering, 1995)."""
+    """The CPDAG of the DAGs that extend a graph, or None if no DAG does (Chickering, 1995)."""
     order = causal_order(matrix)
     if order is None:
         return None
@@ -27,7 +27,7 @@ def cpdag(matrix: Matrix) -> Matrix | None:
 
 
 def interventional_class(matrix: Matrix, apart: Matrix) -> Matrix | None:
-    """As `cpdag`, where experiments also direct any edge between variables that they tell `apart`.
+    """As `cpdag`, where interventions also direct any edge whose ends they tell `apart`.
 
     For a DAG this is the interventional essential graph (Hauser and Buehlmann, 2012). Of a graph
     with undirected edges, only the directions that all its extensions share are read.

@@ -62,7 +62,7 @@ def _maximal(arcs: Matrix, confounded: Matrix) -> Ends:
 
 
 def pag(ends: Ends) -> Ends:
-    """The class of a MAG: a circle for each mark that some equivalent MAG does not share."""
+    """The PAG of a MAG: a circle for each edge mark that some equivalent MAG does not share."""
     joined, heads = ends.astype(bool), ends == HEAD
     apart = ~joined
     np.fill_diagonal(apart, False)
@@ -75,8 +75,8 @@ def pag(ends: Ends) -> Ends:
 def pag_of(ends: Ends) -> Ends:
     """The PAG of the graphs that an estimate stands for. An undirected edge counts as `o-o`.
 
-    A DAG, a CPDAG and a MAG have one. So has a PAG, even with marks added from prior knowledge,
-    which are then rubbed out. Any other keeps its edges, and the marks that its colliders imply.
+    A DAG, a CPDAG and a MAG have one. So has a PAG, even with edge marks added from prior knowledge,
+    which are then rubbed out. Any other keeps its edges, and what its colliders imply.
     """
     stated = np.where((ends == TAIL) & (ends.T == TAIL), np.int8(CIRCLE), ends)
     confounded = (ends == HEAD) & (ends.T == HEAD)
@@ -84,7 +84,7 @@ def pag_of(ends: Ends) -> Ends:
     arcs = extend(matrix_of(ends) & ~confounded)
     if arcs is not None:
         found = pag(_maximal(arcs, confounded))
-        # Marks that contradict each other must not earn the estimate edges or marks that it lacks.
+        # Edge marks that contradict each other must not earn the estimate any that it lacks.
         adds = (found != stated) & ((found != CIRCLE) | (stated == NONE))
         if not (has_marks(ends) and adds.any()):
             return found

@@ -13,20 +13,20 @@ from bnlab.core.frames import as_text
 from bnlab.core.names import name_list, unknown
 from bnlab.core.options import Count, Natural, check
 from bnlab.reading import grid, typed_files
-from bnlab.reading.header import find_table
-from bnlab.reading.nonresponse import nonresponse
+from bnlab.reading.grid import find_table
 from bnlab.reading.values import (
-    GAPS,
+    NA_MARKS,
     NUMBER,
     TEXT,
     as_states,
     interpret,
     is_typed,
     labelled,
+    nonresponse,
     without,
 )
 
-_QUOTED_GAP = re.compile(f'"(?:{"|".join(sorted(GAPS))})"')
+_QUOTED_NA = re.compile(f'"(?:{"|".join(sorted(NA_MARKS))})"')
 
 
 def read_table(
@@ -155,8 +155,8 @@ def _read_grid(
     if not isinstance(sep, str) or len(sep) != 1:
         raise ValueError(f"sep: should be one character, tab or space, not {sep!r}")
     cells = bare = grid.split(lines, sep)
-    if any(map(_QUOTED_GAP.search, lines)):  # the splitter does not say what was in quotes
-        bare = grid.split((_QUOTED_GAP.sub('""', line) for line in lines), sep)
+    if any(map(_QUOTED_NA.search, lines)):  # the splitter does not say what was in quotes
+        bare = grid.split((_QUOTED_NA.sub('""', line) for line in lines), sep)
     return cells, bare, pd.DataFrame(), sep
 
 
@@ -177,7 +177,7 @@ def _lines(path: Path, encoding: str) -> list[str]:
 
 
 def _marks(missing: Any, text: list[str], names: pd.Index) -> dict[str, list[str]]:
-    """Each column's marks of a gap."""
+    """Each column's marks of a missing value."""
     marks: dict[str, list[str]] = {name: [] for name in names}
     is_list = pd.api.types.is_list_like(missing) and not isinstance(missing, Mapping)
     for entry in [*(missing if is_list else [missing]), dict.fromkeys(text, "")]:

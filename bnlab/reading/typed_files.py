@@ -13,7 +13,7 @@ import pyreadstat
 from bnlab.core.limits import TABLE_ROWS
 from bnlab.core.names import require_unique
 from bnlab.reading.grid import require_size
-from bnlab.reading.values import GAPS, whole_as_integers
+from bnlab.reading.values import NA_MARKS, whole_as_integers
 
 STATISTICAL = (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt")
 _ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
@@ -41,7 +41,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 
 def read_statistical(path: Path, encoding: str) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The codes, with gaps for those declared missing, and each column's value labels."""
+    """The codes, with NaN for those declared missing, and each column's value labels."""
     kind = path.suffix.lower()[1:]
     read = getattr(pyreadstat, f"read_{ {'zsav': 'sav', 'xpt': 'xport'}.get(kind, kind) }")
     options: dict[str, Any] = {} if encoding == "utf-8" or kind == "por" else {"encoding": encoding}
@@ -99,7 +99,7 @@ def _parsed(cells: pd.Series, kind: str, form: str) -> pd.Series:
     def field(run: re.Match[str]) -> str:
         return _DATE_FIELDS.get(run[0]) or _DATE_FIELDS.get(run[0][0], run[0].strip("'"))
 
-    cells = cells.mask(cells.isin(["?", *GAPS]))
+    cells = cells.mask(cells.isin(["?", *NA_MARKS]))
     if kind == "date":
         pattern = re.sub(r"'[^']*'|([A-Za-z])\1*", field, form)
         values = pd.to_datetime(cells, format=pattern, errors="coerce", utc="%z" in pattern)

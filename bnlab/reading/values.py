@@ -1,4 +1,4 @@
-"""What cells mean: a number, a state, or a missing value."""
+"""What cells mean: a number, a state, a missing value, or nonresponse such as "No answer"."""
 
 import re
 import unicodedata
@@ -13,9 +13,9 @@ from bnlab.core.names import listed
 
 TEXT = "string[pyarrow]"  # a sixth of the memory of Python's strings
 # As in R and pandas, but for None, which is a state in several of the standard networks.
-GAPS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null"}
-_SIGNS = {"*", ".", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "#nv"}  # gaps among numbers
-_WORDS = {"-", *map(str.lower, GAPS)}  # and these, among measurements
+NA_MARKS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null"}
+_SIGNS = {"*", ".", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "#nv"}  # NA among numbers
+_WORDS = {"-", *map(str.lower, NA_MARKS)}  # and these, in a continuous variable
 _OTHER = {".": ",", ",": "."}
 _SPACERS = " '\u00a0\u202f"
 _NUMBERS = {
@@ -26,10 +26,27 @@ _NUMBERS = {
 NUMBER = f"(?:{'|'.join(_NUMBERS.values())})"
 _PLAIN = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)"
 _CODE = r"(?:0\d+|\d{16,})"  # as a number it would lose a zero, or its last digits
-_FEW = 10  # values, beyond which numbers are measurements and not states
+_FEW = 10  # values, beyond which numbers are continuous and not discrete
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}  # as `infer_dtype` names them
 _OTHER_TYPES = {"boolean", "date", "datetime", "datetime64", "time", "timedelta", "timedelta64"}
 _IF_MISSING = "If it is a missing value, give it in the option missing."
+
+_PHRASES = (
+    "no (answer|response|reply)|non ?response|unanswered|inapplicable|does not apply"
+    "|not (answered|applicable|ascertained|asked|recorded|reported|stated)"
+    "|(refused|refusal|declined)( to (answer|say|state))?|(prefer not to|rather not) (answer|say)"
+    "|(i )?(don.?t|do not) know|keine angabe|wei(ß|ss) nicht|verweigert"
+)
+# In a column of text these could be states, but as value labels they mark no answer.
+_LABELS = "missing( value| data)?|no data|not available|unknown|skipped|dk|n/?a|iap|nap"
+# Some words are an outcome, as of a loan or a treatment, where another state is their opposite.
+_OPPOSITES = {
+    "refus|declined": "accepted|approved|granted|consented|improved|increased",
+    "answer|respon|reply": "answered|respon[sd]e|replied|partial",
+    "appl": "applies|applicable",
+    "available": "available",
+    "skipped": "complete",
+}
 
 
 def is_typed(column: pd.Series) -> bool:
@@ -126,9 +143,9 @@ def _decimal_marks(column: pd.Series, given: pd.Series, decimal: str | None) -> 
     if len(given) and infer_dtype(given) not in _NUMERIC:
         return []
     values = pd.Index(column.dropna().unique())
-    is_measured = len(values) > _FEW + 1 or values.str.contains(r"[.,]\d*[1-9]").any()
+    is_continuous = len(values) > _FEW + 1 or values.str.contains(r"[.,]\d*[1-9]").any()
     texts = pd.Index(column.drop(given.index).dropna().unique()) if len(given) else values
-    numbers = texts[~texts.str.lower().isin(_SIGNS | _WORDS if is_measured else _SIGNS)]
+    numbers = texts[~texts.str.lower().isin(_SIGNS | _WORDS if is_continuous else _SIGNS)]
     if (numbers.empty and given.empty and not texts.empty) or numbers.str.fullmatch(_CODE).any():
         return []
     return [mark for mark in decimal or ".," if numbers.str.fullmatch(_NUMBERS[mark]).all()]
@@ -143,10 +160,12 @@ def _numbers(
         if mark is None or (mark == "." and "," in text):
             remedy = "give the decimal mark, '.' or ',', with the option decimal"
             raise ValueError(f"in {name!r}, {text} could be a fraction or thousands: {remedy}")
-    if (is_gap := texts.str.lower().isin(_SIGNS | _WORDS)).any():
-        notes.append(f"Among the numbers of {name!r}, {texts[is_gap][0]!r} was read as missing.")
+    if (is_missing := texts.str.lower().isin(_SIGNS | _WORDS)).any():
+        notes.append(
+            f"Among the numbers of {name!r}, {texts[is_missing][0]!r} was read as missing."
+        )
     plain = pd.Series(texts).str.replace(f"[{_OTHER[mark or '.']}{_SPACERS}]", "", regex=True)
-    plain = plain.mask(is_gap).str.replace(",", ".").str.replace("−", "-")
+    plain = plain.mask(is_missing).str.replace(",", ".").str.replace("−", "-")
     values = plain.astype("float64[pyarrow]").astype(float)
     may_be_code = (values % 1 > 0) | texts.str.contains("[eE]")  # as are 1.10 and 10E1
     if len(merged := values[values.duplicated(keep=False) & may_be_code]):
@@ -172,3 +191,29 @@ def as_states(column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series
     elif 0 < counts[is_word].sum() <= counts.sum() / 4:
         notes.append(f"{name!r} is text, since {texts[is_word][0]!r} is no number. {_IF_MISSING}")
     return pd.Series(states, dtype="str").reindex(codes).set_axis(column.index)
+
+
+def nonresponse(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) -> list[str]:
+    """Which of a column's states, or of the labels of its codes, give no answer.
+
+    As a state, nonresponse would join any two questions that the same people left unanswered.
+    """
+    seen = column.dropna().unique()
+    words = pd.Series([labels.get(code, "") for code in seen] if labels else seen).astype(TEXT)
+    spaced = words.str.lower().str.replace("[-_ ]+", " ", regex=True).str.strip()
+    # A label may repeat its code, or join two reasons, as in "-8. Don't know / refused".
+    one = f"({_PHRASES}|{_LABELS})" if labels else f"({_PHRASES})"
+    pattern = rf"([(\[]? ?\d+[\]).:=]* +)?[(\[]?{one}( ?(/|,|;|or) ?{one})*[\]).]?"
+    if not (is_phrase := spaced.str.fullmatch(pattern)).any():
+        return []
+    answers = spaced[~is_phrase]
+    is_missing = is_phrase & (len(answers) > 1)  # or else nothing would be left to vary
+    for phrase, opposite in _OPPOSITES.items():
+        if answers.str.contains(opposite).any():
+            is_missing &= ~spaced.str.contains(phrase)
+    for word in words[is_phrase & ~is_missing]:
+        notes.append(f"In {column.name!r}, {word!r} was read as an outcome. {_IF_MISSING}")
+    if found := words[is_missing].tolist():
+        phrases, remedy = ", ".join(map(repr, found)), "The option text keeps every value."
+        notes.append(f"Read as missing in {column.name!r}: {phrases}. {remedy}")
+    return found

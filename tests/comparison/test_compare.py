@@ -23,7 +23,7 @@ def test_every_count_and_metric_on_a_worked_example():
 
 
 @given(seeds, st.sampled_from([1, 2, 6, 63, 64, 65]), st.sampled_from([0, 0.5, 1.5, 4]))
-def test_counts_match_their_twin(seed, n, degree):
+def test_counts_match_the_reference_implementation(seed, n, degree):
     truth = bnlab.random_network(n, seed=seed).graph
     estimate = random_graph(seed, n, degree / n)
     expected = naive.counts(truth, estimate)

@@ -1,4 +1,4 @@
-"""Held-out cases of measurements and of mixed tables."""
+"""Held-out cases of continuous and of mixed tables."""
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ def mixed(n_cases, n_states=3):
     return pd.DataFrame({"x": x, "y": y, "state": pd.Categorical(state)})
 
 
-def test_a_measured_child_has_students_density_and_a_state_follows_by_bayes_rule():
+def test_a_continuous_child_has_students_density_and_a_state_follows_by_bayes_rule():
     data, n = mixed(60), 25
     state, new = data["state"].to_numpy(dtype=int), np.arange(60) >= n
     joints = []
@@ -116,7 +116,7 @@ def test_accuracy_is_pooled_over_the_runs_that_have_one():
 
 
 @pytest.mark.slow
-def test_a_study_of_measurements_is_run_by_workers_pooled_and_ranked(tmp_path):
+def test_a_study_of_continuous_data_is_run_by_workers_pooled_and_ranked(tmp_path):
     sources = [
         {"kind": "network", "name": "ecoli70", "hidden": 0.7, "noise": 0.1},
         {"kind": "traffic", "n_flows": 2, "continuous": True},

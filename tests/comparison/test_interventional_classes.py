@@ -39,7 +39,7 @@ def colliders(matrix):
 
 
 def signature(dag, family):
-    """Equivalent DAGs share their colliders and skeleton, and the skeleton in each experiment."""
+    """Equivalent DAGs share their colliders and skeleton, and the skeleton under each intervention."""
     cut = [dag & ~np.isin(range(len(dag)), targets) for targets in [[], *family]]
     return colliders(dag), *((one | one.T).tobytes() for one in cut)
 
@@ -50,8 +50,8 @@ def essential(dag, family):
 
 
 def as_truth(dag, family):
-    experiments = np.array([np.isin(range(len(dag)), targets) for targets in family])
-    return Truth(dag, len(dag), group_targets(experiments))
+    is_target = np.array([np.isin(range(len(dag)), targets) for targets in family])
+    return Truth(dag, len(dag), group_targets(is_target))
 
 
 @functools.cache

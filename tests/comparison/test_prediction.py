@@ -35,7 +35,7 @@ def naive_prediction(table, n_fitted, dag):
 
 @settings(max_examples=40)
 @given(seeds)
-def test_held_out_scores_match_the_naive_twin(seed):
+def test_held_out_scores_match_the_reference_implementation(seed):
     data = dependent_data(seed, 30, [3, 1, 4, 2, 3])
     graph = to_matrix(random_graph(seed, 5, 0.3))
     found = list(predict(read_columns(data), 20, graph).values())

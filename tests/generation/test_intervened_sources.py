@@ -1,4 +1,4 @@
-"""`intervened`: every built-in source sets a variable, and only its descendants follow."""
+"""`intervened`: every built-in source intervenes on a variable, and only its descendants follow."""
 
 import networkx as nx
 import numpy as np
@@ -39,7 +39,7 @@ def thirds(column):
 
 
 @SOURCES
-def test_only_what_was_set_and_its_descendants_change(kind, options):
+def test_only_the_target_and_its_descendants_change(kind, options):
     plain, truth = bnlab.simulate(kind, 2000, seed=1, noise=0.05, **options)
     data, same = bnlab.simulate(kind, 2000, seed=1, noise=0.05, intervened=0.6, **options)
     assert same == truth
@@ -56,7 +56,7 @@ def test_only_what_was_set_and_its_descendants_change(kind, options):
 
 
 @SOURCES
-def test_a_set_value_is_uniform_or_a_usual_one_and_ignores_its_parents(kind, options):
+def test_an_imposed_value_is_uniform_or_a_usual_one_and_ignores_its_parents(kind, options):
     plain, truth = bnlab.simulate(kind, 6000, seed=1, **options)
     data, _ = bnlab.simulate(kind, 6000, seed=1, intervened=1, **options)
     assert chisquare(data.index.value_counts()).pvalue > 1e-4
@@ -72,7 +72,7 @@ def test_a_set_value_is_uniform_or_a_usual_one_and_ignores_its_parents(kind, opt
             assert chi2_contingency(table).pvalue > 1e-4
 
 
-def test_a_child_follows_the_value_that_was_set():
+def test_a_child_follows_the_value_that_was_imposed():
     data, _ = bnlab.simulate("network", 3000, name=CHAIN, intervened=1, seed=0)
     rows = data[data.index == "b"]
     assert (rows["c"] - (1 - 3 * rows["b"])).std() == pytest.approx(1, abs=0.1)
@@ -91,7 +91,7 @@ def test_blocks_keep_each_case_with_its_target(monkeypatch):
     pd.testing.assert_frame_equal(bnlab.simulate("sem", 100, **options)[0], at_once)
 
 
-def test_only_visible_variables_are_set_and_gaps_keep_the_index():
+def test_only_visible_variables_are_targets_and_missing_values_keep_the_index():
     options = {"n_variables": 8, "hidden": 0.5, "seed": 0}
     data, _ = bnlab.simulate("random", 200, intervened=1, missing=0.2, **options)
     plain, _ = bnlab.simulate("random", 200, intervened=0, **options)

@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import bnlab
-from bnlab.generation.simulators import effects
+from bnlab.generation.simulators.sem import random_net, random_nonlinear
 from bnlab.graph import to_matrix
 
 MECHANISMS = ["linear", "additive", "neural"]
@@ -46,12 +46,12 @@ def test_the_zeros_of_the_precision_matrix_are_those_of_the_moral_graph():
 
 
 @pytest.mark.parametrize("mechanism", MECHANISMS)
-def test_internal_scaling_standardises_every_measurement(mechanism):
+def test_internal_scaling_standardises_every_continuous_variable(mechanism):
     data, _ = sem(5_000, 20, degree=6, mechanism=mechanism, discrete=0.25)
-    measured = data.select_dtypes(float)
-    assert measured.shape[1] == 15
-    assert measured.mean().abs().max() < 0.08
-    assert (measured.std() - 1).abs().max() < 0.08
+    continuous = data.select_dtypes(float)
+    assert continuous.shape[1] == 15
+    assert continuous.mean().abs().max() < 0.08
+    assert (continuous.std() - 1).abs().max() < 0.08
 
 
 def test_only_unscaled_variances_give_the_order_away_and_columns_never_do():
@@ -87,17 +87,17 @@ def test_errors_have_their_law_with_mean_0_and_variance_1(errors, law):
 def test_curves_are_far_from_lines_and_most_both_rise_and_fall():
     rng = np.random.default_rng(0)
     pilot, middle = rng.normal(5, 3, 3_000), np.linspace(0, 10, 50)
-    curves = [effects.random_curve(rng, pilot) for _ in range(100)]
-    assert max(linear_share(pilot, curve(pilot)) for curve in curves) < 0.7
-    assert [curve(pilot).var() for curve in curves] == pytest.approx([1] * 100)
-    assert sum(np.ptp(np.sign(np.diff(curve(middle)))) > 0 for curve in curves) > 80
+    functions = [random_nonlinear(rng, pilot) for _ in range(100)]
+    assert max(linear_share(pilot, f(pilot)) for f in functions) < 0.7
+    assert [f(pilot).var() for f in functions] == pytest.approx([1] * 100)
+    assert sum(np.ptp(np.sign(np.diff(f(middle)))) > 0 for f in functions) > 80
 
 
 def test_a_nets_inputs_interact():
     rng = np.random.default_rng(0)
     a, b, c, d = rng.standard_normal((4, 2_000))
-    nets = [effects.random_net(rng, [a, b], 1) for _ in range(20)]
-    # For a sum of curves this contrast is zero. Its variance is four times the interaction's.
+    nets = [random_net(rng, [a, b], 1) for _ in range(20)]
+    # For an additive function this contrast is zero. Its variance is four times the interaction's.
     shares = [(f([a, b]) - f([a, d]) - f([c, b]) + f([c, d])).var() / f([a, b]).var() for f in nets]
     assert np.median(shares) / 4 > 0.05
 
@@ -116,7 +116,7 @@ def test_a_state_is_a_real_cause_that_separates_its_neighbours(mechanism, seed):
             assert stats.chi2_contingency(pd.crosstab(cases[a], cases[c])).pvalue > 1e-4
 
 
-def test_a_state_and_a_measurement_affect_each_other_as_documented():
+def test_discrete_and_continuous_variables_affect_each_other_as_documented():
     kinds = set()
     for seed in range(8):
         data, truth = sem(20_000, 2, seed, discrete=0.5, scale="none")
@@ -138,18 +138,18 @@ def test_a_state_and_a_measurement_affect_each_other_as_documented():
 @pytest.mark.parametrize("kind", ["sem", "random"])
 @pytest.mark.parametrize("shape", ["erdos_renyi", "scale_free"])
 @pytest.mark.parametrize("degree", [0, 1.5, 4, 7])
-def test_degree_is_the_expected_number_of_neighbours(kind, shape, degree):
+def test_degree_is_the_expected_average_degree(kind, shape, degree):
     options = {"n_variables": 8, "shape": shape, "degree": degree}
     arcs = [len(bnlab.simulate(kind, 1, seed=seed, **options)[1].arcs) for seed in range(40)]
     assert abs(np.mean(arcs) - 4 * degree) <= 3 * stats.sem(arcs)
 
 
 def test_scale_free_graphs_have_hubs():
-    def most_neighbours(shape):
+    def highest_degree(shape):
         arcs = to_matrix(sem(1, 300, degree=4, shape=shape)[1])
         return (arcs | arcs.T).sum(axis=0).max()
 
-    assert most_neighbours("scale_free") > 2 * most_neighbours("erdos_renyi")
+    assert highest_degree("scale_free") > 2 * highest_degree("erdos_renyi")
 
 
 def test_the_default_degree_joins_all_there_is_of_one_or_two_variables():

@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.generation.simulators import genes, traffic
+from bnlab.generation.simulators import mechanisms
 
 SYSTEMS = {
-    "genes": lambda rng: genes.regulatory_network(25, rng),
-    "traffic": lambda rng: traffic.computer_network(traffic.draw_routes(7, 8, rng), rng),
+    "genes": lambda rng: mechanisms.regulatory_network(25, rng),
+    "traffic": lambda rng: mechanisms.computer_network(mechanisms.draw_routes(7, 8, rng), rng),
 }
 OPTIONS = {"genes": {"n_variables": 12}, "traffic": {}}
 
@@ -48,12 +48,14 @@ def test_cut_points_are_thirds_that_ignore_the_sample(kind):
 def test_hill_kinetics_give_half_activity_at_the_threshold():
     levels = {"u": np.array([0, 2, 6, 1e9])}
     for activates, expected in ((True, [0, 0.5, 0.9, 1]), (False, [1, 0.5, 0.1, 0])):
-        level = genes.steady_level([genes.Site("u", activates, 2, 2)], levels, np.zeros(4))
+        level = mechanisms.steady_level(
+            [mechanisms.Site("u", activates, 2, 2)], levels, np.zeros(4)
+        )
         np.testing.assert_allclose(level, 0.05 + 0.95 * np.array(expected))
 
 
 def test_a_link_obeys_the_textbook_queue_and_littles_law():
-    system = traffic.computer_network({"F": ["L"]}, np.random.default_rng(0))
+    system = mechanisms.computer_network({"F": ["L"]}, np.random.default_rng(0))
     zero, rho = np.zeros(2), np.array([0.5, 1.5])
     capacity = 1 / (system.equations["utilisation_L"]({"load_F": np.ones(2)}, zero) - 0.2)
     loss = (1 - rho) * rho**10 / (1 - rho**11)

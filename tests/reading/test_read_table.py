@@ -91,7 +91,7 @@ def test_spellings_are_merged_and_reported_unless_case_is_kept(read):
     assert read(text, keep_case=True)["a"].nunique() == 2
 
 
-def test_na_is_a_gap_unless_it_is_quoted_or_its_column_is_text(read):
+def test_na_is_missing_unless_it_is_quoted_or_its_column_is_text(read):
     content = 'sex,region,n,code\nf,"NA",1,007\nNA,"EU",NA,7\n'
     with pytest.warns(UserWarning, match="'NA' were read as missing in 'sex', 'n'"):
         table = read(content)
@@ -101,7 +101,7 @@ def test_na_is_a_gap_unless_it_is_quoted_or_its_column_is_text(read):
     assert read(content, missing="NA").isna().sum().tolist() == [1, 1, 1, 0]
 
 
-def test_marks_of_a_gap_can_go_by_column(read):
+def test_marks_of_a_missing_value_can_go_by_column(read):
     content = "Insulin,Births,age\n0,0,-99\n94,2,30\n"
     assert read(content, missing={"Insulin": ["0"]}).isna().sum().tolist() == [1, 0, 0]
     assert read(content, missing=[-99, {"Insulin": 0}]).isna().sum().tolist() == [1, 0, 1]
@@ -130,7 +130,7 @@ def test_a_cell_merged_down_a_column_counts_in_each_row(tmp_path):
     assert bnlab.read_table(tmp_path / "t.xlsx")["site"].tolist() == ["a", "a", "b"]
 
 
-def test_a_star_among_numbers_is_a_gap_and_any_other_word_is_reported(read):
+def test_a_star_among_numbers_is_missing_and_any_other_word_is_reported(read):
     content = "a,b\n" + "".join(f"{i}.5,{i}.5\n" for i in range(8)) + "*,<LOD\n"
     with pytest.warns(UserWarning, match="'b' is text, since '<LOD' is no number"):
         table = read(content)

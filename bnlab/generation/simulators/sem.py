@@ -1,6 +1,7 @@
 """The `sem` source: a random structural equation model. docs/sources.md has the equations."""
 
 import functools
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,9 +13,8 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats
 from bnlab.core.options import Count, Share
 from bnlab.core.progress import tracked
-from bnlab.generation.experiments import Design
-from bnlab.generation.random_graphs import Degree, check_degree, dag_of_degree
-from bnlab.generation.simulators import effects
+from bnlab.generation.random_networks import Degree, check_degree, dag_of_degree
+from bnlab.generation.sampling import SamplingDesign, source_stream
 from bnlab.generation.simulators.mechanisms import (
     PILOT_CASES,
     Cuts,
@@ -23,10 +23,93 @@ from bnlab.generation.simulators.mechanisms import (
     Values,
     tabulate,
 )
-from bnlab.generation.streams import source_stream
 from bnlab.graph import Graph, from_matrix
 
+Transform = Callable[[Floats], Floats]
+Signal = Callable[[list[Floats]], Floats]  # from [parent][case] to [output, case]
+
+_WAVES = 3  # in a nonlinear function
+_MOST_LINEAR = 0.7  # the share of that function's variance that may be linear
+_UNITS = 10  # in a net's hidden layer
+
 Form = Literal["linear", "additive", "neural"]
+
+
+def _weights(rng: np.random.Generator, *shape: int) -> Floats:
+    """Uniform on ±[0.5, 2], as in most benchmarks, so that no arc is too weak to matter."""
+    return rng.choice([-1.0, 1.0], shape) * rng.uniform(0.5, 2, shape)
+
+
+def _levels(rng: np.random.Generator, n_states: int) -> Floats:
+    """A number for each state: evenly spaced, in random order, with mean 0 and variance 1."""
+    steps = rng.permutation(n_states).astype(float)
+    return (steps - steps.mean()) / steps.std()
+
+
+def standardiser(pilot: Floats) -> Transform:
+    """The linear function that gives the pilot's values mean 0 and variance 1."""
+    centre, spread = pilot.mean(), pilot.std()
+    return lambda values: (values - centre) / spread
+
+
+def random_nonlinear(rng: np.random.Generator, pilot: Floats) -> Transform:
+    """A smooth function of variance 1: a linear term, plus waves that are uncorrelated with it.
+
+    Like each random function here, it is drawn beside a pilot run of the parents, which fixes its
+    centre and spread once and for all.
+    """
+    standard = standardiser(pilot)
+    heights, phases = rng.standard_normal((_WAVES, 1)), rng.uniform(0, 2 * np.pi, (_WAVES, 1))
+    rates = rng.uniform(0.5, 2, (_WAVES, 1))  # in radians per standard deviation
+    linear_share = rng.uniform(0, _MOST_LINEAR)
+
+    def waves(z: Floats) -> Floats:
+        return (heights * np.cos(rates * z + phases)).sum(axis=0)
+
+    z = standard(pilot)
+    wavy = waves(z)
+    slope = (wavy * z).mean()
+    bend = standardiser(wavy - slope * z)
+
+    def nonlinear(values: Floats) -> Floats:
+        z = standard(values)
+        return linear_share**0.5 * z + (1 - linear_share) ** 0.5 * bend(waves(z) - slope * z)
+
+    return nonlinear
+
+
+def random_sum(rng: np.random.Generator, n_parents: int, n_outputs: int) -> Signal:
+    """A weighted sum. With an output for each state, each parent favours states of its own."""
+    loads = _weights(rng, n_parents, 1)
+    if n_outputs > 1:
+        loads = loads * [_levels(rng, n_outputs) for _ in range(n_parents)]
+    return lambda inputs: _combine(loads, inputs)
+
+
+def random_net(rng: np.random.Generator, pilot: list[Floats], n_outputs: int) -> Signal:
+    """One hidden layer of tanh units, as strong in all as a weighted sum of unrelated parents."""
+    strength = np.linalg.norm(_weights(rng, len(pilot)))
+    # So scaled, a unit's input spans the bend of tanh however many parents there are.
+    inner = _weights(rng, len(pilot), _UNITS) / len(pilot) ** 0.5
+    biases, outer = rng.standard_normal((_UNITS, 1)), rng.standard_normal((_UNITS, n_outputs))
+    if n_outputs > 1:  # what all states share would not change their chances
+        outer -= outer.mean(axis=1, keepdims=True)
+
+    def net(inputs: list[Floats]) -> Floats:
+        return _combine(outer, list(np.tanh(_combine(inner, inputs) + biases)))
+
+    outputs = net(pilot)
+    centre = outputs.mean(axis=1, keepdims=True)
+    gain = strength / (outputs - centre).std()
+    return lambda inputs: gain * (net(inputs) - centre)
+
+
+def _combine(loads: Floats, inputs: list[Floats]) -> Floats:
+    """`loads.T @ inputs`, but a matrix product would round differently with the number of cases."""
+    total = np.zeros((loads.shape[1], len(inputs[0])))
+    for load, values in zip(loads, inputs, strict=True):
+        total += load[:, None] * values
+    return total
 
 
 def _unchanged(values: Floats) -> Floats:
@@ -34,7 +117,7 @@ def _unchanged(values: Floats) -> Floats:
 
 
 # From a standard normal, by its quantile, to an error of mean 0 and variance 1.
-_ERRORS: dict[str, effects.Curve] = {
+_ERRORS: dict[str, Transform] = {
     "gaussian": _unchanged,
     "uniform": lambda z: 12**0.5 * (ndtr(z) - 0.5),
     "exponential": lambda z: -log_ndtr(-z) - 1,
@@ -45,7 +128,7 @@ _MOST_SPREAD = 1e12  # at which a float keeps only four digits of an error of va
 
 
 def sem_source(
-    design: Design,
+    design: SamplingDesign,
     *,
     seed: int,
     n_variables: Annotated[Count, Field(le=limits.VARIABLES)],
@@ -70,7 +153,7 @@ def sem_source(
         equation = _equation(rng, name, parents, n_states, mechanism, _ERRORS[errors])
         values = equation(pilot, rng.standard_normal(PILOT_CASES))
         if scale == "internal" and name not in n_states:
-            standard = effects.standardiser(values)
+            standard = standardiser(values)
             equation, values = _followed_by(equation, standard), standard(values)
         if values.std() > _MOST_SPREAD:
             raise ValueError(
@@ -101,18 +184,18 @@ def _equation(
     parents: Values,
     n_states: dict[str, int],
     mechanism: str,
-    error: effects.Curve,
+    error: Transform,
 ) -> Equation:
-    """A new equation, given the parents' pilot run. That of a variable with states gives codes."""
+    """A new equation, given the parents' pilot run. That of a discrete variable gives codes."""
     n_outputs = n_states.get(name, 1)
-    readers: dict[str, effects.Curve] = {}
+    readers: dict[str, Transform] = {}
     for parent, pilot in parents.items():
         if parent in n_states:
-            readers[parent] = functools.partial(np.take, effects.levels(rng, n_states[parent]))
+            readers[parent] = functools.partial(np.take, _levels(rng, n_states[parent]))
         elif mechanism == "additive":
-            readers[parent] = effects.random_curve(rng, pilot)
+            readers[parent] = random_nonlinear(rng, pilot)
         elif mechanism == "neural" or name in n_states:  # wide values would saturate these
-            readers[parent] = effects.standardiser(pilot)
+            readers[parent] = standardiser(pilot)
         else:
             readers[parent] = _unchanged
 
@@ -120,9 +203,9 @@ def _equation(
         return [read(values[parent]) for parent, read in readers.items()]
 
     if parents and mechanism == "neural":
-        signal = effects.random_net(rng, inputs(parents), n_outputs)
+        signal = random_net(rng, inputs(parents), n_outputs)
     elif parents:
-        signal = effects.random_sum(rng, len(parents), n_outputs)
+        signal = random_sum(rng, len(parents), n_outputs)
 
     def equation(values: Values, noise: Floats) -> Floats:
         outputs = signal(inputs(values)) if parents else np.zeros((n_outputs, 1))
@@ -134,5 +217,5 @@ def _equation(
     return equation
 
 
-def _followed_by(equation: Equation, curve: effects.Curve) -> Equation:
-    return lambda values, noise: curve(equation(values, noise))
+def _followed_by(equation: Equation, transform: Transform) -> Equation:
+    return lambda values, noise: transform(equation(values, noise))

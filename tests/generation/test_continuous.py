@@ -1,4 +1,4 @@
-"""Gaussian networks, uncut simulators, and the recording of measurements."""
+"""Gaussian networks, uncut simulators, and the recording of continuous variables."""
 
 import json
 import pickle
@@ -93,7 +93,7 @@ def test_uncut_values_are_the_very_ones_that_are_cut(kind, options):
         assert cut[name][values.argsort()].is_monotonic_increasing
 
 
-def test_noise_adds_a_share_of_a_measurements_spread_and_misreads_a_state():
+def test_noise_adds_a_share_of_a_continuous_spread_and_misreads_a_state():
     options = {"n_variables": 6, "discrete": 0.5, "scale": "none", "seed": 0}
     clean, noisy = (bnlab.simulate("sem", 20_000, noise=n, **options)[0] for n in (0, 0.3))
     assert noisy.dtypes.equals(clean.dtypes)
@@ -106,13 +106,13 @@ def test_noise_adds_a_share_of_a_measurements_spread_and_misreads_a_state():
             assert (noisy[name] != values).mean() == pytest.approx(0.3, abs=0.01)
 
 
-def test_hiding_leaves_the_other_measurements_as_they_were():
+def test_hiding_leaves_the_other_columns_as_they_were():
     whole, part = (bnlab.simulate("sem", 9, n_variables=8, hidden=h, seed=0)[0] for h in (0, 0.25))
     assert part.shape[1] == 6
     assert part.equals(whole[part.columns])
 
 
-def test_whole_numbers_are_measurements_only_beside_another_and_a_constant_stays_one():
+def test_whole_numbers_are_continuous_only_beside_another_and_a_constant_stays_one():
     counts = [0, 1, 5] * 10
     alone, _ = bnlab.simulate(own_source(k=counts), 30, noise=0.5, seed=0)
     assert set(alone["k"]) == {0, 1, 5}

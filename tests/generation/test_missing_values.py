@@ -1,4 +1,4 @@
-"""`missing`: which cells are left blank, and that nothing else changes."""
+"""`missing`: which values go missing, and that nothing else changes."""
 
 import numpy as np
 import pandas as pd
@@ -12,37 +12,39 @@ MIXED = {"n_variables": 8, "discrete": 0.5, "seed": 3}
 
 
 def coins(n_cases, *, seed):
-    """Independent columns, so that a gap depends on a column only if that decides it."""
+    """Independent columns, so that a missing value depends on a column only if that decides it."""
     values = np.random.default_rng(seed).integers(2, size=(n_cases, 8))
     return pd.DataFrame(values, columns=list("abcdefgh")), bnlab.Graph("abcdefgh")
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_gaps_have_their_share_nest_and_leave_the_other_cells_alone(kind):
+def test_missing_values_have_their_share_nest_and_leave_the_other_cells_alone(kind):
     options = MIXED | {"noise": 0.1, "hidden": 0.25}
     whole, truth = bnlab.simulate("sem", 4000, **options)
     before = whole.isna()
     for share in (0.05, 0.3, 0.7):
         data, same = bnlab.simulate("sem", 4000, missing=share, missing_kind=kind, **options)
-        gaps = data.isna()
+        is_missing = data.isna()
         assert same == truth
-        assert gaps.mean(axis=None) == pytest.approx(share, abs=4 * 0.5 / data.size**0.5)
-        assert (gaps >= before).all(axis=None)
-        pd.testing.assert_frame_equal(data, whole.mask(gaps))
+        assert is_missing.mean(axis=None) == pytest.approx(share, abs=4 * 0.5 / data.size**0.5)
+        assert (is_missing >= before).all(axis=None)
+        pd.testing.assert_frame_equal(data, whole.mask(is_missing))
         assert data.dtypes.equals(whole.dtypes)
-        before = gaps
+        before = is_missing
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_gap_depends_on_what_its_kind_says(kind):
+def test_a_missing_value_depends_on_what_its_kind_says(kind):
     whole, _ = bnlab.simulate(coins, 8000, seed=0)
-    gaps = bnlab.simulate(coins, 8000, seed=0, missing=0.3, missing_kind=kind)[0].isna()
-    for column in gaps.columns[gaps.any()]:
-        tables = {other: pd.crosstab(gaps[column], whole[other]).to_numpy() for other in whole}
+    is_missing = bnlab.simulate(coins, 8000, seed=0, missing=0.3, missing_kind=kind)[0].isna()
+    for column in is_missing.columns[is_missing.any()]:
+        tables = {
+            other: pd.crosstab(is_missing[column], whole[other]).to_numpy() for other in whole
+        }
         deciders = [other for other, one in tables.items() if chi2_contingency(one).pvalue < 1e-5]
         assert len(deciders) == (kind != "mcar")
         for decider in deciders:
-            assert decider == column if kind == "mnar" else not gaps[decider].any()
+            assert decider == column if kind == "mnar" else not is_missing[decider].any()
             (a, b), (c, d) = tables[decider]
             assert abs(np.log(a * d / (b * c))) == pytest.approx(3, abs=0.3)
 
@@ -67,7 +69,7 @@ def test_a_users_states_stay_states():
     assert [list(data[name].cat.categories) for name in data] == [[0, 1, 2], [False, True], ["x"]]
 
 
-def test_a_users_own_gaps_and_targets_survive_noise_and_more_gaps():
+def test_a_users_own_missing_values_and_targets_survive_noise_and_more_missing():
     index = pd.Index([None, "x"] * 20, dtype=object, name="targets")
     own = pd.DataFrame({"x": np.linspace(0, 1, 40), "s": list("abcd") * 10, "none": np.nan}, index)
     own.iloc[::5] = np.nan

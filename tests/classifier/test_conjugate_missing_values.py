@@ -7,21 +7,21 @@ from sklearn import datasets
 from sklearn.metrics import log_loss
 
 from bnlab import ConjugateClassifier
-from bnlab.classifier.gaps import expect
+from bnlab.classifier.conjugate import expect
 
 X, Y = datasets.load_iris(return_X_y=True)
 
 
-def blanked(values, share):
+def with_missing(values, share):
     return np.where(np.random.default_rng(0).random(values.shape) < share, np.nan, values)
 
 
 def conditional(row, mean, covariance):
-    """The mean and covariance of a row's gaps given the rest, by the textbook's formula."""
-    gap = np.isnan(row)
-    slope = covariance[gap][:, ~gap] @ np.linalg.inv(covariance[~gap][:, ~gap])
-    spread = covariance[gap][:, gap] - slope @ covariance[~gap][:, gap]
-    return mean[gap] + slope @ (row - mean)[~gap], spread
+    """The mean and covariance of a row's missing values given the rest, by the textbook's formula."""
+    lost = np.isnan(row)
+    slope = covariance[lost][:, ~lost] @ np.linalg.inv(covariance[~lost][:, ~lost])
+    spread = covariance[lost][:, lost] - slope @ covariance[~lost][:, lost]
+    return mean[lost] + slope @ (row - mean)[~lost], spread
 
 
 def prior_scale(model, rows, labels):
@@ -30,20 +30,20 @@ def prior_scale(model, rows, labels):
     return model.prior_strength_ * np.diag((by_class.var() * freedom).sum() / freedom.sum())
 
 
-def test_gaps_are_expected_as_the_textbook_says():
-    rows, mean, covariance = blanked(X, 0.4), X.mean(axis=0), np.cov(X.T)
-    filled, doubt = rows.copy(), np.zeros((4, 4))
-    for row in filled:
-        gap = np.isnan(row)
-        row[gap], spread = conditional(row, mean, covariance)
-        doubt[np.ix_(gap, gap)] += spread
+def test_missing_values_are_expected_as_the_textbook_says():
+    rows, mean, covariance = with_missing(X, 0.4), X.mean(axis=0), np.cov(X.T)
+    imputed, scatter = rows.copy(), np.zeros((4, 4))
+    for row in imputed:
+        lost = np.isnan(row)
+        row[lost], spread = conditional(row, mean, covariance)
+        scatter[np.ix_(lost, lost)] += spread
     found = expect(rows, mean, covariance)
-    np.testing.assert_allclose(found[0], filled)
-    np.testing.assert_allclose(found[1], doubt)
+    np.testing.assert_allclose(found[0], imputed)
+    np.testing.assert_allclose(found[1], scatter)
 
 
-def test_a_row_with_gaps_gets_the_marginal_of_students_t():
-    model, new = ConjugateClassifier().fit(X, Y), blanked(X, 0.4)
+def test_a_row_with_missing_values_gets_the_marginal_of_students_t():
+    model, new = ConjugateClassifier().fit(X, Y), with_missing(X, 0.4)
     new = new[~np.isnan(new).all(axis=1)]
     df, densities = model.prior_strength_ + 51, []
     for k in range(3):
@@ -85,19 +85,35 @@ def test_planted_parameters_are_recovered_where_the_seen_values_are_biased():
         np.testing.assert_allclose(np.cov(made[made_labels == k].T), covariance, atol=0.1)
 
 
+def impute(rows, mean, covariance, rng):
+    """Draw all missing values at once, by Matheron's rule: a free draw, moved by its regression on
+    the errors that it makes in the values that are seen."""
+    seen = ~np.isnan(rows)
+    free = rng.multivariate_normal(mean, covariance, len(rows))
+    blocks = np.where(seen[:, :, None] & seen[:, None, :], covariance, np.eye(len(mean)))
+    errors = np.where(seen, rows - free, 0)
+    return free + np.linalg.solve(blocks, errors[:, :, None])[:, :, 0] @ covariance
+
+
+def test_the_gibbs_sampler_imputes_as_the_textbook_says():
+    row, mean, covariance = X[0] * [1, np.nan, 1, np.nan], X.mean(axis=0), np.cov(X.T)
+    drawn = impute(np.tile(row, (50_000, 1)), mean, covariance, np.random.default_rng(0))
+    centre, spread = conditional(row, mean, covariance)
+    np.testing.assert_allclose(drawn[:, ::2] - row[::2], 0, atol=1e-12)
+    np.testing.assert_allclose(drawn[:, 1::2].mean(axis=0), centre, atol=0.01)
+    np.testing.assert_allclose(np.cov(drawn[:, 1::2].T), spread, atol=0.003)
+
+
 def gibbs_log_predictive(rows, prior, strength, new, rng):
-    """One class's exact predictive, by drawing its gaps and its parameters in turn."""
+    """One class's exact predictive, by drawing its missing values and its parameters in turn."""
     rows = rows[~np.isnan(rows).all(axis=1)]
-    filled, (n, d), densities = np.where(np.isnan(rows), np.nanmean(rows, 0), rows), rows.shape, []
+    imputed, (n, d), densities = np.where(np.isnan(rows), np.nanmean(rows, 0), rows), rows.shape, []
     for _ in range(2100):
-        scale, average = prior + (n - 1) * np.cov(filled.T), filled.mean(axis=0)
+        scale, average = prior + (n - 1) * np.cov(imputed.T), imputed.mean(axis=0)
         df = strength + n + 1
         densities.append(stats.multivariate_t.logpdf(new, average, scale * (n + 1) / (n * df), df))
         covariance = stats.invwishart.rvs(d + strength + n, scale, random_state=rng)
-        mean = rng.multivariate_normal(average, covariance / n)
-        for i in np.flatnonzero(np.isnan(rows).any(axis=1)):
-            drawn = rng.multivariate_normal(*conditional(rows[i], mean, covariance))
-            filled[i, np.isnan(rows[i])] = drawn
+        imputed = impute(rows, rng.multivariate_normal(average, covariance / n), covariance, rng)
     return logsumexp(densities[100:], axis=0)
 
 
@@ -105,7 +121,7 @@ def gibbs_log_predictive(rows, prior, strength, new, rng):
 @pytest.mark.parametrize("share", [0.1, 0.3, 0.5])
 def test_em_is_close_to_the_exact_posterior(share):
     """Run with -s for the figures in docs/classifier.md."""
-    rows, labels, rng = blanked(X[::2], share), Y[::2], np.random.default_rng(0)
+    rows, labels, rng = with_missing(X[::2], share), Y[::2], np.random.default_rng(0)
     model = ConjugateClassifier().fit(rows, labels)
     prior = prior_scale(model, rows, labels), model.prior_strength_
     exact = [gibbs_log_predictive(rows[labels == k], *prior, X[1::2], rng) for k in range(3)]
@@ -115,13 +131,13 @@ def test_em_is_close_to_the_exact_posterior(share):
     assert abs(found - exact).max() < 0.05
 
 
-def test_a_blank_row_gets_the_classes_shares():
-    model, blank = ConjugateClassifier().fit(X[30:], Y[30:]), np.full((1, 4), np.nan)
-    np.testing.assert_allclose(model.predict_proba(blank), [[2 / 12, 5 / 12, 5 / 12]])
-    assert model.vote_shares(blank).tolist() == [[0, 1, 0]]
+def test_an_empty_row_gets_the_classes_shares():
+    model, empty = ConjugateClassifier().fit(X[30:], Y[30:]), np.full((1, 4), np.nan)
+    np.testing.assert_allclose(model.predict_proba(empty), [[2 / 12, 5 / 12, 5 / 12]])
+    assert model.vote_shares(empty).tolist() == [[0, 1, 0]]
 
 
-def test_blank_training_rows_change_only_the_classes_shares():
+def test_empty_training_rows_change_only_the_classes_shares():
     padded = ConjugateClassifier().fit(np.r_[X, np.full((50, 4), np.nan)], np.r_[Y, [1] * 50])
     odds = ConjugateClassifier().fit(X, Y).predict_proba(X) * [1, 2, 1]
     np.testing.assert_allclose(padded.predict_proba(X), odds / odds.sum(axis=1, keepdims=True))
@@ -141,7 +157,7 @@ def test_a_feature_that_a_class_lacks_is_left_out_until_the_next_fit():
 
 
 def test_units_and_nullable_types_do_not_matter():
-    rows = blanked(X, 0.2)
+    rows = with_missing(X, 0.2)
     moved = pd.DataFrame((rows - 50) * [1e-200, 1e200, 1, 3]).astype("Float64")
     np.testing.assert_allclose(
         ConjugateClassifier().fit(moved, Y).predict_proba(moved),
@@ -154,7 +170,7 @@ def test_units_and_nullable_types_do_not_matter():
     ("rows", "labels", "message"),
     [
         (X, [None, *"ab" * 74, "a"], "leave out the 1 unlabelled"),
-        (X * np.nan, Y, "every feature is constant or blank"),
+        (X * np.nan, Y, "every feature is constant or missing"),
         (np.where(Y[:, None] == 1, np.nan, X), Y, "leaves no feature that every class has"),
         (X * [1, 1, 1, np.inf], Y, "infinity"),
     ],

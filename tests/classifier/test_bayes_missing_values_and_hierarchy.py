@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 from bnlab import BayesClassifier
-from bnlab.classifier.normals import Normals
+from bnlab.classifier.bayes import Normals
 
 CENTRE, BETWEEN, TYPICAL = np.array([500, -0.02]), np.array([60, 0.01]), np.array([30, 0.01])
 VARIATION, CORRELATION, N_CLASSES, PER_CLASS = 0.3, 0.6, 40, 6
@@ -78,7 +78,7 @@ def test_the_likelihood_is_that_of_each_rows_marginal(prior, full):
 def test_the_data_that_shape_the_samplers_steps_leave_the_prior_alone():
     import pymc as pm
 
-    from bnlab.classifier.priors import population
+    from bnlab.classifier.model import population
 
     classes = list(np.random.default_rng(0).normal(3, 0.5, size=(2, 6, 1)))
     with pm.Model(coords={"class": [0, 1], "feature": [0]}) as model:
@@ -139,7 +139,7 @@ def test_a_class_with_no_value_of_a_feature_gets_the_populations(hierarchical):
 
 
 @pytest.mark.slow
-def test_predictions_with_gaps_match_a_loop_over_draws(hierarchical, planted):
+def test_predictions_with_missing_values_match_a_loop_over_draws(hierarchical, planted):
     means, sds = draws(hierarchical, "mean"), draws(hierarchical, "sd")
     _, across, down = draws(hierarchical, "typical_cholesky").T
     r = (across / np.hypot(across, down))[:, None]
@@ -155,7 +155,7 @@ def test_predictions_with_gaps_match_a_loop_over_draws(hierarchical, planted):
 
 
 @pytest.mark.slow
-def test_a_second_fit_forgets_the_first_and_undoes_the_bias_of_gaps(hierarchical):
+def test_a_second_fit_forgets_the_first_and_undoes_the_bias_of_missing_values(hierarchical):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], 200)
     X = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], len(y)) + y[:, None]
     X[X[:, 0] > 1, 1] = np.nan
