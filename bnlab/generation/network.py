@@ -149,9 +149,9 @@ class GaussianNetwork(AnyNetwork):
         n_cases, names = design.n_cases, self._graph.nodes
         limits.require_table_size(n_cases, len(names))
         # An intervention gives a variable the value that it has in an unrelated case.
-        others = (
-            self._sample(SamplingDesign(n_cases), design.stream()) if design.candidates else None
-        )
+        others = None
+        if design.candidates:
+            others = self._sample(SamplingDesign(n_cases), design.stream())
         parents = {name: one.slopes for name, one in self._regressions.items()}
         order = graphlib.TopologicalSorter(parents).static_order()
         values: dict[Hashable, Any] = {}

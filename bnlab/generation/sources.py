@@ -169,16 +169,15 @@ def check_cases(source: Plugin, n_cases: Any) -> int:
 def draw(
     source: Plugin, n_cases: int, seed: Seed, recording: Recording, n_test: int = 0
 ) -> Simulated:
-    """Run a source, and record its data. `n_test` more cases are drawn for `Simulated.plain` alone."""
+    """Run a source, and record its data. `n_test` more cases are drawn for `plain` alone."""
     seed, design = whole_seed(seed), SamplingDesign(n_cases + n_test)
     observed, truth = source(design, seed) if source.builtin else _run(source, design.n_cases, seed)
     data = plain = record(observed, observed, recording, seed)
     if recording.intervened:
         design = design.with_targets(plain.columns.tolist(), recording.intervened, n_cases, seed)
         data = record(source(design, seed)[0], observed, recording, seed).set_axis(design.labels())
-    return Simulated(
-        remove_values(data.iloc[:n_cases] if n_test else data, recording, seed), truth, plain
-    )
+    data = remove_values(data.iloc[:n_cases] if n_test else data, recording, seed)
+    return Simulated(data, truth, plain)
 
 
 def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
@@ -192,7 +191,5 @@ def _run(source: Plugin, n_cases: int, seed: int) -> tuple[pd.DataFrame, Graph]:
     visible = [node for node in truth.nodes if node in data.columns]
     require_same_names(data.columns.tolist(), visible, ("the data", "the truth"))
     dag_matrix(truth, "the truth")
-    continuous_columns(
-        data
-    )  # refuses a column that cannot be read, before noise can hide the fault
+    continuous_columns(data)  # refuses an unreadable column, before noise can hide the fault
     return data, truth

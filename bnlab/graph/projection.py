@@ -75,7 +75,7 @@ def pag(ends: Ends) -> Ends:
 def pag_of(ends: Ends) -> Ends:
     """The PAG of the graphs that an estimate stands for. An undirected edge counts as `o-o`.
 
-    A DAG, a CPDAG and a MAG have one. So has a PAG, even with edge marks added from prior knowledge,
+    A DAG, a CPDAG and a MAG have one. So has a PAG, even with edge marks from prior knowledge,
     which are then rubbed out. Any other keeps its edges, and what its colliders imply.
     """
     stated = np.where((ends == TAIL) & (ends.T == TAIL), np.int8(CIRCLE), ends)

@@ -176,10 +176,8 @@ def find_table(
     body = body.set_axis(names, axis=1)
     is_missing = bare.isin(NA_MARKS).loc[body.index, places].set_axis(names, axis=1)
     if incomplete := [name for name in names if name not in text and is_missing[name].any()]:
-        mark, where = (
-            body[incomplete[0]][is_missing[incomplete[0]]].iloc[0],
-            ", ".join(map(repr, incomplete)),
-        )
+        first, where = incomplete[0], ", ".join(map(repr, incomplete))
+        mark = body[first][is_missing[first]].iloc[0]
         notes.append(f"Marks such as {mark!r} were read as missing in {where}.")
         body[incomplete] = body[incomplete].mask(is_missing[incomplete])
     if is_guessed and _starts_with_counts(body):

@@ -161,9 +161,8 @@ def _numbers(
             remedy = "give the decimal mark, '.' or ',', with the option decimal"
             raise ValueError(f"in {name!r}, {text} could be a fraction or thousands: {remedy}")
     if (is_missing := texts.str.lower().isin(_SIGNS | _WORDS)).any():
-        notes.append(
-            f"Among the numbers of {name!r}, {texts[is_missing][0]!r} was read as missing."
-        )
+        sign = texts[is_missing][0]
+        notes.append(f"Among the numbers of {name!r}, {sign!r} was read as missing.")
     plain = pd.Series(texts).str.replace(f"[{_OTHER[mark or '.']}{_SPACERS}]", "", regex=True)
     plain = plain.mask(is_missing).str.replace(",", ".").str.replace("−", "-")
     values = plain.astype("float64[pyarrow]").astype(float)

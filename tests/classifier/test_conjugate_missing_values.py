@@ -17,7 +17,7 @@ def with_missing(values, share):
 
 
 def conditional(row, mean, covariance):
-    """The mean and covariance of a row's missing values given the rest, by the textbook's formula."""
+    """The mean and covariance of a row's missing values given the rest, as in the textbook."""
     lost = np.isnan(row)
     slope = covariance[lost][:, ~lost] @ np.linalg.inv(covariance[~lost][:, ~lost])
     spread = covariance[lost][:, lost] - slope @ covariance[~lost][:, lost]

@@ -39,7 +39,7 @@ def colliders(matrix):
 
 
 def signature(dag, family):
-    """Equivalent DAGs share their colliders and skeleton, and the skeleton under each intervention."""
+    """Equivalent DAGs share their colliders and skeleton, and that under each intervention."""
     cut = [dag & ~np.isin(range(len(dag)), targets) for targets in [[], *family]]
     return colliders(dag), *((one | one.T).tobytes() for one in cut)
 
