@@ -86,35 +86,48 @@ def test_planted_parameters_are_recovered_where_the_seen_values_are_biased():
 
 
 def impute(rows, mean, covariance, rng):
-    """Draw all missing values at once, by Matheron's rule: a free draw, moved by its regression on
-    the errors that it makes in the values that are seen."""
-    seen = ~np.isnan(rows)
-    free = rng.multivariate_normal(mean, covariance, len(rows))
-    blocks = np.where(seen[:, :, None] & seen[:, None, :], covariance, np.eye(len(mean)))
+    """Draw `[chain, row, feature]` given the values that are seen, by Matheron's rule.
+
+    That moves a free draw by its regression on the errors that it makes in those values.
+    """
+    seen, noise = ~np.isnan(rows), rng.standard_normal((len(mean), *rows.shape))
+    free = mean[:, None] + noise @ np.linalg.cholesky(covariance).mT
+    both_seen = seen[:, :, None] & seen[:, None, :]
+    blocks = np.where(both_seen, covariance[:, None], np.eye(rows.shape[1]))
     errors = np.where(seen, rows - free, 0)
-    return free + np.linalg.solve(blocks, errors[:, :, None])[:, :, 0] @ covariance
+    return free + np.linalg.solve(blocks, errors[..., None])[..., 0] @ covariance
 
 
 def test_the_gibbs_sampler_imputes_as_the_textbook_says():
     row, mean, covariance = X[0] * [1, np.nan, 1, np.nan], X.mean(axis=0), np.cov(X.T)
-    drawn = impute(np.tile(row, (50_000, 1)), mean, covariance, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    (drawn,) = impute(np.tile(row, (50_000, 1)), mean[None], covariance[None], rng)
     centre, spread = conditional(row, mean, covariance)
     np.testing.assert_allclose(drawn[:, ::2] - row[::2], 0, atol=1e-12)
     np.testing.assert_allclose(drawn[:, 1::2].mean(axis=0), centre, atol=0.01)
     np.testing.assert_allclose(np.cov(drawn[:, 1::2].T), spread, atol=0.003)
 
 
-def gibbs_log_predictive(rows, prior, strength, new, rng):
+def gibbs_log_predictive(rows, prior, strength, new, rng, n_chains=40):
     """One class's exact predictive, by drawing its missing values and its parameters in turn."""
     rows = rows[~np.isnan(rows).all(axis=1)]
-    imputed, (n, d), densities = np.where(np.isnan(rows), np.nanmean(rows, 0), rows), rows.shape, []
-    for _ in range(2100):
-        scale, average = prior + (n - 1) * np.cov(imputed.T), imputed.mean(axis=0)
-        df = strength + n + 1
-        densities.append(stats.multivariate_t.logpdf(new, average, scale * (n + 1) / (n * df), df))
-        covariance = stats.invwishart.rvs(d + strength + n, scale, random_state=rng)
-        imputed = impute(rows, rng.multivariate_normal(average, covariance / n), covariance, rng)
-    return logsumexp(densities[100:], axis=0)
+    (n, d), df, densities = rows.shape, strength + len(rows) + 1, []
+    imputed = np.tile(np.where(np.isnan(rows), np.nanmean(rows, 0), rows), (n_chains, 1, 1))
+    # Each chain's own scale matrix is applied to these, through its Cholesky factor.
+    student = stats.multivariate_t(shape=np.eye(d), df=df)
+    wishart = stats.invwishart(d + strength + n, np.eye(d))
+    for step in range(300):
+        average = imputed.mean(axis=1)
+        offsets = imputed - average[:, None]
+        root = np.linalg.cholesky(prior + offsets.mT @ offsets)
+        if step >= 100:
+            spread = root * np.sqrt((n + 1) / (n * df))
+            standard = (new - average[:, None]) @ np.linalg.inv(spread).mT
+            densities.extend(student.logpdf(standard) - np.linalg.slogdet(spread)[1][:, None])
+        covariance = root @ wishart.rvs(n_chains, random_state=rng) @ root.mT
+        error = np.linalg.cholesky(covariance / n) @ rng.standard_normal((n_chains, d, 1))
+        imputed = impute(rows, average + error[:, :, 0], covariance, rng)
+    return logsumexp(densities, axis=0)
 
 
 @pytest.mark.slow
