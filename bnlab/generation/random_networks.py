@@ -1,7 +1,7 @@
 """Random DAGs, random networks on them, and the `random` source that samples one."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,14 @@ from pydantic import BeforeValidator, Field
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, Seed, _not_a_flag, check_options
 from bnlab.generation.network import Network
 from bnlab.generation.sampling import SamplingDesign, source_stream
 from bnlab.graph import Graph, from_matrix
 
 Degree = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+Shape = Literal["uniform", "erdos_renyi", "scale_free"]
 
-_SHAPES = ("uniform", "erdos_renyi", "scale_free")
 _MARGIN = 20  # the limit on probabilities, over the most that a network may expect to have
 _USUAL_CAP = 3  # on parents, where no degree is given
 
@@ -74,15 +73,6 @@ def _wire(rng: np.random.Generator, order: Ints, n_parents: Ints, shape: str) ->
         else:
             matrix[rng.permutation(order[:place])[: n_parents[place]], child] = True
     return matrix
-
-
-def _check_shape(shape: Any) -> str:
-    if shape not in _SHAPES:
-        raise unknown("shape", shape, _SHAPES)
-    return shape
-
-
-Shape = Annotated[str, BeforeValidator(_check_shape)]
 
 
 def random_network(
