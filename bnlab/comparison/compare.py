@@ -1,4 +1,4 @@
-"""`compare`: one estimate against its truth, aligned by name."""
+"""`compare`: one estimate against its truth, aligned by name, and how the result is shown."""
 
 import math
 import warnings
@@ -19,9 +19,11 @@ from bnlab.core.frames import DataWarning
 from bnlab.core.marks import Ends
 from bnlab.core.names import require_same_names
 from bnlab.core.targets import group_targets, read_targets
-from bnlab.graph import Graph, from_matrix, hide
+from bnlab.graph import Graph, from_matrix, hide, to_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.graph.edge_scores import read_square
+
+_SHOWN_COUNTS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "shd"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,23 +62,22 @@ class Comparison:
     confounded_share: float
     near_miss_share: float
     compelled_direction_ratio: float
-    # A comparison that release 1 pickled lacks these.
-    class_shd: float = math.nan
-    adjacency_tp: float = math.nan
-    adjacency_fp: float = math.nan
-    adjacency_fn: float = math.nan
-    adjacency_precision: float = math.nan
-    adjacency_sensitivity: float = math.nan
-    adjacency_f1: float = math.nan
-    arrowhead_tp: float = math.nan
-    arrowhead_fp: float = math.nan
-    arrowhead_fn: float = math.nan
-    arrowhead_precision: float = math.nan
-    arrowhead_sensitivity: float = math.nan
-    arrowhead_f1: float = math.nan
-    parent_aid: float = math.nan
-    ancestor_aid: float = math.nan
-    auroc: float = math.nan
+    class_shd: int
+    adjacency_tp: int
+    adjacency_fp: int
+    adjacency_fn: int
+    adjacency_precision: float
+    adjacency_sensitivity: float
+    adjacency_f1: float
+    arrowhead_tp: int
+    arrowhead_fp: int
+    arrowhead_fn: int
+    arrowhead_precision: float
+    arrowhead_sensitivity: float
+    arrowhead_f1: float
+    parent_aid: float
+    ancestor_aid: float
+    auroc: float = math.nan  # the three areas need `scores`
     auprc: float = math.nan
     chance_auprc: float = math.nan
     graphs: InitVar[tuple[Graph, Graph]]
@@ -86,9 +87,7 @@ class Comparison:
         vars(self).update(_graphs=graphs, _pags=pags)
 
     def _repr_html_(self) -> str:
-        from bnlab.comparison.display import comparison_html
-
-        return comparison_html(vars(self), *graphs_of(self), pags_of(self))
+        return _html(self)
 
 
 def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
@@ -97,8 +96,8 @@ def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
 
 
 def pags_of(comparison: Comparison) -> tuple[Ends, Ends] | None:
-    """The classes of the truth and of the estimate, if the latter has marks."""
-    return vars(comparison).get("_pags")
+    """The PAGs of the truth and of the estimate, if the latter has marked edges."""
+    return vars(comparison)["_pags"]
 
 
 def compare(
@@ -117,12 +116,12 @@ def compare(
         Or anything that `as_graph` takes. The estimate may have undirected edges, marked edges
         and cycles.
     hidden : list of nodes
-        The truth's nodes that the learner did not see. The truth then has A -> B wherever a
+        The truth's hidden (latent) nodes. The truth then has A -> B wherever a
         directed path runs through hidden nodes only.
     targets : list, optional
-        The experiments in the data, as for `learn`: each entry is None, the variable that was set,
-        or a list of them. Usually it is `data.index`. CPDAGs then give way to interventional
-        classes, which direct more edges. PAGs stay as they are, with a warning.
+        The interventions in the data, as for `learn`: each entry is None, the variable intervened
+        on, or a list of them. Usually it is `data.index`. CPDAGs then give way to interventional
+        equivalence classes, which direct more edges. PAGs stay as they are, with a warning.
     scores : DataFrame or square array, optional
         Higher where an arc from row to column is likelier. A frame is labelled with the nodes, and
         an array is in their order. A pair has the higher of its two scores, and NaN comes last.
@@ -132,12 +131,13 @@ def compare(
     Comparison
         Its counts of pairs are `tp`, `flip`, `unoriented`, `fp`, `fn` and `tn`. Among its metrics
         are `undirected_precision`, `undirected_sensitivity` (recall), `undirected_f1`,
-        `direction_ratio`, `shd`, `cpdag_shd`, `sid`, `chance_precision` and `p_value`. The class
-        metrics ask only for what data could decide: `class_shd`, the precision, sensitivity and F1
-        of `adjacency_` and `arrowhead_`, `parent_aid` and `ancestor_aid`. They compare PAGs where
-        nodes are hidden or the estimate has marks, and else CPDAGs. With `scores` there are
-        `auroc`, `auprc` (average precision) and `chance_auprc`, over unordered pairs. A metric of
-        0/0 is NaN.
+        `direction_ratio`, `shd` (the structural Hamming distance), `cpdag_shd`, `sid`,
+        `chance_precision` and `p_value`. The metrics of equivalence classes ask only for what data
+        could decide: `class_shd`, the precision, sensitivity and F1 of `adjacency_` and
+        `arrowhead_`, `parent_aid` and `ancestor_aid`. They compare PAGs where nodes are hidden or
+        the estimate has a PAG's edge marks, and else CPDAGs. With `scores` there are `auroc`,
+        `auprc` (average precision) and `chance_auprc`, over unordered pairs. A metric of 0/0 is
+        NaN.
 
     Examples
     --------
@@ -196,3 +196,68 @@ def _aligned(scores: Any, visible: Sequence[Hashable], estimate: Graph) -> Float
             "labels: give pandas.DataFrame(scores, index=names, columns=names)"
         )
     return read_square(scores, visible, "the scores")
+
+
+def _html(comparison: Comparison) -> str:
+    """Both graphs on one layout, any class metrics, the counts, and the metrics beside chance."""
+    from bnlab.drawing.display import comparison_image, framed
+    from bnlab.drawing.html_tables import paragraph, to_html
+    from bnlab.drawing.words import title
+
+    def table(columns: dict[str, Any], caption: str) -> str:
+        return to_html(pd.DataFrame(columns), list(columns), caption)
+
+    found, (truth, estimate) = vars(comparison), graphs_of(comparison)
+    matrices = to_matrix(truth), to_matrix(estimate, truth.nodes)
+    parts = [comparison_image(truth.nodes, *matrices, pags_of(comparison))]
+    caption = "Pairs of variables."
+    if estimate.undirected or estimate.marked:
+        parts.append(table(*_class_table(found)))
+        caption = "Pairs of variables, against the true DAG."
+    # Unlike a table, these run on to a second line in a narrow window.
+    counts = "".join(f"<span><b>{title(name)}</b>{found[name]:,}</span>" for name in _SHOWN_COUNTS)
+    parts += [
+        f'<figure><figcaption>{caption}</figcaption><div class="counts">{counts}</div></figure>',
+        table(*_chance_table(found)),
+    ]
+    if not math.isnan(comparison.auroc):
+        parts.append(table(*_area_table(found)))
+    if comparison.cyclic:
+        parts.append(paragraph("The estimate has a cycle."))
+    return framed("".join(parts))
+
+
+def _class_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    table: dict[str, list[Any]] = {"": ["Edges", "Arrowheads"]}
+    for heading in ("Precision", "Sensitivity", "F1"):
+        table[heading] = [found[f"{part}_{heading.lower()}"] for part in ("adjacency", "arrowhead")]
+    n = found["class_shd"]
+    return table, (
+        "Against the true equivalence class, which is all that data could decide, "
+        f"{n:,} {'pair is' if n == 1 else 'pairs are'} wrong."
+    )
+
+
+def _chance_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    has_arcs = found["tp"] + found["flip"] > 0
+    table = {
+        "": ["This estimate", "As many random edges"],
+        "undirected_precision": [found["undirected_precision"], found["chance_precision"]],
+        "undirected_sensitivity": [found["undirected_sensitivity"], found["chance_sensitivity"]],
+        "direction_ratio": [found["direction_ratio"], 0.5 if has_arcs else math.nan],
+    }
+    verdict = "better" if found["p_value"] < 0.05 else "not clearly better"
+    return table, (
+        "Precision is the share of learned edges that are true, and sensitivity (recall) the share "
+        f"of true edges that are learned. The estimate is {verdict} than a random graph of the "
+        f"same size (p = {found['p_value']:.2g})."
+    )
+
+
+def _area_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    table = {
+        "": ["These scores", "The same, shuffled"],
+        "auroc": [found["auroc"], 0.5],
+        "auprc": [found["auprc"], found["chance_auprc"]],
+    }
+    return table, "How well the scores put the pairs that have a true edge above the others."

@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bnlab.core.arrays import Matrix
-from bnlab.core.marks import CIRCLE as CIRCLE
-from bnlab.core.marks import HEAD as HEAD
-from bnlab.core.marks import NONE as NONE
-from bnlab.core.marks import TAIL as TAIL
-from bnlab.core.marks import Ends, ends_of, has_marks, matrix_of
+from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends, ends_of, has_marks, matrix_of
 from bnlab.core.names import name_list, require_names, require_unique
 from bnlab.core.plugins import plain
 from bnlab.graph import equivalence, projection
@@ -57,7 +53,7 @@ class Graph:
     __slots__ = ("_ends", "_matrix", "_nodes", "_notes")
     _nodes: tuple[Hashable, ...]
     _matrix: Matrix
-    _ends: Ends | None  # only where there are marks
+    _ends: Ends | None  # only where there are marked edges
     _notes: tuple[str, ...]  # only where there are any
 
     def __init__(
@@ -74,8 +70,8 @@ class Graph:
         require_unique(self._nodes, "node")
         directed, loose = mark_pairs(self._nodes, arcs), mark_pairs(self._nodes, undirected)
         loose |= loose.T
-        for i, j in np.argwhere(directed & ~directed.T & loose):
-            a, b = self._nodes[i], self._nodes[j]
+        if both := self._pairs(directed & ~directed.T & loose):
+            a, b = both[0]
             raise ValueError(f"{a!r} and {b!r} are joined by both an arc and an undirected edge")
         self._hold(_add_marks(self._nodes, ends_of(directed | loose), marked))
 
@@ -193,7 +189,7 @@ def from_matrix(nodes: Sequence[Hashable], matrix: Matrix) -> Graph:
 
 
 def from_ends(nodes: Sequence[Hashable], ends: Ends) -> Graph:
-    """Wrap a trusted `ends[a, b]`, the mark at b, in which no circle is opposite a tail."""
+    """Wrap a trusted `ends[a, b]`, the edge mark at b, in which no circle is opposite a tail."""
     graph = Graph.__new__(Graph)
     graph._nodes = tuple(nodes)
     graph._hold(np.array(ends, dtype=np.int8, order="C"))
@@ -216,7 +212,7 @@ def to_matrix(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Matrix:
 
 
 def to_ends(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends:
-    """`ends[a, b]`, the mark at b, in the order of `nodes`. It is not to be changed."""
+    """`ends[a, b]`, the edge mark at b, in the order of `nodes`. It is not to be changed."""
     return _in_order(graph, ends_of(graph._matrix) if graph._ends is None else graph._ends, nodes)
 
 
@@ -261,7 +257,8 @@ def dag_matrix(graph: Graph, what: str, nodes: Sequence[Hashable] | None = None)
 
 
 def _refuse_marks(graph: Graph, rule: str) -> None:
-    for a, mark, b in graph.marked:
+    if graph.marked:
+        a, mark, b = graph.marked[0]
         raise ValueError(f"{rule}, but has the marked edge {a!r} {mark} {b!r}")
 
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from bnlab.core.arrays import Matrix
 from bnlab.graph.directing import direct
-from bnlab.graph.node_sets import as_bits, members
+from bnlab.graph.node_sets import any_apart, as_bits
 from bnlab.graph.orders import add_arcs
 
 
 def cpdag(matrix: Matrix) -> Matrix | None:
-    """The class of the DAGs that extend a graph, or None if no DAG does (Chickering, 1995)."""
+    """The CPDAG of the DAGs that extend a graph, or None if no DAG does (Chickering, 1995)."""
     order = causal_order(matrix)
     if order is None:
         return None
@@ -27,7 +27,7 @@ def cpdag(matrix: Matrix) -> Matrix | None:
 
 
 def interventional_class(matrix: Matrix, apart: Matrix) -> Matrix | None:
-    """As `cpdag`, where experiments also direct any edge between variables that they tell `apart`.
+    """As `cpdag`, where interventions also direct any edge whose ends they tell `apart`.
 
     For a DAG this is the interventional essential graph (Hauser and Buehlmann, 2012). Of a graph
     with undirected edges, only the directions that all its extensions share are read.
@@ -82,9 +82,7 @@ def causal_order(matrix: Matrix) -> list[int] | None:
                 changed ^= bit
                 around = near[node] & left
                 # It can be last if it has no child, and each loose neighbour joins the others.
-                if not children[node] & left and all(
-                    (around & ~near[other]) == (1 << other) for other in members(loose[node] & left)
-                ):
+                if not children[node] & left and not any_apart(loose[node] & left, around, near):
                     last_first.append(node)
                     left, changed = left ^ bit, changed | around
                     continue
