@@ -62,17 +62,18 @@ def advise(
     context : list of columns
         Such as a batch or a site. They may affect any variable, and are taken out.
     targets : list or column, optional
-        What an experiment set in each row, as for `learn`; or the column that says so.
+        The target of any intervention in each row, as for `learn`; or the column that says so.
     categorical, continuous, drop : list of columns
-        Those to use as states, to use as measurements, and to set aside, whatever they look like.
+        Those to use as states, to use as continuous, and to set aside, whatever they look like.
     bins : int or mapping, optional
-        Cut every measurement into so many bins, by quantile. A mapping gives some columns their
-        own cut points or number, and the rest get 3. By default nothing is binned.
+        Cut every continuous variable into so many bins, by quantile. A mapping gives some columns
+        their own cut points or number, and the rest get 3. By default nothing is binned.
     incomplete : "drop", "impute" or "state", optional
-        By default, rows with gaps are dropped if they are a tenth or fewer, and else imputed.
+        By default, rows with missing values are dropped if they are a tenth or fewer, and else
+        imputed.
     score : "additive", "bayes", "bdeu" or "k2", optional
-        By default `additive` with measurements or context. Otherwise `bayes`, or `bdeu` where that
-        would find edges in noise. The last three bin any measurements.
+        By default `additive` with continuous variables or context. Otherwise `bayes`, or `bdeu`
+        where that would find edges in noise. The last three bin any continuous variables.
     max_parents : int, optional
         The most direct causes that any variable may have. By default 3, or more if they are needed.
     workers : int, optional
@@ -151,7 +152,7 @@ def advise(
 
 
 def _columns(data: pd.DataFrame, prepared: Prepared, states: pd.DataFrame) -> pd.DataFrame:
-    """A measurement's states are its bins in `Advice.data` and in the network's file."""
+    """A continuous variable's states are its bins in `Advice.data` and in the network's file."""
     return pd.DataFrame(
         {
             "column": list(prepared.uses),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.advice.preparing.asking import Asked
-from bnlab.advice.preparing.uses import ASKED, CONTEXT, TARGETS, is_measured_context
+from bnlab.advice.preparing.uses import ASKED, CONTEXT, TARGETS, is_continuous_context
 
 _BATCH = re.compile(
     r"(?:^|[^a-z])(?:batch|site|plate|run|lab|cent(?:er|re)|cohort|cluster|experiment|condition"
@@ -29,7 +29,7 @@ def batch_notes(data: pd.DataFrame, asked: Asked, edges: pd.DataFrame) -> Iterat
         for name, use in prepared.uses.items()
         if use not in (ASKED, CONTEXT, TARGETS)
         and name not in {*placed, asked.outcome}
-        and not is_measured_context(data[name])
+        and not is_continuous_context(data[name])
     }
     if found := [f"{name} ({reason})" for name, reason in reasons.items() if reason]:
         yield (

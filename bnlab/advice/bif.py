@@ -45,7 +45,7 @@ def to_bif(data: pd.DataFrame, dag: Matrix, chances: Floats, score: str) -> tupl
             f"network.bif lacks {lost} of the edges, which would make its tables too large."
         )
     if respelt:
-        more = " and more" * (len(respelt) > 8)
+        more = " and more" if len(respelt) > 8 else ""
         notes.append(
             f"network.bif cannot hold every character, so it has {'; '.join(respelt[:8])}{more}."
         )

@@ -10,7 +10,7 @@ from scipy.stats import binom, chi2
 from bnlab.advice.edges import FIRM, direction_shares
 from bnlab.advice.sizes.regression import Ridge, regressors
 from bnlab.advice.sizes.strengths import normal_scores
-from bnlab.advice.weighing import Posteriors, Question, Weighed
+from bnlab.advice.weighing import Estimated, Posteriors, Question
 from bnlab.core.arrays import Matrix
 from bnlab.graph.projection import ancestry
 from bnlab.learning.independence.seam import (
@@ -27,12 +27,14 @@ from bnlab.learning.scores.encoded import reads_moments
 LEVEL = 0.01  # for all the independences of one graph together
 _PLAIN = 0.05  # the level of a test on one pair alone
 _GRAPHS = 10  # of those drawn; one that fits is enough
-_NEARLY_ALL = 0.8  # a share of gaps in some rows
-_JOINTLY = 0.1  # the share of a measurement's error that products of its parents may explain
+_NEARLY_ALL = 0.8  # a share of missing values in some rows
+_INTERACTION = (
+    0.1  # the share of a continuous variable's error that products of its parents may explain
+)
 _BY_CHANCE = 1e-4  # the p-value that either needs
 
 
-def broken_independence(q: Question, found: Weighed) -> str | None:
+def broken_independence(q: Question, found: Estimated) -> str | None:
     """The worst failure of the drawn graph that fits best, if that has one.
 
     A graph says that a variable, given its parents, is independent of all that it does not act on.
@@ -49,8 +51,8 @@ def broken_independence(q: Question, found: Weighed) -> str | None:
     )
 
 
-def joint_causes(q: Question, dag: Matrix) -> str | None:
-    """The first measurement whose parents are far from adding up, as `additive` has them do."""
+def interacting_parents(q: Question, dag: Matrix) -> str | None:
+    """The first continuous variable whose parents interact strongly, which `additive` ignores."""
     whole = q.versions[0]
     for child in np.flatnonzero(dag.sum(axis=0) > 1).tolist():
         rows = whole.frame[~whole.targets.is_set(child)] if whole.targets else whole.frame
@@ -61,27 +63,28 @@ def joint_causes(q: Question, dag: Matrix) -> str | None:
         adding, joint = (Ridge(regressors(columns, len(y), products=one)) for one in (False, True))
         share = 1 - (joint.residuals(y) ** 2).sum() / ((adding.residuals(y) ** 2).sum() or 1)
         n_more = max(adding.freedom - joint.freedom, 1)
-        if share > _JOINTLY and y.any() and chi2.sf(share * joint.freedom, n_more) < _BY_CHANCE:
-            return f"what acts on {whole.names[child]} acts jointly, and the model has it add up"
+        if share > _INTERACTION and y.any() and chi2.sf(share * joint.freedom, n_more) < _BY_CHANCE:
+            return f"the parents of {whole.names[child]} interact, which the model leaves out"
     return None
 
 
 def blind_spots(table: pd.DataFrame, variables: list[Hashable]) -> dict[Hashable, str]:
     """The variables that are nearly always missing in one state or tenth of another column.
 
-    A gap only gets a value that its column shows, so there the fillings may be far off.
+    A missing value only gets a value that its column shows, so there the imputations may be far
+    off.
     """
-    is_gap = table[variables].isna()
-    is_gap, found = is_gap.loc[:, is_gap.any()], dict[Hashable, str]()
+    is_missing = table[variables].isna()
+    is_missing, found = is_missing.loc[:, is_missing.any()], dict[Hashable, str]()
     for other, column in table.items():
         groups = column if column.dtype == "category" else np.ceil(10 * column.rank(pct=True))
-        by_group, seen = is_gap.groupby(groups, observed=True), is_gap[column.notna()]
-        n_gaps, sizes = by_group.sum().to_numpy(float), by_group.size().to_numpy()[:, None]
-        is_odd = binom.sf(n_gaps - 1, sizes, seen.mean().to_numpy()) < _BY_CHANCE
-        for name in is_gap.columns[(is_odd & (n_gaps >= _NEARLY_ALL * sizes)).any(axis=0)]:
+        by_group, seen = is_missing.groupby(groups, observed=True), is_missing[column.notna()]
+        n_missing, sizes = by_group.sum().to_numpy(float), by_group.size().to_numpy()[:, None]
+        is_odd = binom.sf(n_missing - 1, sizes, seen.mean().to_numpy()) < _BY_CHANCE
+        for name in is_missing.columns[(is_odd & (n_missing >= _NEARLY_ALL * sizes)).any(axis=0)]:
             found.setdefault(
                 name,
-                f"{name} is nearly always missing at some values of {other}, so its fillings "
+                f"{name} is nearly always missing at some values of {other}, so its imputations "
                 "there are guesses (compare with the option incomplete set to 'drop')",
             )
     return found

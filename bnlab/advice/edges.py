@@ -30,7 +30,7 @@ def likely_edges(
     by_data = (free.full.edges > 0.5) & (direction_shares(q, free, q.apart) >= DECIDED)
     is_required = q.knowledge.required | q.knowledge.required.T  # which is no evidence for them
     is_firm = np.where(is_required, free.least_edges, found.least_edges) >= FIRM
-    if q.doubts_directions:
+    if q.needs_coarsening:
         # Two causes of one effect get an edge when their arcs are mistakenly turned round.
         is_firm &= ~unrelated | is_directed | is_directed.T
 
@@ -58,7 +58,7 @@ def firm_first(edges: pd.DataFrame) -> pd.DataFrame:
 def direction_shares(q: Question, found: Posteriors, is_fixed: Matrix) -> Floats:
     """`compelled_shares`, in whichever posterior that has a say is the less sure."""
     shares = compelled_shares(found.full.graphs, is_fixed)
-    if not q.doubts_directions:
+    if not q.needs_coarsening:
         return shares
     doubted = np.minimum(shares, compelled_shares(found.coarse.graphs, is_fixed))
     return np.where(is_fixed | is_fixed.T, shares, doubted)

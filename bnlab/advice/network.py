@@ -38,7 +38,7 @@ class Found(NamedTuple):
     posteriors: Posteriors
     edges: pd.DataFrame
     dag: Matrix  # each edge from its `parent` to its `child`
-    is_guess: Matrix  # [row, variable]: the gaps whose fillings have little to go on
+    is_guess: Matrix  # [row, variable]: the missing values whose imputations have little to go on
     failures: list[str]  # a clause for each check that failed
     notes: list[str]
 
@@ -70,7 +70,7 @@ def find_network(asked: Asked, seed: int) -> Found:
     blind = checks.blind_spots(prepared.table, prepared.variables)
     is_guess = variables.isna().to_numpy() & variables.columns.isin(list(blind))
 
-    failures = [one for one in (verdict.failure, broken, checks.joint_causes(q, dag)) if one]
+    failures = [one for one in (verdict.failure, broken, checks.interacting_parents(q, dag)) if one]
     failures += list(blind.values())[:3]
     failures += _binding_cap(q, needed, asked.max_parents is not None)
     if (error := max(one.error for one in posteriors)) > AGREED:
@@ -90,7 +90,7 @@ def find_network(asked: Asked, seed: int) -> Found:
             f"{USUAL_PARENTS} were too few."
         )
     if against := list(checks.contradictions(q, free)):
-        more = f", and {len(against) - 5} more" * (len(against) > 5)
+        more = f", and {len(against) - 5} more" if len(against) > 5 else ""
         notes.append(
             f"Take care: the data alone go against what you stated. They {'; '.join(against[:5])}"
             f"{more}. Either that is wrong, or the model does not fit there."

@@ -58,7 +58,9 @@ def _in_noise(
 ) -> tuple[float, float]:
     """How far shuffled tables go towards the limits, as a ratio, and their edges above 0.5."""
     n, counts = data.shape[1], []
-    seen = {name: column.dropna().array for name, column in data.items()}  # which fill any gaps
+    seen = {
+        name: column.dropna().array for name, column in data.items()
+    }  # which stand in for missing ones
     for _ in range(5 if n <= MOST_EXACT else 2):
         shuffled = {
             name: one.take(rng.permutation(len(data)) % len(one)) for name, one in seen.items()

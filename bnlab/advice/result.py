@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlab.advice import bif
 from bnlab.advice.preparing.known import require_variable
-from bnlab.advice.preparing.uses import MEASURED, STATES
+from bnlab.advice.preparing.uses import CONTINUOUS, STATES
 from bnlab.advice.sizes import effects
 from bnlab.core.escaping import to_csv
 from bnlab.core.files import PathLike, require_ours, write_atomically
@@ -101,7 +101,7 @@ class Advice:
         markup += "".join(
             paragraph(note) for note in self.notes if not note.startswith("Take care")
         )
-        if len(changed := self.columns[~self.columns["use"].isin([STATES, MEASURED])]):
+        if len(changed := self.columns[~self.columns["use"].isin([STATES, CONTINUOUS])]):
             markup += first_rows(changed, "Columns that were changed", ["column", "use"])
         return framed(markup)
 

@@ -1,4 +1,4 @@
-"""The posterior on a user's table: in full or coarsened, and over all fillings of its gaps."""
+"""The posterior on a user's table: in full or coarsened, and over all its imputations."""
 
 import functools
 import math
@@ -57,13 +57,13 @@ class Question:
 
     @property
     def apart(self) -> Matrix:
-        """The pairs whose edge the experiments would direct."""
+        """The pairs whose edge the interventions would direct."""
         targets = self.cases[0].targets
-        groups = group_targets(targets.experiments) if targets else np.zeros(self.n_variables)
+        groups = group_targets(targets.interventions) if targets else np.zeros(self.n_variables)
         return groups[:, None] != groups
 
     @property
-    def doubts_directions(self) -> bool:
+    def needs_coarsening(self) -> bool:
         """Whether a direction needs the coarsened posterior too.
 
         A slight misfit of a regression can make a direction sure. Tables of counts fit any shape.
@@ -75,7 +75,7 @@ class Question:
         return replace(self, known={})
 
 
-class Weighed(NamedTuple):
+class Estimated(NamedTuple):
     """A posterior."""
 
     arcs: Floats  # [parent, child]
@@ -92,8 +92,8 @@ class Weighed(NamedTuple):
 class Posteriors(NamedTuple):
     """One table, weighed twice."""
 
-    full: Weighed
-    coarse: Weighed
+    full: Estimated
+    coarse: Estimated
 
     @property
     def least_edges(self) -> Floats:
@@ -102,7 +102,7 @@ class Posteriors(NamedTuple):
 
     def pooled(self, q: Question) -> tuple[Matrix, Ints]:
         """The drawn graphs that have a say in directions, and the version of each."""
-        both = self if q.doubts_directions else [self.full]
+        both = self if q.needs_coarsening else [self.full]
         return np.vstack([one.graphs for one in both]), np.hstack([one.version_of for one in both])
 
 
@@ -112,7 +112,7 @@ def weigh(q: Question, seed: int) -> Posteriors:
     return Posteriors(_weigh(q, rng, coarse=False), _weigh(q, rng, coarse=True))
 
 
-def _weigh(q: Question, rng: np.random.Generator, *, coarse: bool) -> Weighed:
+def _weigh(q: Question, rng: np.random.Generator, *, coarse: bool) -> Estimated:
     """The mean of the posteriors of all the versions, and `DRAWS` graphs or a few more."""
     n, n_versions = q.n_variables, len(q.versions)
     n_draws = math.ceil(DRAWS / n_versions)
@@ -132,4 +132,4 @@ def _weigh(q: Question, rng: np.random.Generator, *, coarse: bool) -> Weighed:
     if q.recorded:
         shares = supported_shares(q.recorded, Scoring(q.score), arcs, q.knowledge.required)
         arcs, drawn = arcs * shares, drawn & (rng.random((len(drawn), 1, 1)) < shares)
-    return Weighed(arcs, drawn, version_of, math.hypot(*errors) / n_versions)
+    return Estimated(arcs, drawn, version_of, math.hypot(*errors) / n_versions)

@@ -158,7 +158,7 @@ def compare(
     visible, full = hide(truth, hidden, "the truth")
     unseen = {*truth.nodes} - {*visible}
     done = None if targets is None else read_targets(targets, [*visible, *unseen])
-    groups = None if done is None else group_targets(done.experiments[:, : len(visible)])
+    groups = None if done is None else group_targets(done.interventions[:, : len(visible)])
     seen = Truth(full, len(visible), groups)
     which = "the visible truth" if seen.n_hidden else "the truth"
     require_same_names(visible, estimate.nodes, (which, "the estimate"))

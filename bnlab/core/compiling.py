@@ -90,7 +90,7 @@ def inlined(function: F) -> F:
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
 
 
-def pasted(function: F) -> F:
+def always_inlined(function: F) -> F:
     """As `inner`, for a thin layer over much code, all of which numba would optimise again."""
     return _compile(function, no_cpython_wrapper=True, inline="always")
 
@@ -111,11 +111,11 @@ def storing(ways: Mapping[Any, Callable[..., None]]) -> Any:
     function for each class of named tuple: `(record, index, indices, indices) -> None`. `store`
     copies the record into `room`, and returns the address.
     """
-    compiled = {kind: numba.typeof(inlined(way)) for kind, way in ways.items()}
+    compiled = {kind: inlined(way) for kind, way in ways.items()}
 
     @intrinsic
     def store(typing: Any, record: Any, room: Any) -> Any:
-        way = compiled[record.instance_class]
+        way = numba.typeof(compiled[record.instance_class])
         called = typing.resolve_function_type(way, (record, *_ARGUMENTS), {})
 
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:

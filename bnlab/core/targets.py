@@ -1,4 +1,4 @@
-"""Experiments: which variables were set in each row, and not left to their causes."""
+"""Interventions: which variables were set in each row, and not left to their causes."""
 
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -16,39 +16,41 @@ _FORM = "an entry for each row: None, the column that was set, or a list of them
 
 
 class TargetsWarning(DataWarning):
-    """A learner cannot use the rows of an experiment as such."""
+    """A learner cannot use the rows of an intervention as such."""
 
 
 class Targets(NamedTuple):
-    """Rows in which the same variables were set share an experiment. So do the observed ones."""
+    """Rows in which the same variables were set share an intervention. So do the observed ones."""
 
-    experiments: Matrix  # [experiment, variable]
+    interventions: Matrix  # [intervention, variable]
     of_case: Ints
 
     def is_set(self, variable: int) -> NDArray[np.bool_]:
         """`[case]`, for one variable."""
-        return self.experiments[self.of_case, variable]
+        return self.interventions[self.of_case, variable]
 
     def is_observed(self) -> NDArray[np.bool_]:
         """`[case]`: whether nothing was set."""
-        return ~self.experiments.any(axis=1)[self.of_case]
+        return ~self.interventions.any(axis=1)[self.of_case]
 
     def n_unset(self) -> Ints:
         """`[variable]`: the cases in which it was left to its causes."""
-        return np.bincount(self.of_case, minlength=len(self.experiments)) @ ~self.experiments
+        return np.bincount(self.of_case, minlength=len(self.interventions)) @ ~self.interventions
 
     def of_rows(self, rows: Any) -> "Targets | None":
         """Those of some of the rows."""
         used, of_case = np.unique(self.of_case[rows], return_inverse=True)
-        return Targets(self.experiments[used], of_case) if self.experiments[used].any() else None
+        return (
+            Targets(self.interventions[used], of_case) if self.interventions[used].any() else None
+        )
 
     def among(self, places: Any) -> "Targets":
         """Those of some of the variables."""
-        return Targets(self.experiments[:, places], self.of_case)
+        return Targets(self.interventions[:, places], self.of_case)
 
     def entries(self, names: Sequence[Hashable]) -> list[Any]:
         """In the form that users give them."""
-        chosen = [[names[i] for i in np.flatnonzero(one).tolist()] for one in self.experiments]
+        chosen = [[names[i] for i in np.flatnonzero(one).tolist()] for one in self.interventions]
         forms = [None if not one else one[0] if len(one) == 1 else one for one in chosen]
         return [forms[i] for i in self.of_case.tolist()]
 
@@ -58,13 +60,13 @@ class Targets(NamedTuple):
         return pd.Index(entries, dtype=object, name=INDEX, tupleize_cols=False)
 
 
-def group_targets(experiments: Matrix) -> Ints:
+def group_targets(interventions: Matrix) -> Ints:
     """A number for each variable, shared by those that are always set together. 0 is never set.
 
     This is all that a class depends on: an edge between two groups gets its direction.
     """
-    never = np.zeros((len(experiments), 1), dtype=bool)
-    return np.unique(np.hstack([never, experiments]), axis=1, return_inverse=True)[1].ravel()[1:]
+    never = np.zeros((len(interventions), 1), dtype=bool)
+    return np.unique(np.hstack([never, interventions]), axis=1, return_inverse=True)[1].ravel()[1:]
 
 
 def targets_of(data: pd.DataFrame, given: Any = None) -> Targets | None:
@@ -91,14 +93,15 @@ def read_targets(entries: Any, names: Sequence[Hashable]) -> Targets | None:
     is_list = pd.api.types.is_list_like
     keys = [tuple(one) if is_list(one) else one for one in _as_list(entries)]
     of_case, distinct = pd.factorize(pd.Series(keys, dtype=object), use_na_sentinel=False)
-    experiments, strangers = np.zeros((len(distinct), len(names)), dtype=bool), []
-    for row, entry in zip(experiments, distinct, strict=True):
+    interventions, strangers = np.zeros((len(distinct), len(names)), dtype=bool), []
+    for row, entry in zip(interventions, distinct, strict=True):
         for name in entry if isinstance(entry, tuple) and entry not in position else [entry]:
             if name in position:
                 row[position[name]] = True
             elif not (pd.isna(name) is True or name == ""):
                 strangers.append(name)
-    for name in strangers[:1]:
+    if strangers:
+        name = strangers[0]
         if not (isinstance(entries, pd.Index) and entries.name == INDEX):
             raise ValueError(f"targets: {name!r} is not a column. It takes {_FORM}")
         warnings.warn(
@@ -107,7 +110,7 @@ def read_targets(entries: Any, names: Sequence[Hashable]) -> Targets | None:
             DataWarning,
             stacklevel=1,
         )
-    return Targets(experiments, of_case) if experiments.any() else None
+    return Targets(interventions, of_case) if interventions.any() else None
 
 
 def from_cells(cells: Iterable[Any], names: Collection[Hashable]) -> list[Any]:
@@ -124,7 +127,7 @@ def _as_list(entries: Any) -> list[Any]:
     is_flat = pd.api.types.is_list_like(entries, allow_sets=False)
     if not is_flat or isinstance(entries, pd.DataFrame | Mapping):
         raise ValueError(f"targets needs {_FORM}, not one {type(entries).__name__}")
-    # The index of a frame with no experiments only numbers its rows.
+    # The index of a frame with no interventions only numbers its rows.
     return [None] * len(entries) if isinstance(entries, pd.RangeIndex) else list(entries)
 
 

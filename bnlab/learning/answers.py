@@ -51,7 +51,8 @@ def read_answer(returned: Any, names: Sequence[Hashable]) -> Answer:
 
 def _from_matrix(cells: Floats, names: Sequence[Hashable]) -> tuple[Graph, Floats | None]:
     """A cell that is not 0 is an arc. Unless all are 0 or 1, their sizes are the scores."""
-    for i, j in np.argwhere(~np.isfinite(cells)):
+    if not np.isfinite(cells).all():
+        i, j = np.argwhere(~np.isfinite(cells))[0]
         raise ValueError(
             f"the learned matrix has {cells[i, j]} in row {names[i]!r}, column {names[j]!r}"
         )
@@ -70,7 +71,8 @@ def _refuse_other_meanings(cells: Floats, names: Sequence[Hashable]) -> None:
             "the ends of edges, as in causal-learn or pcalg: return the library's graph object "
             f"or, if they are weights, {_SAY_WHICH}"
         )
-    for i, j in np.argwhere(np.triu((cells != 0) & (cells != 0).T, 1)):
+    if (both_ways := np.triu((cells != 0) & (cells != 0).T, 1)).any():
+        i, j = np.argwhere(both_ways)[0]
         raise ValueError(
             f"the learned matrix has weights both from {names[i]!r} to {names[j]!r} and back, "
             f"like probabilities or weights before a threshold: {_SAY_WHICH}"

@@ -55,7 +55,7 @@ def choose_originals(
     required = as_matrices(cases.names, *map(known.get, OPTIONS))[0]
     stays = required.any(axis=0) | required.any(axis=1)
     if cases.targets:
-        stays |= cases.targets.experiments.any(axis=0)
+        stays |= cases.targets.interventions.any(axis=0)
     tiers = np.nan_to_num(tier_ranks(cases.names, known.get("tiers")), nan=np.inf)
     originals: dict[int, int] = {}
     for group in groups:

@@ -30,9 +30,11 @@ def _lists(value: Any) -> list[list[Hashable]]:
 
 def _arcs(value: Any) -> list[list[Hashable]]:
     if isinstance(value, Graph):
-        for a, b in value.undirected:
+        if value.undirected:
+            a, b = value.undirected[0]
             raise ValueError(f"takes arcs, but the edge {a!r} - {b!r} has no direction")
-        for a, mark, b in value.marked:
+        if value.marked:
+            a, mark, b = value.marked[0]
             raise ValueError(f"takes arcs, but the edge {a!r} {mark} {b!r} is marked")
         value = value.arcs
     arcs = list(value) if pd.api.types.is_list_like(value) else value
@@ -71,9 +73,11 @@ def compile_knowledge(
     cap = n - 1 if max_parents is None else min(max_parents, n - 1)
     must, banned, earlier = as_matrices(names, required, forbidden, tiers)
     if required:
-        for child in np.flatnonzero(must.sum(axis=0) > cap).tolist():
+        if must.sum(axis=0).max() > cap:
+            child = int(must.sum(axis=0).argmax())
             raise ValueError(f"{names[child]!r} has more required parents than max_parents={cap}")
-        for child in np.flatnonzero(data.sizes @ must > data.room).tolist():
+        if (is_over := data.sizes @ must > data.room).any():
+            child = int(is_over.argmax())
             raise ValueError(f"the required parents of {names[child]!r} {data.excess(child)}")
     banned |= earlier.T
     # An arc at a one-state variable, or into one that was always set, changes no score. So no
@@ -95,7 +99,8 @@ def as_matrices(
             (banned, "is also forbidden"),
             (earlier.T, "goes against the tiers"),
         ):
-            for a, b in np.argwhere(must & conflict):
+            if (must & conflict).any():
+                a, b = np.argwhere(must & conflict)[0]
                 raise ValueError(f"the required arc {names[a]!r} -> {names[b]!r} {cause}")
         dag_matrix(from_matrix(names, must | earlier), "the required arcs, with any tiers,")
     return must, banned, earlier

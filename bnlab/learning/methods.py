@@ -182,7 +182,9 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     incomplete = check("incomplete", options.pop("incomplete", None), Incomplete | None)
     plugin = bind(method, options, METHODS, "method", ["incomplete", *kept])
     if incomplete and "incomplete" in takes:
-        raise ValueError(f"bnlab applies 'incomplete' itself, so rename that option of {plugin.name}")
+        raise ValueError(
+            f"bnlab applies 'incomplete' itself, so rename that option of {plugin.name}"
+        )
     return replace(
         plugin,
         options=plugin.options | ({"incomplete": incomplete} if incomplete else {}),

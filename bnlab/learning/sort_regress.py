@@ -1,7 +1,8 @@
 """Sort and regress: a baseline that shows what a benchmark gives away.
 
 It is that of Reisach and others, who sort by variance (2021) and by R² (2023). They have only
-measurements. Here a column of states enters as an indicator for each state but its commonest.
+continuous variables. Here a column of states enters as an indicator for each state but its
+commonest.
 """
 
 import warnings
@@ -54,14 +55,16 @@ def sort_regress(
 
 
 def regressors(columns: Sequence[Column]) -> Regressors:
-    """Standardise the measurements, and the indicators of the states."""
+    """Standardise the continuous variables, and the indicators of the states."""
     states = [_rarer_states(column) if column.n_states else [] for column in columns]
     widths = [
         len(rarer) if column.n_states else int(column.values.min() < column.values.max())
         for column, rarer in zip(columns, states, strict=True)
     ]
     n_cases, owner = len(columns[0].values), np.repeat(np.arange(len(columns)), widths)
-    limits.require_within(len(owner), limits.VARIABLES, "measurements and indicators of states")
+    limits.require_within(
+        len(owner), limits.VARIABLES, "continuous variables and indicators of states"
+    )
     limits.require_table_size(n_cases, len(owner))
     values = np.empty((n_cases, len(owner)), order="F")
     for i in np.flatnonzero(widths).tolist():

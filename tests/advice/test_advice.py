@@ -8,7 +8,7 @@ from pgmpy.readwrite import BIFReader
 import bnlab
 from bnlab.advice.bif import to_bif
 from bnlab.advice.edges import one_dag
-from bnlab.advice.outlook.forecast import look_alike
+from bnlab.advice.outlook.forecast import simulated
 from bnlab.advice.outlook.learners import expected_metrics
 from bnlab.advice.prior import choose_score
 from bnlab.cli import main
@@ -82,10 +82,10 @@ def test_drawn_graphs_have_the_posteriors_arcs():
     np.testing.assert_allclose(draw_graphs(found, rng).mean(axis=0), found.arcs, atol=0.03)
 
 
-def test_look_alikes_keep_the_cases_and_add_more_like_them():
+def test_simulateds_keep_the_cases_and_add_more_like_them():
     data = pd.DataFrame({"a": pd.Categorical([0, 0, 0, 1])})
     graphs = np.zeros((1, 1, 1), dtype=bool)
-    drawn = [look_alike(data, None, graphs, 2004, seed=seed)[0][0] for seed in range(20)]
+    drawn = [simulated(data, None, graphs, 2004, seed=seed)[0][0] for seed in range(20)]
     assert all(one[:4].equals(data["a"]) for one in drawn)
     assert np.mean([one[4:].eq(1).mean() for one in drawn]) == pytest.approx(1 / 4, abs=0.01)
 

@@ -126,7 +126,7 @@ def test_confounders_that_interact_fail_a_check_and_make_no_effect():
     table = {"a": a, "b": b, "x": a + b + a * b + x, "y": a + b + a * b + y}
     found = network(table, tiers=[["a", "b"], ["x"], ["y"]])
     assert effect(found.drawn, 2, 3).at[0, "effect"] == pytest.approx(0, abs=0.1)
-    assert "acts jointly" in " ".join(found.failures)
+    assert "interact, which" in " ".join(found.failures)
 
 
 def test_a_sum_of_columns_fails_a_check():

@@ -238,7 +238,7 @@ def test_a_users_learner_gets_the_targets_or_a_warning():
     with warnings.catch_warnings(action="error"):
         bnlab.learn(indexed, takes)
         bnlab.learn(data, takes)
-        bnlab.learn(data, takes, targets="its own meaning")
+        bnlab.learn(data, takes, targets=np.array(targets))
     with pytest.warns(UserWarning, match="lacks has no option 'targets'"):
         bnlab.learn(indexed, lacks)
-    assert got == [targets, None, "its own meaning", 4]
+    assert got == [targets, None, targets, 4]

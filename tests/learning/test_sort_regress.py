@@ -92,5 +92,5 @@ def test_states_are_not_read_as_numbers():
 
 def test_too_many_states_are_refused():
     data = pd.DataFrame({name: pd.Categorical(range(800)) for name in "abc"})
-    with pytest.raises(ValueError, match="2,397 measurements and indicators"):
+    with pytest.raises(ValueError, match="2,397 continuous variables and indicators"):
         arcs(data, "r2")

@@ -10,7 +10,7 @@ from scipy.optimize import isotonic_regression
 
 from bnlab.advice.outlook.learners import run_learner
 from bnlab.advice.sizes.regression import as_variable
-from bnlab.advice.weighing import Question, Weighed
+from bnlab.advice.weighing import Estimated, Question
 from bnlab.core.arrays import Matrix
 from bnlab.core.limits import n_families
 from bnlab.core.targets import Targets
@@ -22,13 +22,13 @@ from bnlab.learning.scores.context import within_context
 from bnlab.study.running.run_study import run_study
 
 TIMES = (2, 5, 10)
-LOOK_ALIKES = 12
+SIMULATIONS = 12
 METRICS = ["undirected_precision", "undirected_sensitivity", "undirected_f1"]
 _ENDS = [f"{metric}{end}" for metric in METRICS for end in ("", "_low", "_high")]
 _MOST_FOR_POSTERIOR = 60_000  # families, as 25 variables have; beyond, its runs take minutes
 
 
-def look_alike(
+def simulated(
     data: pd.DataFrame, targets: Targets | None, graphs: Matrix, n_cases: int, *, seed: int
 ) -> tuple[pd.DataFrame, Graph]:
     """A network from the posterior, and the user's own cases followed by new ones from it.
@@ -67,7 +67,7 @@ def on_first_rows(
     *,
     seed: int,
 ) -> Matrix:
-    """A learner on the start of a look-alike. So every size is judged on the same networks."""
+    """A learner on the start of a simulated data set, so all sizes share their networks."""
     whole = Cases(data[:n_rows].set_axis(list(names), axis=1))
     whole.targets = targets and targets.of_rows(np.arange(n_rows) % len(targets.of_case))
     found = run_learner(entry, within_context(whole, n_variables), seed).graph
@@ -76,7 +76,7 @@ def on_first_rows(
 
 def forecast(
     q: Question,
-    found: Weighed,
+    found: Estimated,
     tried: list[dict[str, Any]],
     learners: pd.DataFrame,
     seed: int,
@@ -92,11 +92,11 @@ def forecast(
         (whole.names, q.n_variables, whole.targets),
     )
     study = {
-        "name": "look-alikes",
+        "name": "simulated data sets",
         "seed": seed,
-        "replicates": LOOK_ALIKES,
+        "replicates": SIMULATIONS,
         "n_cases": TIMES[-1] * whole.n_cases,
-        "sources": [functools.partial(look_alike, _coded(whole.frame), whole.targets, graphs)],
+        "sources": [functools.partial(simulated, _coded(whole.frame), whole.targets, graphs)],
         "learners": [
             {
                 "label": f"{name} x {times}",
@@ -130,7 +130,7 @@ def _coded(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _never_falling(rows: pd.DataFrame) -> pd.DataFrame:
-    """More cases hide no edge, so a dip in sensitivity is the noise of a few look-alikes."""
+    """More cases hide no edge, so a dip in sensitivity is only the noise of a few simulations."""
     metric = "undirected_sensitivity"
     if rows[metric].notna().all():
         now, *later = rows[metric]

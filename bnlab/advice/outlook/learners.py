@@ -56,7 +56,7 @@ def entries(q: Question) -> Iterator[dict[str, Any]]:
 
 
 def estimate(q: Question, entry: dict[str, Any], arcs: Floats, seed: int) -> Graph:
-    """The graph that `learn` gives. The fillings and the posterior's `arcs` are not made again."""
+    """The graph that `learn` gives. It reuses the imputations and the posterior's `arcs`."""
     names = q.cases[0].names
     if entry["method"] == "posterior":
         required = np.argwhere(q.knowledge.required).tolist()

@@ -36,7 +36,7 @@ def ask(
     outcome: Hashable | None = None,
     **preparing: Any,
 ) -> Asked:
-    """A score that counts states asks for bins. Measurements and context need `additive`."""
+    """A count score asks for bins. Continuous variables and context need `additive`."""
     score = check("score", score, _Prior | None)
     if (max_parents := check("max_parents", max_parents, Count | None)) is not None:
         limits.require_within(

@@ -22,8 +22,9 @@ def known_of(prepared: Prepared, tiers: Any, required: Any, forbidden: Any) -> d
         for name in (name for group in groups for name in group):
             _require_column(option, name, prepared.uses)
     for arc in required:
-        for name in arc[prepared.uses[arc[0]] == CONTEXT :]:  # the context acts on all anyway
-            require_variable("required", name, prepared.uses, prepared.variables)
+        if prepared.uses[arc[0]] != CONTEXT:  # which acts on all anyway
+            require_variable("required", arc[0], prepared.uses, prepared.variables)
+        require_variable("required", arc[-1], prepared.uses, prepared.variables)
     variables = set(prepared.variables)
     known = {
         "tiers": [kept for tier in tiers if (kept := [one for one in tier if one in variables])],

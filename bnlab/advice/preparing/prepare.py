@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bnlab.advice.preparing import states
-from bnlab.advice.preparing.rows import experiments_in, rows_to_keep
+from bnlab.advice.preparing.rows import interventions_in, rows_to_keep
 from bnlab.advice.preparing.uses import (
     ASKED,
     BINNED,
     CONTEXT,
-    MEASURED,
+    CONTINUOUS,
     STATES,
     TARGETS,
     columns_in,
-    is_measured_context,
+    is_continuous_context,
     uses_of,
 )
 from bnlab.core import limits
@@ -28,21 +28,22 @@ from bnlab.learning.gaps.treatments import Incomplete
 
 
 class Prepared(NamedTuple):
-    """In `table` a measurement has floats and all else is categorical. Its context comes last.
+    """In `table` a continuous variable has floats, and all else is categorical. Context is last.
 
-    It has gaps only if they are to be imputed, and its index says what was set, if anything was.
+    It has missing values only if they are to be imputed, and its index says what was set, if
+    anything was.
     """
 
     table: pd.DataFrame
     variables: list[Hashable]
     uses: dict[Hashable, str]  # of every column that was given
-    cuts: dict[Hashable, Floats]  # of the variables that are measurements in `table`
+    cuts: dict[Hashable, Floats]  # of the variables that are continuous variables in `table`
     ordered: set[Hashable]  # the variables whose values run from low to high
-    incomplete: str  # how any gaps are treated
+    incomplete: str  # how any missing values are treated
     notes: list[str]
 
     def as_states(self, version: pd.DataFrame) -> pd.DataFrame:
-        """The variables of a version of `table`, with the measurements in bins."""
+        """The variables of a version of `table`, with the continuous variables in bins."""
         bins = {name: states.binned(version[name], cuts) for name, cuts in self.cuts.items()}
         return pd.DataFrame({name: bins.get(name, version[name].array) for name in self.variables})
 
@@ -58,7 +59,7 @@ def prepare(
     incomplete: str | None = None,
     targets: Any = None,
 ) -> Prepared:
-    """Set columns aside, choose the rows, and bin the measurements if that is called for."""
+    """Set columns aside, choose the rows, and bin continuous variables if that is called for."""
     _check_table(table)
     table = without_arrow(table)
     incomplete = check("incomplete", incomplete, Incomplete | None)
@@ -66,8 +67,8 @@ def prepare(
         bins = states.check_count(bins)
     asked: dict[str, tuple[str, Any]] = {
         "categorical": (STATES, categorical),
-        "continuous": (MEASURED, continuous),
-        "bins": (MEASURED, list(bins) if isinstance(bins, Mapping) else None),
+        "continuous": (CONTINUOUS, continuous),
+        "bins": (CONTINUOUS, list(bins) if isinstance(bins, Mapping) else None),
         "drop": (ASKED, drop),
         "targets": (TARGETS, targets if isinstance(targets, str) else None),
     }
@@ -75,15 +76,15 @@ def prepare(
     uses, context = uses_of(table, asked), columns_in(table, context)
     if both := [name for name in context if uses[name] == ASKED]:
         raise ValueError(f"{both[0]!r} is in both drop and context")
-    is_measured = {name: use == MEASURED for name, use in uses.items()}
+    is_continuous = {name: use == CONTINUOUS for name, use in uses.items()}
     for name in context:
         if name not in [*asked["categorical"][1], *asked["continuous"][1]]:
-            is_measured[name] = is_measured_context(table[name])
+            is_continuous[name] = is_continuous_context(table[name])
         uses[name] = CONTEXT
-    for batch in (name for name in context if not is_measured[name]):
-        fixed = [name for name in _fixed_by(table, batch) if uses[name] in (STATES, MEASURED)]
+    for batch in (name for name in context if not is_continuous[name]):
+        fixed = [name for name in _fixed_by(table, batch) if uses[name] in (STATES, CONTINUOUS)]
         uses |= dict.fromkeys(fixed, f"set aside: it never varies within one {batch}")
-    variables = [name for name, use in uses.items() if use in (STATES, MEASURED)]
+    variables = [name for name, use in uses.items() if use in (STATES, CONTINUOUS)]
     limits.require_within(
         len(variables), limits.ADVICE_VARIABLES, "variables for advice (drop some)"
     )
@@ -95,7 +96,7 @@ def prepare(
     numbers = {
         name: states.as_numbers(name, rows[name])
         for name in variables + context
-        if is_measured[name]
+        if is_continuous[name]
     }
     if bins is None and _needs_bins(numbers, incomplete, notes):
         bins = states.USUAL_BINS
@@ -108,7 +109,7 @@ def prepare(
                 values = pd.Series(states.binned(values, cuts.pop(name)))
                 uses[name] = CONTEXT if name in context else BINNED
         if incomplete == "state" and name not in cuts:
-            values = pd.Series(states.with_gap_state(states.as_states(values)))
+            values = pd.Series(states.with_missing_state(states.as_states(values)))
         if values.dtype == "category":
             is_ordinal = column_type(table[name]) == "ordinal" and name not in nominal
             is_ordinal &= values.count() == rows[name].count()  # or "missing" is one of its states
@@ -121,13 +122,13 @@ def prepare(
     _require_two(variables, uses)
 
     used = pd.DataFrame(columns)
-    experiments = experiments_in(table, targets, variables, notes)
-    if experiments := experiments and experiments.of_rows(kept):
-        used.index = experiments.as_index(variables)
+    interventions = interventions_in(table, targets, variables, notes)
+    if interventions := interventions and interventions.of_rows(kept):
+        used.index = interventions.as_index(variables)
     ordered = {
         name
         for name in variables
-        if _has_order(rows[name], used[name], is_measured[name], name in asked["categorical"][1])
+        if _has_order(rows[name], used[name], is_continuous[name], name in asked["categorical"][1])
     }
     cuts = {name: cuts[name] for name in variables if name in cuts}
     return Prepared(used, variables, uses, cuts, ordered, incomplete, notes)
@@ -150,26 +151,28 @@ def _fixed_by(table: pd.DataFrame, batch: Hashable) -> list[Hashable]:
 
 
 def _needs_bins(numbers: dict[Hashable, pd.Series], incomplete: str, notes: list[str]) -> bool:
-    """Whether some measurement has what only a state can hold."""
+    """Whether some continuous variable has what only a state can hold."""
     for name, values in numbers.items():
         if np.isinf(values).any():
-            notes.append(f"Measurements were binned, since {name} has infinite values.")
+            notes.append(f"Continuous variables were binned, since {name} has infinite values.")
             return True
         if incomplete == "state" and values.hasnans:
-            notes.append(f"Measurements were binned, so that a gap in {name} can be a state.")
+            notes.append(
+                f"Continuous variables were binned, so that {name} can have a missing state."
+            )
             return True
     return False
 
 
-def _has_order(given: pd.Series, used: pd.Series, is_measured: bool, is_nominal: bool) -> bool:
+def _has_order(given: pd.Series, used: pd.Series, is_continuous: bool, is_nominal: bool) -> bool:
     """Numbers have one, unless they were called states. Any two states run from first to second."""
     if used.nunique() == 2:
         return True
-    if used.count() > given.count():  # a gap is one of its states
+    if used.count() > given.count():  # a missing value is one of its states
         return False
     if isinstance(given.dtype, pd.CategoricalDtype):
-        return is_measured or bool(given.cat.ordered)
-    return is_measured or (column_type(given) != "nominal" and not is_nominal)
+        return is_continuous or bool(given.cat.ordered)
+    return is_continuous or (column_type(given) != "nominal" and not is_nominal)
 
 
 def _within_limits(name: Hashable, values: pd.Series, is_context: bool) -> pd.Series:

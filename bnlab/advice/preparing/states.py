@@ -1,4 +1,4 @@
-"""Columns as states: those that have them, and measurements cut into bins."""
+"""Columns as states: those that have them, and continuous variables cut into bins."""
 
 import itertools
 from collections.abc import Hashable, Mapping
@@ -17,7 +17,7 @@ Bins = int | Mapping[Hashable, Any] | None
 
 
 def as_states(column: pd.Series) -> pd.Categorical:
-    """Its values, in their declared order if they have one. Gaps stay gaps."""
+    """Its values, in their declared order if they have one. Missing ones stay missing."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         values = column.infer_objects()
         if column_type(values) == "ordinal":
@@ -35,18 +35,18 @@ def as_numbers(name: Hashable, column: pd.Series) -> pd.Series:
     try:
         return column.astype(float)
     except (ValueError, TypeError):
-        raise ValueError(f"column {name!r} is not all numbers, so it is no measurement") from None
+        raise ValueError(f"column {name!r} is not all numbers, so it is not continuous") from None
 
 
-def with_gap_state(states: pd.Categorical) -> pd.Categorical:
-    """With any gaps as one more state."""
+def with_missing_state(states: pd.Categorical) -> pd.Categorical:
+    """With any missing values as one more state."""
     if not states.isna().any():
         return states
-    gap = "missing"
-    while gap in states.categories:
-        gap += " value"
+    label = "missing"
+    while label in states.categories:
+        label += " value"
     return pd.Categorical.from_codes(
-        states.codes % (len(states.categories) + 1), [*states.categories, gap]
+        states.codes % (len(states.categories) + 1), [*states.categories, label]
     )
 
 

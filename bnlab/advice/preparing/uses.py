@@ -1,4 +1,4 @@
-"""What each column of a table is taken for: states, a measurement, context, or nothing."""
+"""What each column of a table is taken for: states, a continuous variable, context, or nothing."""
 
 import re
 from collections.abc import Hashable, Mapping
@@ -10,7 +10,7 @@ from bnlab.core import limits
 from bnlab.core.frames import MOST_ORDINAL, as_numbers, as_text, column_type
 from bnlab.core.names import name_list, unknown
 
-STATES, MEASURED, BINNED = "used as it is", "used as a measurement", "binned"
+STATES, CONTINUOUS, BINNED = "used as it is", "used as continuous", "binned"
 CONTEXT, TARGETS, ASKED = "taken out as context", "says what was set", "set aside: as asked"
 
 _FEW_TEXTS = 20
@@ -46,7 +46,7 @@ def columns_in(table: pd.DataFrame, names: Any) -> list[Hashable]:
     return listed
 
 
-def is_measured_context(column: pd.Series) -> bool:
+def is_continuous_context(column: pd.Series) -> bool:
     """Whole numbers or dates that recur are labels, as those of batches are."""
     if column_type(column) != "continuous" or column.nunique() <= MOST_ORDINAL:
         return False
@@ -65,7 +65,7 @@ def _use(name: Hashable, column: pd.Series) -> str:
         # Some rows may have been taken out since they were numbered.
         numbers_the_rows = n_distinct == n_values and numbers.max() - numbers.min() < 1.5 * n_values
         is_identifier = _is_whole(column) and (numbers_the_rows or is_named)
-        return "set aside: an identifier" if is_identifier else MEASURED
+        return "set aside: an identifier" if is_identifier else CONTINUOUS
     if isinstance(column.dtype, pd.CategoricalDtype):
         is_many = len(column.cat.categories) > limits.ADVICE_STATES
         if not is_many and n_distinct <= max(MOST_ORDINAL, n_values / 2):

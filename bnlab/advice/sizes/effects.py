@@ -24,12 +24,12 @@ _FEWEST_ROWS = 10
 class Drawn(NamedTuple):
     """Graphs over the first columns of a table, whose other columns are context."""
 
-    versions: list[pd.DataFrame]  # the table, or its fillings
+    versions: list[pd.DataFrame]  # the table, or its imputations
     targets: Targets | None
     graphs: Matrix  # [draw, parent, child]
     version_of: Ints  # [draw]
     knowledge: Knowledge
-    is_guess: Matrix  # [row, variable]: filled where hardly any like row has a value
+    is_guess: Matrix  # [row, variable]: imputed where hardly any like row has a value
     is_doubted: bool  # whether the model failed a check
 
 
@@ -72,7 +72,7 @@ def effect(drawn: Drawn, cause: int, outcome: int) -> pd.DataFrame:
 
 
 def _states(column: pd.Series) -> list[object]:
-    """Those that some row shows. A measurement has none."""
+    """Those that some row shows. A continuous variable has none."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return []
     return column.cat.remove_unused_categories().cat.categories.tolist()
@@ -83,10 +83,10 @@ def _adjustments(
 ) -> Counter[tuple[int, tuple[int, ...], tuple[int, ...]]]:
     """How many draws each gets: a version, what to adjust for, and what must not have been set.
 
-    Rows in which an experiment set the outcome, or any other of its causes, show another effect.
+    Rows in which an intervention set the outcome, or any other of its causes, show another effect.
     """
     n, known = drawn.graphs.shape[1], drawn.knowledge
-    is_set = drawn.targets.experiments[:, :n].any(axis=0) if drawn.targets else np.zeros(n, bool)
+    is_set = drawn.targets.interventions[:, :n].any(axis=0) if drawn.targets else np.zeros(n, bool)
     # Where no path orders the two, what is known does, or else either is as likely to be first.
     unjoined = 0 if known.before[outcome, cause] else 0.5 if known.allowed[outcome, cause] else 1
     found: Counter[tuple[int, tuple[int, ...], tuple[int, ...]]] = Counter()
@@ -113,12 +113,12 @@ def _estimate(
 ) -> _Estimate:
     table, rows = drawn.versions[version], ~drawn.is_guess[:, outcome]
     if drawn.targets:
-        rows &= ~drawn.targets.experiments[:, list(untouched)].any(axis=1)[drawn.targets.of_case]
+        rows &= ~drawn.targets.interventions[:, list(untouched)].any(axis=1)[drawn.targets.of_case]
     x, y = (_as_columns(table.iloc[:, i])[rows] for i in (cause, outcome))
     if rows.sum() < _FEWEST_ROWS or not np.ptp(x, axis=0).all():
         raise ValueError(
             f"this effect of {table.columns[cause]!r} cannot be estimated, since in nearly all "
-            f"rows {table.columns[outcome]!r} is missing, or an experiment set it or its causes"
+            f"rows {table.columns[outcome]!r} is missing, or an intervention set it or its causes"
         )
     context = range(drawn.graphs.shape[1], table.shape[1])
     z = regressors([table.iloc[rows, i] for i in [*given, *context]], int(rows.sum()))
@@ -126,9 +126,9 @@ def _estimate(
 
 
 def _as_columns(column: pd.Series) -> Floats:
-    """`[row, 1]` for a measurement, and else an indicator of each state."""
+    """`[row, 1]` for a continuous variable, and else an indicator of each state."""
     variable = as_variable(column)
-    if variable.is_measured:
+    if variable.is_continuous:
         return column.to_numpy()[:, None]
     return np.eye(variable.n_levels)[variable.levels]
 

@@ -1,4 +1,4 @@
-"""Regression on some columns of a table, with curves for measurements and cells for states."""
+"""Regression on some columns, with curves for continuous variables and cells for discrete ones."""
 
 import itertools
 from collections.abc import Sequence
@@ -16,22 +16,23 @@ _UNSHRUNK = 30.0  # a column this much larger all but escapes the ridge, and con
 
 def as_variable(column: pd.Series) -> Variable:
     """A complete column by its levels. A state that no row shows has none."""
-    is_measured = not isinstance(column.dtype, pd.CategoricalDtype)
-    distinct, levels = np.unique(column if is_measured else column.cat.codes, return_inverse=True)
-    return Variable(levels, len(distinct), is_measured)
+    is_continuous = not isinstance(column.dtype, pd.CategoricalDtype)
+    distinct, levels = np.unique(column if is_continuous else column.cat.codes, return_inverse=True)
+    return Variable(levels, len(distinct), is_continuous)
 
 
 def regressors(columns: Sequence[pd.Series], n_rows: int, *, products: bool = True) -> Floats:
     """`[row, column]`. Effects often do not add, so there are joint cells and products too.
 
-    The cells are those of all the states, and a product is of a measurement with a measurement or
-    with a column of two states. Either is left out where the rows are too few.
+    The cells are those of all the states, and a product is of a continuous variable with a
+    continuous variable or with a column of two states. Either is left out where the rows are too
+    few.
     """
     blocks, codes, scores, halves = [np.empty((n_rows, 0))], [], [], []
     for column in columns:
         variable = as_variable(column)
         basis = basis_of(variable)[variable.levels]
-        if variable.is_measured:
+        if variable.is_continuous:
             values = column.to_numpy() - column.mean()
             raw = values / (values.std() or 1)
             blocks += [_UNSHRUNK * raw[:, None], _UNSHRUNK * basis[:, :1], basis[:, 1:]]

@@ -56,14 +56,14 @@ def _explained(
     if len(rows) < 3:
         return 0.0, 0.0
     cause, effect, *rest = (rows.iloc[:, i] for i in [parent, child, *others])
-    # As in the network's model, the parent acts jointly only as a state with other states.
+    # As in the network's model, a parent interacts only if it and the others are discrete.
     joint = [one for one in rest if one.dtype == "category" and cause.dtype == "category"]
     fixed = regressors(rest, len(rows))
     without, whole = Ridge(fixed), Ridge(np.hstack([fixed, regressors([cause, *joint], len(rows))]))
     own = as_variable(effect)
-    # A measurement or an ordered state is judged by its ranks, and also as its states.
+    # A continuous variable or an ordered state is judged by its ranks, and also as its states.
     forms = [normal_scores(effect)[:, None]] * (effect.name in ordered)
-    if not own.is_measured:
+    if not own.is_continuous:
         forms.append(np.eye(own.n_levels)[own.levels])
     share = 0.0
     for y in forms:
@@ -77,5 +77,5 @@ def _explained(
 
 def normal_scores(column: pd.Series) -> Floats:
     """The normal scores of its values, or of its states in their order."""
-    variable = as_variable(column)._replace(is_measured=True)
+    variable = as_variable(column)._replace(is_continuous=True)
     return basis_of(variable)[variable.levels, 0]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from bnlab.advice.network import Found
 from bnlab.advice.preparing.asking import Asked
+from bnlab.core.names import listed
 
 _FEWEST_CHECKED = 200  # the rows of the smallest tables on which firm edges reached the figure
 _MOST_NAMED = 6
@@ -32,10 +33,7 @@ def counted(n: int, noun: str) -> str:
 
 def joined(words: Iterable[object], most: int = _MOST_NAMED) -> str:
     """As in "a, b and c"."""
-    *some, last = map(str, words)
-    if len(some) >= most:
-        some, last = some[: most - 1], f"{len(some) + 2 - most} others"
-    return f"{', '.join(some)} and {last}" if some else last
+    return listed(map(str, words), most)
 
 
 def _rises(table: pd.DataFrame, edges: pd.DataFrame) -> dict[Hashable, str]:
@@ -69,17 +67,19 @@ def _counts(asked: Asked, edges: pd.DataFrame) -> str:
 
 def _rows(asked: Asked, n_given: int) -> str:
     table, uses = asked.prepared.table, asked.prepared.uses
-    n_lost, n_filled = n_given - len(table), int(table.isna().any(axis=1).sum())
+    n_lost, n_imputed = n_given - len(table), int(table.isna().any(axis=1).sum())
     text = f"That is from {len(table):,} of the" if n_lost else "That is from all"
     text += f" {n_given:,} rows"
-    text += f", {n_lost:,} being lost to missing values" * (n_lost > 0)
-    text += f", with the gaps in {n_filled:,} of them filled" * (n_filled > 0)
+    if n_lost:
+        text += f", {n_lost:,} being lost to missing values"
+    if n_imputed:
+        text += f", with missing values imputed in {n_imputed:,} of them"
     aside = [name for name, use in uses.items() if use.startswith("set aside")]
     return f"{text}. Set aside: {joined(aside)}." if aside else f"{text}."
 
 
 def _trust(found: Found) -> str:
-    """A share of real edges is given only where it was measured, and the checks pass."""
+    """A share of real edges is given only where it was continuous, and the checks pass."""
     edges, n_rows = found.edges, found.question.versions[0].n_cases
     if found.failures:
         return (

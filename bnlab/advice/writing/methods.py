@@ -14,7 +14,8 @@ from bnlab.learning.posterior.edges import MOST_EXACT
 
 _ALL = 10_000  # a paper needs every name
 _SCORES = {
-    "additive": "the Bayesian information criterion of additive regressions, with measurements as "
+    "additive": "the Bayesian information criterion of additive regressions, with continuous "
+    "variables as "
     "rank-based normal scores, each measured parent as a line or a smooth curve, and categorical "
     "variables as indicators",
     "bayes": "the marginal likelihood under a Dirichlet prior of 0.5 per cell",
@@ -56,7 +57,7 @@ def _data(asked: Asked, q: Question, n_given: int) -> Iterator[str]:
     if whole.targets:
         n_set = whole.n_cases - int(whole.targets.is_observed().sum())
         yield (
-            f"In {counted(n_set, 'case')} an experiment had set some "
+            f"In {counted(n_set, 'case')} an intervention had set some "
             "variable, and those cases were left out of that variable's own score."
         )
 
@@ -83,9 +84,9 @@ def _model(found: Found) -> Iterator[str]:
         "in that posterior and in a coarsened one (Miller and Dunson, 2019) that counts N cases as "
         f"{COARSE}N/({COARSE} + N), and had a strength of at least {WEAKEST}."
     )
-    if q.doubts_directions:
+    if q.needs_coarsening:
         yield "An undirected edge between marginally unrelated variables was never called firm."
-    each = ", under each of the two posteriors," * q.doubts_directions
+    each = ", under each of the two posteriors," if q.needs_coarsening else ""
     yield (
         f"An edge was directed if{each} {DECIDED:.0%} of the drawn graphs that had it compelled "
         "one direction. Its strength is the root of the share of variation that it explains with "
@@ -97,7 +98,7 @@ def _model(found: Found) -> Iterator[str]:
     yield (
         "We checked the model by the conditional independences of drawn graphs "
         f"(Bonferroni-corrected level {checks.LEVEL}), on shuffled columns, "
-        + "by products of parents, " * (q.score == "additive")
+        + ("by products of parents, " if q.score == "additive" else "")
         + f"and by a search that allowed more parents. {result}"
     )
     yield "A causal reading assumes no unmeasured common cause, no feedback and no selection."

@@ -1,1 +1,1 @@
-"""Learning from a table that has gaps. `treatments` is the way in."""
+"""Learning from a table that has missing values. `treatments` is the way in."""

@@ -1,8 +1,8 @@
-"""The network from which gaps are filled: arcs that the recorded values support.
+"""The network from which values are imputed: arcs that the recorded values support.
 
-A network that is learned from its own fillings confirms itself: an arc that it has is written into
-the gaps, and one that it lacks is washed out of them. So the fillings only propose arcs, and each
-is then weighed on the rows in which its whole family was recorded.
+A network that is learned from its own imputations confirms itself: an arc that it has is written
+into them, and one that it lacks is washed out. So the imputations only propose arcs, and each is
+then weighed on the rows in which its whole family was recorded.
 """
 
 import itertools

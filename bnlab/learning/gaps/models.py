@@ -1,6 +1,7 @@
-"""The model from which gaps are filled: each variable given its parents, with drawn parameters.
+"""The model from which values are imputed: each variable given its parents, with drawn parameters.
 
-Drawing them, where a best fit would be simpler, makes the fillings differ as much as we doubt them.
+Drawing them, where a best fit would be simpler, makes the imputations differ as much as we doubt
+them.
 """
 
 import math
@@ -22,11 +23,11 @@ Model = Callable[[Sequence[Ints]], Floats]
 
 
 class Variable(NamedTuple):
-    """A column as levels: its different values, numbered from 0 and, if measured, ascending."""
+    """A column as levels: its different values, numbered from 0 and, if continuous, ascending."""
 
     levels: Ints  # [case]
     n_levels: int
-    is_measured: bool
+    is_continuous: bool
 
 
 class Design:
@@ -57,16 +58,16 @@ def draw_model(
 ) -> Model:
     """Fit the first of `family` to the others, on some rows. `columns` has the basis of each.
 
-    A measurement's chance is relative to that of its value in the column as a whole.
+    A continuous variable's chance is relative to that of its value in the column as a whole.
     """
     sizes, levels = [one.n_levels for one in family], [one.levels[rows] for one in family]
-    if not any(one.is_measured for one in family) and math.prod(sizes) <= _MOST_CELLS:
+    if not any(one.is_continuous for one in family) and math.prod(sizes) <= _MOST_CELLS:
         return _table(levels, sizes, rng)
     if len(family) == 1:
         return lambda _: np.zeros(1)
     own, *bases = columns
     design = Design(bases, levels[1:], rng)
-    if family[0].is_measured:
+    if family[0].is_continuous:
         return _regression(own[:, 0], levels[0], design)
     return _logit(sizes[0], levels[0], design)
 
@@ -78,7 +79,7 @@ def draw_values(
 
     That is fitted on `rows`. Each of `parents` is `[case]`, and there is at least one.
     """
-    if not family[0].is_measured:
+    if not family[0].is_continuous:
         model = draw_model(family, map(basis_of, family), rows, rng)
         logs = model([np.arange(family[0].n_levels)[None], *(one[:, None] for one in parents)])
         return (logs + rng.gumbel(size=logs.shape)).argmax(axis=1)
@@ -98,7 +99,7 @@ def _table(levels: Sequence[Ints], sizes: list[int], rng: np.random.Generator) -
 
 def basis_of(variable: Variable) -> Floats:
     """`[level, column]`: indicators or, as `additive` has it, a normal score and its curve."""
-    if not variable.is_measured:
+    if not variable.is_continuous:
         return np.eye(variable.n_levels)
     counts, n_cases = np.bincount(variable.levels), len(variable.levels)
     ranks = (counts.cumsum() - (counts - 1) / 2) / (n_cases + 1)

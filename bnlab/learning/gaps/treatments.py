@@ -1,4 +1,4 @@
-"""The option `incomplete`: from a table with gaps to one or more without."""
+"""The option `incomplete`: from a table with missing values to one or more without."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from bnlab.core.frames import DataWarning, column_type, without_arrow
 from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.imputation import FILLINGS, fillings
+from bnlab.learning.gaps.imputation import IMPUTATIONS, imputations
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import reads_moments
-from bnlab.learning.scores.warning import listed, warn
+from bnlab.learning.scores.warning import named, warn
 
 T = TypeVar("T")
 Incomplete = Literal["drop", "state", "impute"]
-_GAP = "(missing)"
+_MISSING = "(missing)"
 _MOST_LOST = 0.1  # the share of rows that may be left out unasked
 
 
@@ -39,7 +39,7 @@ def treatment_notes(cases: Cases, incomplete: Incomplete | None) -> list[str]:
         return []
     done = {
         "drop": "Those rows were left out",
-        "impute": f"They were imputed {FILLINGS} times",
+        "impute": f"They were imputed {IMPUTATIONS} times",
         "state": "They counted as a state",
     }
     return [
@@ -58,16 +58,16 @@ def on_complete(
     """What `action` gives on each complete version of some cases. `scoring` is the learner's."""
     if (incomplete := treatment_of(cases, incomplete)) is None:
         return [action(cases)]
-    cases = _without_blanks(cases)
+    cases = _without_empty(cases)
     versions: Iterable[Cases]
     if not cases.has_gaps:
         versions = [cases]
     elif incomplete == "drop":
         versions = [_complete_rows(cases)]
     elif incomplete == "state":
-        versions = [_with_gap_states(cases, scoring.score)]
+        versions = [_with_missing_states(cases, scoring.score)]
     else:  # on a stream of its own, since people give one seed to the source and the learner
-        versions = fillings(cases, scoring, np.random.default_rng([seed, 16]))
+        versions = imputations(cases, scoring, np.random.default_rng([seed, 16]))
     found: list[T] = []
     for version in versions:
         with warnings.catch_warnings():
@@ -83,17 +83,17 @@ def _incomplete_rows(cases: Cases) -> NDArray[np.bool_]:
     return is_missing[np.ix_(~is_missing.all(axis=1), ~is_missing.all(axis=0))].any(axis=1)
 
 
-def _without_blanks(cases: Cases) -> Cases:
+def _without_empty(cases: Cases) -> Cases:
     """A row with no value says nothing, and goes. A column with none becomes a constant."""
-    is_gap = cases.frame.isna().to_numpy()
-    if is_gap.all():
+    is_missing = cases.frame.isna().to_numpy()
+    if is_missing.all():
         raise ValueError("the data has no values: every cell is missing")
-    if (is_blank := is_gap.all(axis=1)).any():
-        cases = cases.of_rows(~is_blank)
-    if blank := np.flatnonzero(is_gap.all(axis=0)).tolist():
-        warn(f"every value of {listed(cases.names, blank)} is missing, so no edge is found there")
+    if (is_empty := is_missing.all(axis=1)).any():
+        cases = cases.of_rows(~is_empty)
+    if empty := np.flatnonzero(is_missing.all(axis=0)).tolist():
+        warn(f"every value of {named(cases.names, empty)} is missing, so no edge is found there")
         frame = cases.frame.copy()
-        for place in blank:
+        for place in empty:
             frame.isetitem(place, np.zeros(len(frame)))
         cases = cases.with_frame(frame, cases.targets)
     return cases
@@ -109,7 +109,7 @@ def _complete_rows(cases: Cases) -> Cases:
     return cases.of_rows(is_complete)
 
 
-def _with_gap_states(cases: Cases, score: str) -> Cases:
+def _with_missing_states(cases: Cases, score: str) -> Cases:
     frame = without_arrow(cases.frame)
     for place, (name, column) in enumerate(list(frame.items())):
         if not column.hasnans:
@@ -119,7 +119,7 @@ def _with_gap_states(cases: Cases, score: str) -> Cases:
                 f"column {name!r} is continuous, so incomplete='state' has no state to give its "
                 "missing values: use 'impute', bin it, or declare it with .astype('category')"
             )
-        values, label = pd.Categorical(column).as_unordered(), _GAP
+        values, label = pd.Categorical(column).as_unordered(), _MISSING
         while label in values.categories:
             label += "'"
         frame.isetitem(place, values.add_categories([label]).fillna(label))

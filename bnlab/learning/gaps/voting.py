@@ -1,4 +1,4 @@
-"""One answer from those that a learner finds on several fillings of the same gaps."""
+"""One answer from those that a learner finds on several imputations of one table."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence

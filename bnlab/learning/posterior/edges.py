@@ -49,7 +49,7 @@ def _bayesian(score: str) -> str:
     if score not in ("bdeu", "bayes", "k2", "bge", "gaussian_bic", "additive"):
         raise ValueError(
             "a posterior needs a Bayesian one ('bdeu', 'bayes' or 'k2') or one that takes "
-            f"measurements ('additive', 'bge' or 'gaussian_bic'), not {score!r}"
+            f"continuous variables ('additive', 'bge' or 'gaussian_bic'), not {score!r}"
         )
     return score
 
@@ -97,7 +97,7 @@ def edge_probabilities(
     incomplete : "impute", "drop" or "state", optional
         As for `learn`. With `impute` the result is the mean over 15 imputations.
     targets : list, optional
-        What an experiment set in each row, as for `learn`.
+        The target of any intervention in each row, as for `learn`.
     seed : int, Generator or None
         Fixes every random choice.
 

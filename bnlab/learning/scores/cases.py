@@ -1,4 +1,4 @@
-"""A user's frame as our learners hold it: with its experiments, and each summary made once."""
+"""A user's frame as our learners hold it: with its interventions, and each summary made once."""
 
 import functools
 import zlib
@@ -130,13 +130,15 @@ class Cases:
         found = [make_moments(self.names, columns, ranked=ranked)]
         if self.targets is None:
             return Layers(found, np.zeros(n, dtype=np.int64))
-        layer_of = group_targets(self.targets.experiments)
+        layer_of = group_targets(self.targets.interventions)
         limits.require_within(
             int(layer_of.max() + 1) * found[0].correlations.size,
             limits.LAYERED_MOMENTS,
             "correlations (a matrix for each variable that was set)",
         )
-        for layer in tracked(range(1, layer_of.max() + 1), "summarising experiments", "variables"):
+        for layer in tracked(
+            range(1, layer_of.max() + 1), "summarising interventions", "variables"
+        ):
             rows = np.flatnonzero(~self.targets.is_set(int(np.argmax(layer_of == layer))))
             rows = rows if len(rows) else np.zeros(1, dtype=int)  # one row tells as little as none
             own = [Column(values[rows], n_states) for values, n_states in columns]

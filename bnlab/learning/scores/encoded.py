@@ -55,7 +55,7 @@ def default_score(has_measurements: bool, equivalent_sample_size: float = 1.0) -
 
 
 def reads_moments(score: str) -> bool:
-    """Whether a score takes numbers as measurements. The others count them as states."""
+    """Whether a score takes numbers as they are. The others count them as states."""
     return score in formulas.SCORES
 
 
@@ -75,10 +75,11 @@ def encode(data: Data, score: str | None) -> Encoded:
     room = np.maximum(n_scored - 1.0 - m.n_lines, 0)
     if score == "bge":
         room += np.inf
-        for variable in np.flatnonzero(m.has_states)[:1]:
+        if m.has_states.any():
+            variable = m.has_states.argmax()
             raise ValueError(
                 f"column {names[variable]!r} has states, but the score 'bge' takes only "
-                "measurements: use 'additive' or 'gaussian_bic'"
+                "continuous variables: use 'additive' or 'gaussian_bic'"
             )
     sizes = m.n_lines.astype(float)
     return Encoded(
@@ -87,6 +88,6 @@ def encode(data: Data, score: str | None) -> Encoded:
 
 
 def warn_of_sums(data: Data) -> None:
-    """Name the measurements that add up to each other, which a score on ranks cannot see."""
+    """Name the continuous variables that add up to each other, which ranks cannot show."""
     if (cases := as_cases(data)).has_measurements:
         warn_of_derived(cases.names, cases.moments.moments[0])

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Hashable, Iterable, Sequence
 
 from bnlab.core.frames import DataWarning
+from bnlab.core.names import listed
 
 
-def listed(names: Sequence[Hashable], chosen: Iterable[int]) -> str:
+def named(names: Sequence[Hashable], chosen: Iterable[int]) -> str:
     """The names of the first few."""
-    shown = [repr(names[i]) for i in chosen]
-    return ", ".join(shown[:8]) + (f" and {len(shown) - 8:,} more" if len(shown) > 8 else "")
+    return listed((repr(names[i]) for i in chosen), 8)
 
 
 def warn(message: str, category: type[DataWarning] = DataWarning) -> None:

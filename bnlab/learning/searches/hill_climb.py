@@ -72,9 +72,11 @@ def start_arcs(data: Encoded, start: str | Graph, knowledge: Knowledge) -> Ints:
     require_same_names(names, start.nodes, ("the data", "the start graph"))
     matrix = dag_matrix(start, "the start graph", names) | knowledge.required
     dag_matrix(from_matrix(names, matrix), "the start graph, with the required arcs,")
-    for a, b in np.argwhere(matrix & knowledge.forbidden):
+    if (barred := matrix & knowledge.forbidden).any():
+        a, b = np.argwhere(barred)[0]
         raise ValueError(f"the start graph has the forbidden arc {names[a]!r} -> {names[b]!r}")
-    for child in np.flatnonzero(matrix.sum(axis=0) > knowledge.max_parents):
+    if (n_parents := matrix.sum(axis=0)).max() > knowledge.max_parents:
+        child = n_parents.argmax()
         raise ValueError(
             f"the start graph gives {names[child]!r} more parents than "
             f"max_parents={knowledge.max_parents}"

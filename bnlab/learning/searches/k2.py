@@ -48,7 +48,8 @@ def k2(
     else:
         require_same_names(data.names, order, ("the data", "the order"))
         places = np.array([data.names.index(name) for name in order], dtype=np.int64)
-        for a, b in places[np.argwhere(np.tril(knowledge.required[np.ix_(places, places)]))]:
+        if (against := np.tril(knowledge.required[np.ix_(places, places)])).any():
+            a, b = places[np.argwhere(against)[0]]
             arc = f"{data.names[a]!r} -> {data.names[b]!r}"
             raise ValueError(f"the required arc {arc} goes against the order")
     arcs = knowledge.required.copy()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats
-from bnlab.core.compiling import inlined, pasted
+from bnlab.core.compiling import always_inlined, inlined
 from bnlab.learning.knowledge import Knowledge
 from bnlab.learning.scores.seam import Scorer
 from bnlab.learning.searches.dag import Dag, reaches, toggle
@@ -46,7 +46,7 @@ def move(d: Dag, m: Moves, parent: int, child: int) -> None:
     toggle(d, parent, child)
 
 
-@pasted
+@always_inlined
 def rescore(s: Scorer, d: Dag, m: Moves, child: int) -> None:
     """Bring a stale child's score and moves up to date."""
     parents, toggled, arcs = d.parents[child, : d.n_parents[child]], m.toggled[child], d.arcs[child]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.compiling import inlined, pasted
+from bnlab.core.compiling import always_inlined, inlined
 from bnlab.learning.knowledge import Knowledge
 from bnlab.learning.scores.seam import Scorer, score_extras
 
@@ -40,7 +40,7 @@ def make_neighbours(knowledge: Knowledge, slots_per_child: int = 0) -> Neighbour
     )
 
 
-@pasted
+@always_inlined
 def row_of(s: Scorer, near: Neighbours, child: int, parents: Ints) -> Floats:
     """`[other]`: the score with that parent added or deleted, or -inf where that is barred.
 
@@ -56,7 +56,7 @@ def row_of(s: Scorer, near: Neighbours, child: int, parents: Ints) -> Floats:
     return near.rows[slot]
 
 
-@pasted
+@always_inlined
 def _score_row(s: Scorer, near: Neighbours, child: int, parents: Ints, row: Floats) -> None:
     k, kept, extras, is_free = len(parents), near.nodes[0], near.nodes[1], near.is_free
     allowed, has_room = near.allowed[child], k < near.max_parents

@@ -49,7 +49,7 @@ class Exchange:
     def write_targets(self, entries: list[Any]) -> None:
         """Write a table of the data's shape, with a 1 for each value that was set."""
         targets = read_targets(entries, list(self._original.values()))
-        is_set = targets.experiments[targets.of_case] if targets else False
+        is_set = targets.interventions[targets.of_case] if targets else False
         table = pd.DataFrame(is_set, range(len(entries)), list(self._original))
         _write(table.astype(int), self.paths["targets"])
 

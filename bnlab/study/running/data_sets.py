@@ -41,7 +41,7 @@ def make_data_set(group: Group, replicate: int) -> DataSet:
         cases = Cases(frame)
     visible = set(cases.names)
     hidden = [node for node in graph.nodes if node not in visible]
-    groups = group_targets(cases.targets.experiments) if cases.targets else None
+    groups = group_targets(cases.targets.interventions) if cases.targets else None
     truth = Truth(to_matrix(graph, [*cases.names, *hidden]), len(visible), groups)
     n_fitted = group.n_cases
     if not group.source.builtin or table_of(group.source) is not None:
@@ -60,7 +60,9 @@ def make_data_set(group: Group, replicate: int) -> DataSet:
         **audit_data(plain.iloc[:n_fitted] if cases.has_measurements else None, truth.matrix),
     }
     if not group.source.builtin:
-        is_set = cases.targets.experiments[cases.targets.of_case] if cases.targets else np.empty(0)
+        is_set = (
+            cases.targets.interventions[cases.targets.of_case] if cases.targets else np.empty(0)
+        )
         row["data_checksum"] = cases.checksum(zlib.crc32(row["truth"] + is_set.tobytes()))
         row["table_checksum"] = table_checksum(frame)
     return DataSet(cases, truth, held_out, learner_seed, [str(w.message) for w in warned], row)

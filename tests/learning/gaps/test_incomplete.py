@@ -10,7 +10,7 @@ import pytest
 import bnlab
 from bnlab.graph import to_matrix
 from bnlab.learning.gaps import treatments
-from bnlab.learning.gaps.imputation import FILLINGS
+from bnlab.learning.gaps.imputation import IMPUTATIONS
 from bnlab.learning.gaps.voting import vote
 from bnlab.learning.methods import METHODS
 
@@ -87,7 +87,7 @@ def test_a_study_records_the_treatment_of_each_run():
     ],
 )
 def test_what_will_be_refused_is_refused_before_imputing(method, options, message, monkeypatch):
-    monkeypatch.setattr(treatments, "fillings", lambda *_: pytest.fail("it began to impute"))
+    monkeypatch.setattr(treatments, "imputations", lambda *_: pytest.fail("it began to impute"))
     data = blank(pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 260))), 0.2)
     with pytest.raises(ValueError, match=message):
         bnlab.learn(data, method, **options)
@@ -124,7 +124,7 @@ def test_fillings_keep_the_recorded_values_and_every_type():
     ).set_axis(list("ab") * 30)
     data = blank(complete, 0.2)
     frames = seen_by_learner(data, incomplete="impute")
-    assert len(frames) == FILLINGS
+    assert len(frames) == IMPUTATIONS
     assert not frames[0].equals(frames[1])
     for frame in frames:
         pd.testing.assert_frame_equal(frame.mask(data.isna().to_numpy()), data)

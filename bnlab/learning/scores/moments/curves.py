@@ -1,4 +1,4 @@
-"""The columns of a curve of `additive`: smooth, bounded functions of a measurement's rank."""
+"""The columns of a curve of `additive`: smooth, bounded functions of a variable's rank."""
 
 import math
 

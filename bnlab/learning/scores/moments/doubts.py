@@ -6,7 +6,7 @@ import numpy as np
 
 from bnlab.learning.scores.moments.lines import FLOOR, RIDGE
 from bnlab.learning.scores.moments.summary import Moments
-from bnlab.learning.scores.warning import listed, warn
+from bnlab.learning.scores.warning import named, warn
 
 _FEWEST_FOR_OUTLIERS = 30  # cases; of fewer, one can hold half of a normal variance by chance
 
@@ -16,7 +16,7 @@ def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
     ruled = np.flatnonzero(m.outlying > 0.5)
     if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(ruled):
         warn(
-            f"one case holds most of the variance of {listed(names, ruled)}, and can make or hide "
+            f"one case holds most of the variance of {named(names, ruled)}, and can make or hide "
             "edges there: check it, or use 'additive', which reads only ranks"
         )
     warn_of_derived(names, m)
@@ -26,7 +26,7 @@ def warn_of_derived(names: Sequence[Hashable], m: Moments) -> None:
     """Name the columns that others fix exactly."""
     if fixed := _collinear(m):
         warn(
-            f"the columns {listed(names, fixed)} repeat or add up to each other, so one can stand "
+            f"the columns {named(names, fixed)} repeat or add up to each other, so one can stand "
             "in for another, or hide its edges: drop those that were derived"
         )
 

@@ -24,8 +24,8 @@ _ROUNDING = 8 * np.finfo(float).eps
 class Moments(NamedTuple):
     """A variable's block starts with its lines, and may go on with the columns of its curve.
 
-    A measurement has one line. A variable with states has an indicator for each but the first. One
-    that does not vary has a line that is uncorrelated with all others.
+    A continuous variable has one line. A variable with states has an indicator for each but the
+    first. One that does not vary has a line that is uncorrelated with all others.
     """
 
     n_cases: int
@@ -36,7 +36,9 @@ class Moments(NamedTuple):
     has_states: NDArray[np.bool_]
     can_vary: NDArray[np.bool_]
     log_variances: Floats  # the log determinant of the covariance of a variable's lines
-    outlying: Floats  # the greatest share of a measurement's variance that is due to one case
+    outlying: (
+        Floats  # the greatest share of a continuous variable's variance that is due to one case
+    )
     overstatement: Floats  # [variable, variable], as in `rare_values`; 1 unless on ranks
 
 
@@ -44,13 +46,13 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     """The moments of the values as they are or, if `ranked`, of normal scores and their curves."""
     n_cases = len(columns[0].values)
     has_states = np.array([column.n_states > 0 for column in columns])
-    measured = np.flatnonzero(~has_states)
-    values = np.array([columns[i].values for i in measured.tolist()]).reshape(-1, n_cases)
+    continuous = np.flatnonzero(~has_states)
+    values = np.array([columns[i].values for i in continuous.tolist()]).reshape(-1, n_cases)
     can_vary, log_variances, outlying = np.zeros(len(names), bool), *np.zeros((2, len(names)))
-    can_vary[measured], log_units, reach = _centre(values)
+    can_vary[continuous], log_units, reach = _centre(values)
     tied = {}  # the counts of the different values, where some recur
     if ranked:
-        for row, variable in enumerate(tracked(measured.tolist(), "ranking", "columns")):
+        for row, variable in enumerate(tracked(continuous.tolist(), "ranking", "columns")):
             _, level, counts = np.unique(
                 columns[variable].values, return_inverse=True, return_counts=True
             )
@@ -73,7 +75,7 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
         )
 
     sums, products = np.zeros(starts[-1]), np.zeros((starts[-1], starts[-1]))
-    lines = starts[measured]
+    lines = starts[continuous]
     curves = lines + np.arange(1, 1 + N_WAVES * ranked)[:, None]
     length = _BLOCK_CELLS // starts[-1]
     for first in tracked(range(0, n_cases, length), "summarising", "blocks"):
@@ -109,14 +111,23 @@ def make_moments(names: Sequence[Hashable], columns: Sequence[Column], *, ranked
     squares = np.where(is_live, products.diagonal(), np.inf)
     own = squares[lines]
     logs = np.log(own / n_cases) + (0 if ranked else 2 * log_units)
-    log_variances[measured] = np.where(can_vary[measured], logs, 0)
-    outlying[measured] = 0 if ranked else reach**2 / own
+    log_variances[continuous] = np.where(can_vary[continuous], logs, 0)
+    outlying[continuous] = 0 if ranked else reach**2 / own
     products *= squares**-0.5
     products *= squares[:, None] ** -0.5
     np.fill_diagonal(products, 1)
-    doubts = outlying, overstatement(products, kurtoses * is_live, starts, n_cases)
+    factors = overstatement(products, kurtoses * is_live, starts, n_cases)
     return Moments(
-        n_cases, products, is_live, starts, n_lines, has_states, can_vary, log_variances, *doubts
+        n_cases,
+        products,
+        is_live,
+        starts,
+        n_lines,
+        has_states,
+        can_vary,
+        log_variances,
+        outlying,
+        factors,
     )
 
 

@@ -36,7 +36,7 @@ def ges(problem: Problem, *, seed: int) -> Graph:
     is_forced = np.zeros((n, n), dtype=bool)
     # With interventions the class is the one in which the edges that they direct cannot turn.
     if targets := problem.cases.targets:
-        groups = group_targets(targets.experiments)
+        groups = group_targets(targets.interventions)
         member.unpinned[(groups[:, None] != groups) & member.arcs.T] = False
     if problem.required or problem.forbidden or problem.tiers or targets:
         mark_forced(member, is_forced)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.compiling import allow_interrupt, inlined, inner, kernel, pasted
+from bnlab.core.compiling import allow_interrupt, always_inlined, inlined, inner, kernel
 from bnlab.learning.scores.seam import TIE, Scorer
 from bnlab.learning.searches.ges.members import APART, CHILD, Flags, Marks, Member, around, classify
 from bnlab.learning.searches.ges.operators import (
@@ -94,7 +94,7 @@ def _best_child(o: Offers) -> int:
     return best
 
 
-@pasted
+@always_inlined
 def _weigh(s: Scorer, near: Neighbours, m: Member, c: Clique, o: Offers, child: int) -> None:
     """Find the child's best operator, by a trial of each that promises to be."""
     o.kinds[child], o.gains[child], size, n_seen = NONE, 0.0, 0, 0
@@ -131,7 +131,7 @@ def _best_newcomer(marks: Marks, is_below: Flags, gains: Floats) -> int:
     return best
 
 
-@pasted
+@always_inlined
 def _take(m: Member, c: Clique, o: Offers, child: int) -> None:
     other = o.others[child]
     _copy(o.clique, c.has)
@@ -140,7 +140,7 @@ def _take(m: Member, c: Clique, o: Offers, child: int) -> None:
     m.is_remarked[child] = m.is_remarked[other] = True
 
 
-@pasted
+@always_inlined
 def _keep(m: Member, o: Offers) -> None:
     """Keep the trial. A node that has changed goes stale, with those that could turn its arcs."""
     for node in range(len(o.kinds)):
@@ -155,7 +155,7 @@ def _keep(m: Member, o: Offers) -> None:
                     o.kinds[other] = _STALE
 
 
-@pasted
+@always_inlined
 def _score_trial(s: Scorer, near: Neighbours, m: Member, c: Clique, o: Offers) -> float:
     """What the trial gains. A DAG's sum is always the same number, so rounding cannot go round."""
     before = after = 0.0

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Ints, Matrix
-from bnlab.core.compiling import allow_interrupt, inlined, inner, kernel, pasted
+from bnlab.core.compiling import allow_interrupt, always_inlined, inlined, inner, kernel
 from bnlab.learning.knowledge import Knowledge
 from bnlab.learning.searches.neighbours import toggle_parent
 
@@ -59,7 +59,7 @@ def make_member(knowledge: Knowledge) -> Member:
     )
 
 
-@pasted
+@always_inlined
 def around(m: Member, node: int) -> Ints:
     """The nodes that are adjacent to `node`."""
     return m.adjacent[node, : m.degrees[node]]
