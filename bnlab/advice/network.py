@@ -12,7 +12,7 @@ from bnlab.advice import checks
 from bnlab.advice.edges import any_members, firm_first, likely_edges
 from bnlab.advice.preparing.asking import Asked
 from bnlab.advice.prior import choose_score
-from bnlab.advice.sizes.effects import Drawn
+from bnlab.advice.sizes.effects import DrawnGraphs
 from bnlab.advice.sizes.strengths import strengths
 from bnlab.advice.weighing import (
     Posteriors,
@@ -31,7 +31,7 @@ from bnlab.learning.scores.context import within_context
 from bnlab.learning.scores.encoded import reads_moments, warn_of_sums
 
 
-class Found(NamedTuple):
+class Network(NamedTuple):
     """The network of a table."""
 
     question: Question
@@ -43,15 +43,17 @@ class Found(NamedTuple):
     notes: list[str]
 
     @property
-    def drawn(self) -> Drawn:
+    def drawn(self) -> DrawnGraphs:
         """The graphs over which effects are averaged."""
         q, (graphs, version_of) = self.question, self.posteriors.pooled(self.question)
         frames, graphs = [one.frame for one in q.versions], any_members(graphs, q.apart | q.told)
         targets, is_doubted = q.versions[0].targets, bool(self.failures)
-        return Drawn(frames, targets, graphs, version_of, q.knowledge, self.is_guess, is_doubted)
+        return DrawnGraphs(
+            frames, targets, graphs, version_of, q.knowledge, self.is_guess, is_doubted
+        )
 
 
-def find_network(asked: Asked, seed: int) -> Found:
+def find_network(asked: Asked, seed: int) -> Network:
     """Choose the model, weigh the graphs, and check the result against the table."""
     prepared, notes = asked.prepared, list(asked.prepared.notes)
     most = asked.max_parents or USUAL_PARENTS
@@ -95,7 +97,7 @@ def find_network(asked: Asked, seed: int) -> Found:
             f"Take care: the data alone go against what you stated. They {'; '.join(against[:5])}"
             f"{more}. Either that is wrong, or the model does not fit there."
         )
-    return Found(q, posteriors, edges, dag, is_guess, failures, notes)
+    return Network(q, posteriors, edges, dag, is_guess, failures, notes)
 
 
 def _question(asked: Asked, score: str, seed: int) -> tuple[Question, int]:

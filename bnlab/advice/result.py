@@ -10,7 +10,7 @@ import pandas as pd
 from bnlab.advice import bif
 from bnlab.advice.preparing.known import require_variable
 from bnlab.advice.preparing.uses import CONTINUOUS, STATES
-from bnlab.advice.sizes import effects
+from bnlab.advice import effects
 from bnlab.core.escaping import to_csv
 from bnlab.core.files import PathLike, require_ours, write_atomically
 from bnlab.core.frames import DataWarning
@@ -40,7 +40,7 @@ class Advice:
     graphs: dict[str, Graph]
     forecast: pd.DataFrame
     _bif: str
-    _drawn: effects.Drawn | None = field(default=None)  # which an older pickle lacks
+    _drawn: effects.DrawnGraphs | None = field(default=None)  # which an older pickle lacks
 
     def effect(self, cause: Hashable, outcome: Hashable) -> pd.DataFrame:
         """How much `outcome` would change if `cause` were set, over all the drawn graphs.

@@ -16,7 +16,7 @@ from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column, to_columns
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.scores.cases import Data, as_cases
+from bnlab.learning.scores.cases import Cases
 
 _TIE = 1e-9  # or rounding would order the variances of standardised columns, and exact fits
 _ROUNDING = 1e-15  # in an eigenvalue of a correlation matrix
@@ -34,13 +34,13 @@ class Regressors(NamedTuple):
 
 
 def sort_regress(
-    data: Data,
+    cases: Cases,
     *,
     seed: int,
     by: Literal["variance", "r2", "columns", "random"] = "variance",
 ) -> Graph:
     """Sort the variables, ties at random, and pick each one's parents among those before it."""
-    cases = as_cases(data).observed_for("sort_regress")
+    cases = cases.observed_for("sort_regress")
     table = regressors(to_columns(cases.frame))
     n = table.n_variables
     keys = np.zeros(n) if by == "random" else np.arange(n) if by == "columns" else ranks(table, by)

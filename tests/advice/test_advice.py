@@ -16,6 +16,7 @@ from bnlab.graph import to_matrix
 from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior.edges import infer
 from bnlab.learning.posterior.families import draw_graphs
+from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 
 ODD = ["=cmd()", r"$\frac{$", "<script>", "table1", "a b", "A B", "Größe"]
@@ -77,7 +78,7 @@ def test_noise_in_many_even_states_gets_a_prior_that_finds_no_edge():
 
 def test_drawn_graphs_have_the_posteriors_arcs():
     data, rng = bnlab.simulate("random", 30, n_variables=6, seed=0)[0], np.random.default_rng(0)
-    encoded = encode(data, "bayes")
+    encoded = encode(Cases(data), "bayes")
     found = infer(encoded, rng, 1, 1, compile_knowledge(encoded, 3, None, None, None), 4000)
     np.testing.assert_allclose(draw_graphs(found, rng).mean(axis=0), found.arcs, atol=0.03)
 

@@ -6,8 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.advice.preparing import states
 from bnlab.advice.preparing.rows import interventions_in, rows_to_keep
+from bnlab.advice.preparing.states import (
+    USUAL_BINS,
+    Bins,
+    as_floats,
+    as_states,
+    binned,
+    check_count,
+    cut_points,
+    with_missing_state,
+)
 from bnlab.advice.preparing.uses import (
     ASKED,
     BINNED,
@@ -44,7 +53,7 @@ class Prepared(NamedTuple):
 
     def as_states(self, version: pd.DataFrame) -> pd.DataFrame:
         """The variables of a version of `table`, with the continuous variables in bins."""
-        bins = {name: states.binned(version[name], cuts) for name, cuts in self.cuts.items()}
+        bins = {name: binned(version[name], cuts) for name, cuts in self.cuts.items()}
         return pd.DataFrame({name: bins.get(name, version[name].array) for name in self.variables})
 
 
@@ -55,7 +64,7 @@ def prepare(
     continuous: Iterable[Hashable] = (),
     drop: Iterable[Hashable] = (),
     context: Any = None,
-    bins: states.Bins = None,
+    bins: Bins = None,
     incomplete: str | None = None,
     targets: Any = None,
 ) -> Prepared:
@@ -64,7 +73,7 @@ def prepare(
     table = without_arrow(table)
     incomplete = check("incomplete", incomplete, Incomplete | None)
     if not isinstance(bins, Mapping | None):
-        bins = states.check_count(bins)
+        bins = check_count(bins)
     asked: dict[str, tuple[str, Any]] = {
         "categorical": (STATES, categorical),
         "continuous": (CONTINUOUS, continuous),
@@ -94,22 +103,20 @@ def prepare(
     kept, incomplete = rows_to_keep(table[variables], table[context], incomplete, notes)
     rows = table[kept].reset_index(drop=True)
     numbers = {
-        name: states.as_numbers(name, rows[name])
-        for name in variables + context
-        if is_continuous[name]
+        name: as_floats(name, rows[name]) for name in variables + context if is_continuous[name]
     }
     if bins is None and _needs_bins(numbers, incomplete, notes):
-        bins = states.USUAL_BINS
+        bins = USUAL_BINS
     columns, cuts, nominal = {}, {}, [*asked["categorical"][1], *context]
     for name in variables + context:
-        values = numbers[name] if name in numbers else pd.Series(states.as_states(rows[name]))
+        values = numbers[name] if name in numbers else pd.Series(as_states(rows[name]))
         if name in numbers and values.nunique() > 1:
-            cuts[name] = states.cut_points(name, values, bins)
+            cuts[name] = cut_points(name, values, bins)
             if bins is not None:
-                values = pd.Series(states.binned(values, cuts.pop(name)))
+                values = pd.Series(binned(values, cuts.pop(name)))
                 uses[name] = CONTEXT if name in context else BINNED
         if incomplete == "state" and name not in cuts:
-            values = pd.Series(states.with_missing_state(states.as_states(values)))
+            values = pd.Series(with_missing_state(as_states(values)))
         if values.dtype == "category":
             is_ordinal = column_type(table[name]) == "ordinal" and name not in nominal
             is_ordinal &= values.count() == rows[name].count()  # or "missing" is one of its states

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.core import frames, limits
+from bnlab.core import limits
 from bnlab.core.arrays import Floats
-from bnlab.core.frames import as_text, column_type
+from bnlab.core.frames import as_numbers, as_text, column_type
 from bnlab.core.options import Count, check
 
 USUAL_BINS = 3
@@ -21,16 +21,16 @@ def as_states(column: pd.Series) -> pd.Categorical:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         values = column.infer_objects()
         if column_type(values) == "ordinal":
-            values = as_numbers(None, values)
+            values = as_floats(None, values)
         column = (
             values.convert_dtypes() if pd.api.types.is_numeric_dtype(values) else as_text(values)
         )
     return pd.Categorical(column)
 
 
-def as_numbers(name: Hashable, column: pd.Series) -> pd.Series:
+def as_floats(name: Hashable, column: pd.Series) -> pd.Series:
     """A continuous variable as floats. It may be text or a categorical, if the user says so."""
-    if (numbers := frames.as_numbers(column)) is not None:
+    if (numbers := as_numbers(column)) is not None:
         return pd.Series(numbers, column.index)
     try:
         return column.astype(float)

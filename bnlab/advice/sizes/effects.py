@@ -21,7 +21,7 @@ _PER_GRAPH = 40  # draws of the estimate's error
 _FEWEST_ROWS = 10
 
 
-class Drawn(NamedTuple):
+class DrawnGraphs(NamedTuple):
     """Graphs over the first columns of a table, whose other columns are context."""
 
     versions: list[pd.DataFrame]  # the table, or its imputations
@@ -41,7 +41,7 @@ class _Estimate(NamedTuple):
     freedom: Floats
 
 
-def effect(drawn: Drawn, cause: int, outcome: int) -> pd.DataFrame:
+def effect(drawn: DrawnGraphs, cause: int, outcome: int) -> pd.DataFrame:
     """The mean effect, the middle 95% of its draws, and the share of graphs with a path."""
     table, rng = drawn.versions[0], np.random.default_rng(0)
     first, *changes = _states(table.iloc[:, cause]) or [None, None]
@@ -79,7 +79,7 @@ def _states(column: pd.Series) -> list[object]:
 
 
 def _adjustments(
-    drawn: Drawn, reaches: Matrix, cause: int, outcome: int
+    drawn: DrawnGraphs, reaches: Matrix, cause: int, outcome: int
 ) -> Counter[tuple[int, tuple[int, ...], tuple[int, ...]]]:
     """How many draws each gets: a version, what to adjust for, and what must not have been set.
 
@@ -104,7 +104,7 @@ def _adjustments(
 
 
 def _estimate(
-    drawn: Drawn,
+    drawn: DrawnGraphs,
     version: int,
     cause: int,
     outcome: int,

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
-from bnlab.advice.network import Found
+from bnlab.advice.network import Network
 from bnlab.advice.preparing.asking import Asked
 from bnlab.core.names import listed
 
@@ -12,7 +12,7 @@ _FEWEST_CHECKED = 200  # the rows of the smallest tables on which firm edges rea
 _MOST_NAMED = 6
 
 
-def findings(asked: Asked, found: Found, n_given: int, notes: list[str]) -> list[str]:
+def findings(asked: Asked, found: Network, n_given: int, notes: list[str]) -> list[str]:
     """Each starts with a sentence that can stand alone. Those of `notes` that warn come last."""
     edges = found.edges
     rises = _rises(asked.prepared.table, edges)
@@ -78,7 +78,7 @@ def _rows(asked: Asked, n_given: int) -> str:
     return f"{text}. Set aside: {joined(aside)}." if aside else f"{text}."
 
 
-def _trust(found: Found) -> str:
+def _trust(found: Network) -> str:
     """A share of real edges is given only where it was continuous, and the checks pass."""
     edges, n_rows = found.edges, found.question.versions[0].n_cases
     if found.failures:

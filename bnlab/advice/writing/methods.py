@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from bnlab.advice import checks
 from bnlab.advice.edges import DECIDED, FIRM, WEAKEST
-from bnlab.advice.network import Found
+from bnlab.advice.network import Network
 from bnlab.advice.preparing.asking import Asked
 from bnlab.advice.preparing.uses import BINNED
 from bnlab.advice.weighing import COARSE, Question
@@ -24,7 +24,7 @@ _SCORES = {
 }
 
 
-def methods(asked: Asked, found: Found, n_given: int, seed: int) -> str:
+def methods(asked: Asked, found: Network, n_given: int, seed: int) -> str:
     """In the first person plural, and with every setting that changes a result."""
     q = found.question
     opening = (
@@ -71,7 +71,7 @@ def _knowledge(q: Question) -> Iterator[str]:
             yield f"We {verb} {joined((f'{a} → {b}' for a, b in arcs), _ALL)}."
 
 
-def _model(found: Found) -> Iterator[str]:
+def _model(found: Network) -> Iterator[str]:
     q = found.question
     how = "computed exactly" if q.n_variables <= MOST_EXACT else "sampled by MCMC over orders"
     yield (

@@ -39,7 +39,7 @@ class Testing:
     tiers: Tiers = None
 
 
-class Found(NamedTuple):
+class Nearest(NamedTuple):
     """For each pair, in both its cells, the test that came nearest to separating it."""
 
     log_p: Floats
@@ -66,14 +66,14 @@ class Separations(Progress):
         self.most_given = min(testing.max_conditioning, max(n - 2, 0))
         self._tester = make_tester(data, self.most_given)
         sets, scratch = np.full((n, n, 5), -1, dtype=np.int16), np.empty((5, n + 1), dtype=np.int64)
-        self._found = Found(
+        self._nearest = Nearest(
             np.full((n, n), -np.inf), sets, np.arange(n), np.nan_to_num(tiers, nan=np.inf), scratch
         )
         self.search(np.tri(n, k=-1, dtype=bool), np.zeros((n, n), dtype=bool), 0)
         np.fill_diagonal(self.log_p, 0)
         columns = np.argsort(self.log_p.sum(axis=0).astype(np.float32), kind="stable")
         own, back = np.ix_(columns, columns), np.argsort(columns)
-        self._found = self._found._replace(log_p=self.log_p[own], columns=columns)
+        self._nearest = self._nearest._replace(log_p=self.log_p[own], columns=columns)
         self.required, self.forbidden = known.required[own], known.forbidden[own]
         self.allowed = ~(self.forbidden & self.forbidden.T)  # in some direction
         self._back = np.ix_(back, back)
@@ -81,12 +81,12 @@ class Separations(Progress):
     @property
     def log_p(self) -> Floats:
         """`[a, b]`: the greatest so far."""
-        return self._found.log_p
+        return self._nearest.log_p
 
     @property
     def sets(self) -> NDArray[np.int16]:
         """`[a, b]`: those given in that test, and then -1."""
-        return self._found.sets
+        return self._nearest.sets
 
     def joined(self) -> Matrix:
         """The pairs that no test has separated, and those that are required."""
@@ -104,7 +104,7 @@ class Separations(Progress):
 
     def too_late(self, a: int, b: int) -> int:
         """The set of those in a later tier than both."""
-        tiers = self._found.tiers[self._found.columns]
+        tiers = self._nearest.tiers[self._nearest.columns]
         return as_set(np.flatnonzero(np.isfinite(tiers) & (tiers > tiers[[a, b]].max())).tolist())
 
     def in_columns(self, matrix: NDArray[Any]) -> NDArray[Any]:
@@ -128,19 +128,19 @@ class Separations(Progress):
         """
         if size > self.sets.shape[2]:
             sets = np.pad(self.sets, [(0, 0), (0, 0), (0, size)], constant_values=-1)
-            self._found = self._found._replace(sets=sets)
+            self._nearest = self._nearest._replace(sets=sets)
         roots = np.arange(len(targets)) if roots is None else roots
         enough = math.inf if is_thorough else self.log_alpha
         for first in range(0, len(roots), _JOBS_PER_CALL):
             these = slice(first, first + _JOBS_PER_CALL)
             rows: Any = map(np.ascontiguousarray, (roots[these], targets[these], pools[these]))
-            _search(self._tester, self._found, size, enough, *rows)
+            _search(self._tester, self._nearest, size, enough, *rows)
             self.advance(len(roots[these]))
 
 
 @kernel
 def _search(
-    t: Tester, f: Found, size: int, enough: float, roots: Ints, targets: Matrix, pools: Matrix
+    t: Tester, f: Nearest, size: int, enough: float, roots: Ints, targets: Matrix, pools: Matrix
 ) -> None:
     pool, places, given, waiting, others = (
         f.scratch[0],

@@ -8,12 +8,15 @@ import numpy as np
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import inlined
 from bnlab.learning.independence.tails import log_tail
-from bnlab.learning.scores.counts import counter as counts
 from bnlab.learning.scores.counts.counter import (
     BIT_CELLS,
     BIT_STATES,
     BLOCK_WORDS,
     Counter,
+    count_bits,
+    count_blocks,
+    split_bits,
+    split_sorted,
     with_room,
 )
 
@@ -51,11 +54,11 @@ def on_counts(t: CountTester, root: int, given: Ints, others: Ints) -> None:
                 continue
             if on_bits:
                 if not n_cells and c.bits.shape[1] > BLOCK_WORDS:
-                    n_cells = counts.count_blocks(c, root, given, others, bit_states)
-                n_cells = n_cells or counts.split_bits(c, root, given, 0)
-                counts.count_bits(c, n_cells, other)
+                    n_cells = count_blocks(c, root, given, others, bit_states)
+                n_cells = n_cells or split_bits(c, root, given, 0)
+                count_bits(c, n_cells, other)
             else:
-                n_cells = n_cells or counts.split_sorted(c, root, given)
+                n_cells = n_cells or split_sorted(c, root, given)
             t.log_p[other] = _pearson(c, n_cells, other, on_bits)
 
 

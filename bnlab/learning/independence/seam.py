@@ -11,7 +11,7 @@ from bnlab.core.compiling import call, inlined, kernel, room_for, storing
 from bnlab.core.frames import ContinuousError
 from bnlab.learning.independence.on_counts import CountTester, count_tester, on_counts
 from bnlab.learning.independence.on_moments import MomentTester, moment_tester, on_moments
-from bnlab.learning.scores.cases import Data, Layers, as_cases
+from bnlab.learning.scores.cases import Cases, Layers
 from bnlab.learning.scores.encoded import Encoded, encode
 from bnlab.learning.scores.moments.doubts import warn_of_columns
 
@@ -33,9 +33,8 @@ def default_test(has_measurements: bool) -> str:
     return "additive" if has_measurements else "chi_squared"
 
 
-def encode_for(data: Data, test: str | None) -> Encoded:
+def encode_for(cases: Cases, test: str | None) -> Encoded:
     """Check and summarise a data set for a test, which has only the rows that were observed."""
-    cases = as_cases(data)
     try:
         score = READS_AS[test or default_test(cases.has_measurements)]
         return encode(cases.observed_for("a test of independence"), score)

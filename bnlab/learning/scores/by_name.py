@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from bnlab.core.names import unknown
-from bnlab.learning.scores.counts import formulas as on_counts
-from bnlab.learning.scores.moments import formulas as on_moments
+from bnlab.learning.scores.counts.formulas import COUNT_SCORES
+from bnlab.learning.scores.moments.formulas import MOMENT_SCORES
 
-SCORES = (*on_counts.SCORES, *on_moments.SCORES)
+SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
 _ALIASES = {"bic": "mdl"}
 
 

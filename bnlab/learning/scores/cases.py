@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -177,11 +177,3 @@ class ReadCases(Cases):
         """Of columns that all have states."""
         codes, n_states = zip(*self._columns, strict=True)
         return make_counter(np.array(codes, dtype=np.uint16), np.array(n_states), self.targets)
-
-
-Data: TypeAlias = pd.DataFrame | Cases
-
-
-def as_cases(data: Data) -> Cases:
-    """A frame whose shape has been checked."""
-    return data if isinstance(data, Cases) else Cases(data)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.limits import CONFIGURATIONS
-from bnlab.learning.scores.cases import Data, Layers, as_cases
+from bnlab.learning.scores.cases import Cases, Layers
 from bnlab.learning.scores.counts.counter import Counter
-from bnlab.learning.scores.moments import formulas
 from bnlab.learning.scores.moments.doubts import warn_of_derived
+from bnlab.learning.scores.moments.formulas import MOMENT_SCORES
 
 _MOMENTS_EFFORT = 2_000  # cases that can be counted in the time of one family of `additive`
 
@@ -56,12 +56,11 @@ def default_score(has_measurements: bool, equivalent_sample_size: float = 1.0) -
 
 def reads_moments(score: str) -> bool:
     """Whether a score takes numbers as they are. The others count them as states."""
-    return score in formulas.SCORES
+    return score in MOMENT_SCORES
 
 
-def encode(data: Data, score: str | None) -> Encoded:
+def encode(cases: Cases, score: str | None) -> Encoded:
     """Check and summarise a data set for a score, by its canonical name."""
-    cases = as_cases(data)
     score, names = score or default_score(cases.has_measurements), cases.names
     if not reads_moments(score):
         c, room = cases.counter, np.full(len(names), np.log(CONFIGURATIONS) - 1e-9)
@@ -87,7 +86,7 @@ def encode(data: Data, score: str | None) -> Encoded:
     )
 
 
-def warn_of_sums(data: Data) -> None:
+def warn_of_sums(cases: Cases) -> None:
     """Name the continuous variables that add up to each other, which ranks cannot show."""
-    if (cases := as_cases(data)).has_measurements:
+    if cases.has_measurements:
         warn_of_derived(cases.names, cases.moments.moments[0])

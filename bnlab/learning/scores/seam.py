@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import call, inlined, kernel, room_for, storing
 from bnlab.learning.scores.cases import Layers
-from bnlab.learning.scores.counts import scorers
+from bnlab.learning.scores.counts.scorers import WAYS, count_scorer
 from bnlab.learning.scores.encoded import Encoded
-from bnlab.learning.scores.moments import doubts
 from bnlab.learning.scores.moments.blocks import BlockScorer, on_blocks
+from bnlab.learning.scores.moments.doubts import warn_of_columns, warn_of_few_cases
 from bnlab.learning.scores.moments.formulas import baseline, moment_scorer
 from bnlab.learning.scores.moments.lines import LineScorer, on_lines
 
@@ -62,8 +62,8 @@ def make_scorer(
     if isinstance(data.summary, Layers):
         moments, layer_of = data.summary
         cap = n - 1 if max_parents is None else min(max_parents, n - 1)
-        doubts.warn_of_columns(data.names, moments[0])
-        doubts.warn_of_few_cases(moments[0], data.score, cap)
+        warn_of_columns(data.names, moments[0])
+        warn_of_few_cases(moments[0], data.score, cap)
         has_blocks = len(moments[0].correlations) > n
         for m in moments:
             m = m._replace(n_cases=math.ceil(data.weight * m.n_cases))
@@ -75,7 +75,7 @@ def make_scorer(
         records[1:] = [one._replace(scores=records[0].scores) for one in records[1:]]
     else:
         options = data.score, equivalent_sample_size, max_parents, data.weight, data.n_columns
-        records, layer_of = [scorers.count_scorer(data.summary, *options)], np.zeros(n, np.int64)
+        records, layer_of = [count_scorer(data.summary, *options)], np.zeros(n, np.int64)
     room = room_for(records)
     addresses = list(map(_store_scorer, records, room))
     gives_row = isinstance(records[0], LineScorer)
@@ -96,7 +96,7 @@ def stride(data: Encoded) -> int:
     return max(1, _STRIDE_WORK // (n * (n + data.effort + 100)))
 
 
-_store = storing(scorers.WAYS | {LineScorer: on_lines, BlockScorer: on_blocks})
+_store = storing(WAYS | {LineScorer: on_lines, BlockScorer: on_blocks})
 
 
 @kernel

@@ -9,7 +9,7 @@ import pytest
 
 import bnlab
 from bnlab.graph import to_matrix
-from bnlab.learning.gaps import treatments
+from bnlab.learning.missing import treatments
 from bnlab.learning.gaps.imputation import IMPUTATIONS
 from bnlab.learning.gaps.voting import vote
 from bnlab.learning.methods import METHODS

@@ -13,6 +13,7 @@ from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior import edges as posterior
 from bnlab.learning.posterior import order_chains
 from bnlab.learning.posterior.families import Families, thin
+from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 
 
@@ -56,7 +57,7 @@ def test_exact_probabilities_on_measurements_match_enumeration():
 @pytest.mark.slow
 def test_exact_orders_are_drawn_from_the_posterior():
     data = dependent_data(3, 40, [3, 2, 3, 2])
-    encoded = encode(data, "k2")
+    encoded = encode(Cases(data), "k2")
     knowledge = compile_knowledge(encoded, 2, None, None, None)
     orders = posterior.infer(encoded, np.random.default_rng(0), 1, 1, knowledge, 40_000).orders
     shares = [(orders == order).all(axis=1).mean() for order in itertools.permutations(range(4))]

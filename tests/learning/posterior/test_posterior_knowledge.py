@@ -15,6 +15,7 @@ from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior import edges as posterior
 from bnlab.learning.posterior import order_chains
 from bnlab.learning.posterior.families import draw_graphs, score_families, thin
+from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 from bnlab.learning.scores.seam import make_scorer
 
@@ -145,7 +146,7 @@ def test_with_no_parents_the_knowledge_is_still_checked():
 def test_drawn_graphs_respect_the_knowledge(monkeypatch, most_exact):
     monkeypatch.setattr(posterior, "MOST_EXACT", most_exact)
     data, knowledge, rng = states(20), KNOWLEDGE["mixed"], np.random.default_rng(0)
-    encoded = encode(data, "k2")
+    encoded = encode(Cases(data), "k2")
     found = posterior.infer(encoded, rng, 1, 1, compile_knowledge(encoded, 2, **knowledge), 4000)
     graphs = draw_graphs(found, rng)
     assert obeys(graphs, **knowledge).all()
@@ -154,7 +155,7 @@ def test_drawn_graphs_respect_the_knowledge(monkeypatch, most_exact):
 
 
 def test_only_legal_families_are_scored_and_thinning_keeps_the_required_one():
-    encoded = encode(states(20_000), "bdeu")
+    encoded = encode(Cases(states(20_000)), "bdeu")
     known = compile_knowledge(encoded, 3, [("e", "b"), ("b", "d")], [("c", "b")], None)
     scorer = make_scorer(encoded, 1, 1, 3)
     own = list(score_families(scorer, np.arange(5), 3, known.required, known.allowed))[1]
@@ -194,7 +195,7 @@ def test_thinning_allows_for_a_child_that_knowledge_holds_early():
     # With six required descendants, X1 is third at the latest. There the prior gives the pair of
     # predecessors twice the chance of a given one of them, where the last place gives it 2 / 7.
     data = bnlab.simulate("random", 30, n_variables=9, seed=0)[0]
-    encoded, required = encode(data, "k2"), [("X0", "X1"), *(("X1", f"X{i}") for i in range(3, 9))]
+    encoded, required = encode(Cases(data), "k2"), [("X0", "X1"), *(("X1", f"X{i}") for i in range(3, 9))]
     known = compile_knowledge(encoded, None, required, None, None)
     scorer, local = make_scorer(encoded, 1, 1, None), naive.scorer(data, "k2")
     own = list(score_families(scorer, np.arange(9), 8, known.required, known.allowed))[1]

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bnlab
+from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 
 SCORES = ["gaussian_bic", "bge", "additive"]
@@ -162,7 +163,7 @@ def test_bge_refuses_states_and_each_score_the_options_of_others():
 
 def test_a_summary_does_not_grow_with_the_cases():
     tables = (bnlab.simulate("sem", n, n_variables=4, seed=0)[0] for n in (300, 30_000))
-    short, long = (len(pickle.dumps(encode(data, "additive"))) for data in tables)
+    short, long = (len(pickle.dumps(encode(Cases(data), "additive"))) for data in tables)
     assert short == long
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import bnlab
 from bnlab.learning.scores.counts.counter import BLOCK_WORDS
+from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.encoded import encode
 from bnlab.learning.scores.seam import make_scorer, score_additions
 
@@ -102,7 +103,7 @@ def test_a_family_too_vast_to_score_is_refused():
 
 def test_long_tables_that_are_counted_in_blocks_match_the_naive_twin():
     data = dependent_data(0, 64 * BLOCK_WORDS + 65, [3, 2, 4, 20, 3])
-    scorer, local = make_scorer(encode(data, "k2"), 1.0, 1.0, 2), naive.scorer(data, "k2")
+    scorer, local = make_scorer(encode(Cases(data), "k2"), 1.0, 1.0, 2), naive.scorer(data, "k2")
     score_additions(scorer, 0, np.array([1]), np.array([2, 3, 4, scorer.blank]))
     expected = [local(0, (1, extra)) for extra in (2, 3, 4)]
     assert scorer.scores[2:].tolist() == pytest.approx([*expected, local(0, (1,))], rel=1e-11)

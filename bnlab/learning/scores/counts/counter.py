@@ -15,7 +15,7 @@ from bnlab.core.targets import Targets
 
 BIT_CELLS = 256  # the largest family, in cells, that is counted on bit sets
 BIT_STATES = 16  # variables with more states get none
-SHORT_WORDS = 2  # no bit set is shorter, and those of this length go to `short_tables`
+SHORT_WORDS = 2  # no bit set is shorter, and those of this length have a quicker scorer
 BLOCK_WORDS = 256  # longer bit sets outgrow the cache, and are counted a block at a time
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bnlab.core.compiling import inlined, inner
 
 BAYES, BDEU, BDEU_2005, K2, MDL, AIC, QNML, FNML = range(8)
-SCORES = {
+COUNT_SCORES = {
     "bayes": BAYES,
     "bdeu": BDEU,
     "bdeu_2005": BDEU_2005,
@@ -57,7 +57,7 @@ def formula(
     grain = 2.0 ** (math.ceil(math.log2(largest_sum)) - 53)
     size = TABLED_KEYS + 1
     return Formula(
-        SCORES[score],
+        COUNT_SCORES[score],
         equivalent_sample_size,
         n_cases,
         weight,

@@ -11,14 +11,17 @@ import numpy as np
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import allow_interrupt, inlined
 from bnlab.core.limits import CONFIGURATIONS
-from bnlab.learning.scores.counts import counter as counts
-from bnlab.learning.scores.counts import short_tables
 from bnlab.learning.scores.counts.counter import (
     BIT_CELLS,
     BIT_STATES,
     BLOCK_WORDS,
     SHORT_WORDS,
     Counter,
+    count_bits,
+    count_blocks,
+    count_sorted,
+    split_bits,
+    split_sorted,
 )
 from bnlab.learning.scores.counts.formulas import (
     Formula,
@@ -28,6 +31,7 @@ from bnlab.learning.scores.counts.formulas import (
     sum_terms,
     tabled,
 )
+from bnlab.learning.scores.counts.short_tables import CELLS, ROWS, _split_short, _sum_short
 
 
 class CountScorer(NamedTuple):
@@ -89,7 +93,7 @@ def _prior(s: CountScorer, parents: Ints, extra: int) -> float:
 def _on_short_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     allow_interrupt()
     c, f, r, base = s.counter, s.formula, s.counter.n_states[child], _configurations(s, parents)
-    n_cells, n_rows, n_single_cells, n_single_rows = short_tables.split(c, child, parents)
+    n_cells, n_rows, n_single_cells, n_single_rows = _split_short(c, child, parents)
     n_states, singles, fixed = 0, 0, 0.0
     cell_terms = row_terms = f.terms[0]
     for extra in extras:
@@ -99,17 +103,17 @@ def _on_short_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> N
             cell_terms, row_terms = f.terms[tabled(f, cell_key)], f.terms[tabled(f, row_key)]
             singles = n_single_cells * cell_terms[1] - n_single_rows * row_terms[1]
             fixed = constant(f, base * n_states, r, c.n_scored[child])
-        grains = short_tables.sum_terms(c, short_tables.CELLS, n_cells, extra, cell_terms)
-        grains -= short_tables.sum_terms(c, short_tables.ROWS, n_rows, extra, row_terms)
+        grains = _sum_short(c, CELLS, n_cells, extra, cell_terms)
+        grains -= _sum_short(c, ROWS, n_rows, extra, row_terms)
         s.scores[extra] = (singles + grains) * f.grain + fixed - _prior(s, parents, extra)
 
 
 def _on_bits(s: CountScorer, child: int, parents: Ints, extras: Ints) -> None:
     allow_interrupt()
     c, base = s.counter, _configurations(s, parents)
-    n_cells = counts.split_bits(c, child, parents, 0)
+    n_cells = split_bits(c, child, parents, 0)
     for extra in extras:
-        lengths = counts.count_bits(c, n_cells, extra)
+        lengths = count_bits(c, n_cells, extra)
         fit = _from_counts(s, child, base * c.n_states[extra], lengths)
         s.scores[extra] = fit - _prior(s, parents, extra)
 
@@ -133,12 +137,12 @@ def _in_any_case(s: CountScorer, child: int, parents: Ints, extras: Ints) -> Non
                 continue
             if on_bits:
                 if not n_cells and c.bits.shape[1] > BLOCK_WORDS:
-                    n_cells = counts.count_blocks(c, child, parents, extras, bit_states)
-                n_cells = n_cells or counts.split_bits(c, child, parents, 0)
-                lengths = counts.count_bits(c, n_cells, extra)
+                    n_cells = count_blocks(c, child, parents, extras, bit_states)
+                n_cells = n_cells or split_bits(c, child, parents, 0)
+                lengths = count_bits(c, n_cells, extra)
             else:
-                n_cells = n_cells or counts.split_sorted(c, child, parents)
-                lengths = counts.count_sorted(c, n_cells, extra)
+                n_cells = n_cells or split_sorted(c, child, parents)
+                lengths = count_sorted(c, n_cells, extra)
             s.scores[extra] = _from_counts(s, child, q, lengths) - _prior(s, parents, extra)
 
 

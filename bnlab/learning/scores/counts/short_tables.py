@@ -15,7 +15,7 @@ CELLS, ROWS = range(2)  # the sides of `masks` on which they end
 
 
 @inlined
-def split(c: Counter, child: int, parents: Ints) -> tuple[int, int, int, int]:
+def _split_short(c: Counter, child: int, parents: Ints) -> tuple[int, int, int, int]:
     """List a family's cells and rows. Return the numbers listed, and those of the single cases."""
     side = (len(parents) + 1) % 2
     c.masks[side, 0, 0], c.masks[side, 0, 1] = c.scored[child, 0], c.scored[child, 1]
@@ -36,8 +36,8 @@ def split(c: Counter, child: int, parents: Ints) -> tuple[int, int, int, int]:
 
 
 @inlined
-def sum_terms(c: Counter, side: int, n_listed: int, extra: int, terms: Ints) -> int:
-    """After `split`: the sum of `terms[count]` over the cells or rows listed, split by `extra`."""
+def _sum_short(c: Counter, side: int, n_listed: int, extra: int, terms: Ints) -> int:
+    """The sum of `terms[count]` over the cells or rows that were listed, split by `extra`."""
     listed, planes, total = c.masks[side], c.bits[c.first_bits[extra] :], 0
     if c.n_states[extra] == 3:  # the usual number, for which one pass is much quicker than three
         for i in range(n_listed):

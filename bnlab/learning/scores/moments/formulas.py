@@ -15,7 +15,7 @@ from bnlab.learning.scores.moments.curves import ROUGHNESS
 from bnlab.learning.scores.moments.lines import RIDGE, LineScorer
 from bnlab.learning.scores.moments.summary import Moments
 
-SCORES = ("gaussian_bic", "bge", "additive")
+MOMENT_SCORES = ("gaussian_bic", "bge", "additive")
 _BGE_SCALE = 0.5  # t, of bnlearn's prior: alpha_mu is 1, and alpha_w the number of variables plus 2
 # No real effect is exactly a curve of ours, and the likelihood that other parents can glean from
 # the misfit grows with the cases. An arc costs this times their root, which a true arc outgrows.
