@@ -13,9 +13,9 @@ import pandas as pd
 from scipy.special import expit
 
 import bnlab
+from bnlab.advice.effects import effect
 from bnlab.advice.network import find_network
-from bnlab.advice.preparing.asking import ask
-from bnlab.advice.sizes.effects import effect
+from bnlab.advice.prepare import ask
 from bnlab.core.files import BUNDLED
 from bnlab.core.progress import silenced
 

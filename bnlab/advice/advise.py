@@ -6,16 +6,13 @@ from typing import Any
 import pandas as pd
 
 from bnlab.advice import bif
-from bnlab.advice.batches import batch_notes
+from bnlab.advice.checks import batch_notes
+from bnlab.advice.columns import Bins
 from bnlab.advice.network import find_network
-from bnlab.advice.outlook.forecast import forecast
-from bnlab.advice.outlook.learners import entries, estimate, expected_metrics
-from bnlab.advice.preparing.asking import ask
-from bnlab.advice.preparing.prepare import Prepared
-from bnlab.advice.preparing.states import Bins
+from bnlab.advice.outlook import entries, estimate, expected_metrics, forecast
+from bnlab.advice.prepare import Prepared, ask
 from bnlab.advice.result import Advice
-from bnlab.advice.writing.findings import findings
-from bnlab.advice.writing.methods import methods
+from bnlab.advice.writing import findings, methods
 from bnlab.core.options import Seed
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import Graph

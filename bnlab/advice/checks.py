@@ -1,28 +1,96 @@
-"""Whether the model fits the table, and whether the table agrees with what its user knows."""
+"""Diagnostics: whether the prior and the model fit the table, and it agrees with its user.
+
+`bayes` expects uneven probabilities. Where few rows spread evenly over many states, as quantile
+bins make them, it explains the evenness with parents, and so finds edges in pure noise.
+"""
 
 import math
-from collections.abc import Hashable, Iterator
+import re
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom, chi2
 
-from bnlab.advice.edges import FIRM, direction_shares
-from bnlab.advice.sizes.regression import Ridge, regressors
-from bnlab.advice.sizes.strengths import normal_scores
-from bnlab.advice.weighing import Estimated, Posteriors, Question
+from bnlab.advice.columns import ASKED, CONTEXT, TARGETS, is_continuous_context
+from bnlab.advice.effects import Ridge, normal_scores, regressors
+from bnlab.advice.posterior import FIRM, Estimated, Posteriors, Question, direction_shares
+from bnlab.advice.prepare import Asked
 from bnlab.core.arrays import Matrix
 from bnlab.graph.projection import ancestry
-from bnlab.learning.independence.seam import (
+from bnlab.learning.independence import (
     Tester,
     default_test,
     encode_for,
     log_p_values,
     make_tester,
 )
-from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.context import within_context
-from bnlab.learning.scores.encoded import reads_moments
+from bnlab.learning.posterior.edges import MOST_EXACT, edge_probabilities
+from bnlab.learning.scores.cases import Cases, within_context
+from bnlab.learning.scores.seam import reads_moments
+
+_LIKELY_PER_VARIABLE, _SURE = 0.35, 2  # edges above 0.5, and above 0.9, that noise may get
+
+
+class Verdict(NamedTuple):
+    """The score to use, a note on the check, and a clause if that score failed it."""
+
+    score: str
+    note: str
+    failure: str | None
+
+
+def choose_score(
+    data: pd.DataFrame, scores: Sequence[str], max_parents: int, rng: np.random.Generator
+) -> Verdict:
+    """The first of `scores` that passes, or else the one that comes nearest."""
+    tried = {}
+    for score in scores:
+        tried[score] = _in_noise(data, score, max_parents, rng)
+        if tried[score][0] <= 1:
+            break
+    score = min(tried, key=tried.__getitem__)
+    excess, n_edges = tried[score]
+    found = (
+        f"With each column shuffled, so that no edge is real, the method finds {n_edges:.1f} "
+        "edges on average"
+    )
+    if excess > 1:
+        failure = (
+            f"the table has too few rows, since its shuffled columns give {n_edges:.1f} edges (use "
+            "fewer bins, states or columns)"
+        )
+        return Verdict(score, f"{found}.", failure)
+    if len(tried) > 1:
+        found += (
+            f". It uses the cautious score {score}, since the usual one found "
+            f"{tried[scores[0]][1]:.1f}. So it may miss more real edges than it expects to"
+        )
+    return Verdict(score, f"{found}.", None)
+
+
+def _in_noise(
+    data: pd.DataFrame, score: str, max_parents: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """How far shuffled tables go towards the limits, as a ratio, and their edges above 0.5."""
+    n, counts = data.shape[1], []
+    seen = {
+        name: column.dropna().array for name, column in data.items()
+    }  # which stand in for missing ones
+    for _ in range(5 if n <= MOST_EXACT else 2):
+        shuffled = {
+            name: one.take(rng.permutation(len(data)) % len(one)) for name, one in seen.items()
+        }
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            arcs = edge_probabilities(
+                pd.DataFrame(shuffled), score=score, max_parents=max_parents, seed=rng
+            ).to_numpy()
+        counts.append([(arcs + arcs.T > level).sum() / 2 for level in (0.5, 0.9)])
+    likely, sure = np.mean(counts, axis=0)
+    return max(likely / (_LIKELY_PER_VARIABLE * n), sure / _SURE), likely
+
 
 LEVEL = 0.01  # for all the independences of one graph together
 _PLAIN = 0.05  # the level of a test on one pair alone
@@ -140,3 +208,44 @@ def contradictions(q: Question, free: Posteriors) -> Iterator[str]:
         yield f"join {names[a]} and {names[b]}"
     for a, b in np.argwhere(required & (free.full.edges <= 1 - FIRM)):
         yield f"show no edge from {names[a]} to {names[b]}"
+
+
+_BATCH = re.compile(
+    r"(?:^|[^a-z])(?:batch|site|plate|run|lab|cent(?:er|re)|cohort|cluster|experiment|condition"
+    r"|hospital|clinic|school|classroom|subject|participant|patient|litter|block|plot|session"
+    r"|donor|operator|machine)(?:[^a-z]*(?:id|no|number|name|code))?[^a-z]*$"
+)
+
+
+def batch_notes(data: pd.DataFrame, asked: Asked, edges: pd.DataFrame) -> Iterator[str]:
+    """One warning for them all. A column that the user has already placed is not among them."""
+    prepared, neighbours = (
+        asked.prepared,
+        pd.concat([edges["parent"], edges["child"]]).value_counts(),
+    )
+    hubs = neighbours.index[neighbours >= max(4, 2 / 3 * (len(prepared.variables) - 1))]
+    placed = {name for groups in asked.known.values() for group in groups for name in group}
+    reasons = {
+        name: _reason(name, data[name], name in hubs and name not in prepared.ordered)
+        for name, use in prepared.uses.items()
+        if use not in (ASKED, CONTEXT, TARGETS)
+        and name not in {*placed, asked.outcome}
+        and not is_continuous_context(data[name])
+    }
+    if found := [f"{name} ({reason})" for name, reason in reasons.items() if reason]:
+        yield (
+            f"Take care: the rows may come in batches or clusters. See {', '.join(found[:5])}. If "
+            "that is no subject of your study, give it as context, which takes it out."
+        )
+
+
+def _reason(name: Hashable, column: pd.Series, is_hub: bool) -> str | None:
+    labels = pd.factorize(column.dropna().astype(str))[0]
+    n_labels, n_runs = labels.max(initial=0) + 1, np.count_nonzero(np.diff(labels)) + 1
+    if not 2 <= n_labels <= len(labels) / 2:
+        return None
+    if _BATCH.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()):
+        return "by its name"
+    if n_labels > 2 and n_runs == n_labels:
+        return "its rows come in blocks"
+    return "it is joined to most variables" if n_labels > 2 and is_hub else None

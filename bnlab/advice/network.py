@@ -9,26 +9,26 @@ import numpy as np
 import pandas as pd
 
 from bnlab.advice import checks
-from bnlab.advice.edges import any_members, firm_first, likely_edges
-from bnlab.advice.preparing.asking import Asked
-from bnlab.advice.prior import choose_score
-from bnlab.advice.sizes.effects import DrawnGraphs
-from bnlab.advice.sizes.strengths import strengths
-from bnlab.advice.weighing import (
+from bnlab.advice.checks import choose_score
+from bnlab.advice.effects import DrawnGraphs, strengths
+from bnlab.advice.posterior import (
     Posteriors,
     Question,
+    any_members,
+    firm_first,
+    likely_edges,
     weigh,
 )
+from bnlab.advice.prepare import Asked
 from bnlab.core import limits
 from bnlab.core.arrays import Matrix
 from bnlab.core.frames import DataWarning
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.treatments import on_complete
+from bnlab.learning.missing.evidence import Scoring
+from bnlab.learning.missing.treatments import on_complete
+from bnlab.learning.posterior.chains import AGREED
 from bnlab.learning.posterior.edges import USUAL_PARENTS, parents_allowed, parents_needed
-from bnlab.learning.posterior.order_chains import AGREED
-from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.context import within_context
-from bnlab.learning.scores.encoded import reads_moments, warn_of_sums
+from bnlab.learning.scores.cases import Cases, within_context
+from bnlab.learning.scores.seam import reads_moments, warn_of_sums
 
 
 class Network(NamedTuple):

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnlab.advice import bif
-from bnlab.advice.preparing.known import require_variable
-from bnlab.advice.preparing.uses import CONTINUOUS, STATES
-from bnlab.advice import effects
+from bnlab.advice import bif, effects
+from bnlab.advice.columns import CONTINUOUS, STATES
+from bnlab.advice.prepare import require_variable
 from bnlab.core.escaping import to_csv
 from bnlab.core.files import PathLike, require_ours, write_atomically
 from bnlab.core.frames import DataWarning

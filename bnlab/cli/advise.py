@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     """Carry the command out."""
-    from bnlab.advice.preparing.asking import ask
+    from bnlab.advice.prepare import ask
     from bnlab.advice.result import check_own_files
     from bnlab.reading.table_files import read_table
     from bnlab.reporting.pages import folders

@@ -12,12 +12,18 @@ from bnlab.core.names import require_same_names, require_unique, unknown
 from bnlab.core.options import Positive, check
 from bnlab.graph import dag_matrix
 from bnlab.graph.conversions import as_graph
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.treatments import on_complete
-from bnlab.learning.scores.by_name import Score
+from bnlab.learning.missing.evidence import Scoring
+from bnlab.learning.missing.treatments import on_complete
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import default_score, encode
-from bnlab.learning.scores.seam import check_score, make_scorer, offsets, score_family
+from bnlab.learning.scores.seam import (
+    Score,
+    check_score,
+    default_score,
+    encode,
+    make_scorer,
+    offsets,
+    score_family,
+)
 
 
 def local_score(

@@ -10,7 +10,7 @@ from pydantic import PlainValidator
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.names import require_unique
 from bnlab.graph import Graph, dag_matrix, from_matrix, mark_pairs
-from bnlab.learning.scores.encoded import Encoded
+from bnlab.learning.scores.seam import Encoded
 
 OPTIONS = ("required", "forbidden", "tiers")
 

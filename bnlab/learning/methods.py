@@ -17,17 +17,20 @@ from bnlab.core.targets import TargetsWarning
 from bnlab.graph import Graph, with_notes
 from bnlab.learning import knowledge
 from bnlab.learning.answers import Answer, read_answer
+from bnlab.learning.baselines import naive_bayes, sort_regress
 from bnlab.learning.constraints.fci import fci
-from bnlab.learning.constraints.pc import pc
-from bnlab.learning.constraints.three_phase import three_phase
+from bnlab.learning.constraints.pc import pc, three_phase
 from bnlab.learning.copies import OPEN_MARKS, attach, choose_originals, find_copies, known_among
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.support import supported_edges
-from bnlab.learning.gaps.treatments import Incomplete, on_complete, treatment_notes, treatment_of
-from bnlab.learning.gaps.voting import combine
-from bnlab.learning.independence.seam import READS_AS, default_test
+from bnlab.learning.independence import READS_AS, default_test
+from bnlab.learning.missing.evidence import Scoring, supported_edges
+from bnlab.learning.missing.treatments import (
+    Incomplete,
+    combine,
+    on_complete,
+    treatment_notes,
+    treatment_of,
+)
 from bnlab.learning.mmhc import mmhc
-from bnlab.learning.naive_bayes import naive_bayes
 from bnlab.learning.posterior.edges import (
     check_posterior,
     default_bayesian_score,
@@ -35,18 +38,15 @@ from bnlab.learning.posterior.edges import (
     warm_up,
 )
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import default_score
-from bnlab.learning.scores.seam import check_score
+from bnlab.learning.scores.seam import check_score, default_score
 from bnlab.learning.scores.warning import warn
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.chow_liu import chow_liu
 from bnlab.learning.searches.exact import check_exact, exact
 from bnlab.learning.searches.ges import ges
-from bnlab.learning.searches.hill_climb import hill_climb
+from bnlab.learning.searches.hill_climb import hill_climb, repeated_hill_climb
 from bnlab.learning.searches.k2 import k2
-from bnlab.learning.searches.repeated_hill_climb import repeated_hill_climb
 from bnlab.learning.searches.tabu import tabu
-from bnlab.learning.sort_regress import sort_regress
 
 METHODS = {
     "hill_climb": Builtin(hill_climb, revision=2, check=check_score),

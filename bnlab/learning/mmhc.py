@@ -7,9 +7,8 @@ from bnlab.core.options import takes
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.constraints.separations import Separations, Testing
 from bnlab.learning.scores.seam import stride
-from bnlab.learning.searches.dag import make_dag
 from bnlab.learning.searches.hill_climb import climb
-from bnlab.learning.searches.moves import make_moves
+from bnlab.learning.searches.moves import make_dag, make_moves
 from bnlab.learning.searches.problem import Problem
 
 

@@ -7,17 +7,16 @@ from pgmpy.readwrite import BIFReader
 
 import bnlab
 from bnlab.advice.bif import to_bif
-from bnlab.advice.edges import one_dag
-from bnlab.advice.outlook.forecast import simulated
-from bnlab.advice.outlook.learners import expected_metrics
-from bnlab.advice.prior import choose_score
+from bnlab.advice.checks import choose_score
+from bnlab.advice.outlook import expected_metrics, simulated
+from bnlab.advice.posterior import one_dag
 from bnlab.cli import main
 from bnlab.graph import to_matrix
 from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior.edges import infer
 from bnlab.learning.posterior.families import draw_graphs
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.seam import encode
 
 ODD = ["=cmd()", r"$\frac{$", "<script>", "table1", "a b", "A B", "Größe"]
 

@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import ttest_ind
 
 import bnlab
+from bnlab.advice.effects import effect
 from bnlab.advice.network import find_network
-from bnlab.advice.preparing.asking import ask
-from bnlab.advice.sizes.effects import effect
+from bnlab.advice.prepare import ask
 from bnlab.core.files import BUNDLED
 
 

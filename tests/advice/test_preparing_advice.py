@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.advice.preparing.prepare import prepare
+from bnlab.advice.prepare import prepare
 from bnlab.cli import main
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import bnlab
-from bnlab.advice.preparing.prepare import prepare
+from bnlab.advice.prepare import prepare
 from bnlab.core.frames import column_type
 
 BASE = pd.DataFrame({"a": [0, 1, 1] * 10, "b": list("xyy") * 10})

@@ -6,7 +6,7 @@ import pytest
 
 import bnlab
 from bnlab.learning.answers import Answer, read_answer
-from bnlab.learning.gaps.voting import combine
+from bnlab.learning.missing.treatments import combine
 
 DATA = pd.DataFrame({"c": [0, 1], "a": [1, 0], "b": [0, 0]})
 NAMES = list(DATA)

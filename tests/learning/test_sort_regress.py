@@ -9,7 +9,7 @@ from helpers import REFERENCE
 
 import bnlab
 from bnlab.core.frames import to_columns
-from bnlab.learning.sort_regress import ranks, regressors
+from bnlab.learning.baselines import ranks, regressors
 
 pytestmark = pytest.mark.filterwarnings("error")
 ARCS = json.loads((REFERENCE / "sorting.json").read_text())["arcs"]

@@ -9,8 +9,8 @@ from bnlab.graph import Graph, from_ends
 from bnlab.graph.ancestral import complete
 from bnlab.graph.node_sets import as_bits, as_matrix, members
 from bnlab.graph.projection import ancestry
+from bnlab.learning.constraints.pc import Triple, colliders, stable_skeleton
 from bnlab.learning.constraints.separations import Separations, Testing
-from bnlab.learning.constraints.skeleton import Triple, colliders, stable_skeleton
 
 
 @takes(Testing)

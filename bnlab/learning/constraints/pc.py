@@ -1,11 +1,51 @@
-"""The PC algorithm (Spirtes and Glymour, 1991)."""
+"""Learners of a CPDAG: stable PC, and the three phases of Cheng, Bell and Liu (1997).
 
-from bnlab.core.arrays import Matrix
+PC is that of Spirtes and Glymour (1991), with the skeleton of Colombo and Maathuis (2014).
+"""
+
+import numpy as np
+
+from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.options import takes
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.directing import direct
+from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
 from bnlab.learning.constraints.separations import Separations, Testing
-from bnlab.learning.constraints.skeleton import colliders, stable_skeleton
+
+Triple = list[int]
+_THOROUGH = 3  # larger sets are slow to test and gave no better colliders
+
+
+def stable_skeleton(tests: Separations, allowed: Matrix) -> Matrix:
+    """Test each edge given ever more of the neighbours that either end had when the size began."""
+    for size in range(1, tests.most_given + 1):
+        near = tests.joined() & allowed
+        if near.sum(axis=1).max() <= size:
+            break
+        tests.search(near, near, size)
+    return tests.joined() & allowed
+
+
+def colliders(tests: Separations, near: Matrix) -> list[Triple]:
+    """Each a -> b <- c, with a and c apart and b not in their set, the best separated first.
+
+    That set is the one of greatest p-value (Ramsey, 2016). A pair that none separates gives none.
+    """
+    middles, ends = near.nonzero()
+    edges, c = (near[middles] & ~near[ends]).nonzero()
+    triples = np.stack([ends[edges], middles[edges], c])[:, ends[edges] < c]
+    pairs = np.zeros_like(near)
+    pairs[triples[0], triples[2]] = pairs[triples[2], triples[0]] = True
+    for size in range(1, tests.most_given + 1):
+        if size <= _THOROUGH or (pairs := pairs & tests.joined()).any():
+            tests.search(pairs, near, size, is_thorough=size <= _THOROUGH)
+    a, middle, c = triples
+    log_p = tests.log_p[a, c]
+    is_found = (log_p >= tests.log_alpha) & (tests.sets[a, c] != middle[:, None]).all(axis=1)
+    return triples.T[is_found][np.argsort(-log_p[is_found], kind="stable")].tolist()
+
+
+# The PC algorithm (Spirtes and Glymour, 1991).
 
 
 @takes(Testing)
@@ -19,3 +59,78 @@ def as_class(tests: Separations, near: Matrix) -> Graph:
     """Direct what can be directed of a skeleton."""
     pattern = direct(near, colliders(tests, near), tests.required, tests.forbidden)
     return from_matrix(tests.names, tests.in_columns(pattern))
+
+
+# Drafting, thickening and thinning (Cheng, Bell and Liu, 1997), on our tests of independence.
+
+
+@takes(Testing)
+def three_phase(testing: Testing, *, seed: int) -> Graph:
+    """An equivalence class. A p-value stands wherever the authors have mutual information."""
+    with Separations("three_phase", testing) as tests:
+        fixed, marginal = tests.required | tests.required.T, tests.log_p.copy()
+        pairs = np.argwhere(np.triu(tests.joined() & tests.allowed & ~fixed))
+        pairs = pairs[np.argsort(marginal[*pairs.T], kind="stable")].tolist()
+        near = as_bits(fixed)
+
+        def toggle(a: int, b: int) -> None:
+            near[a] ^= 1 << b
+            near[b] ^= 1 << a
+
+        for a, b in pairs:  # the draft is the forest of the strongest pairs
+            if not _on_paths(near, a, b):
+                toggle(a, b)
+        for a, b in pairs:
+            if not near[a] & (1 << b) and not _separates(tests, marginal, near, a, b, False):
+                toggle(a, b)
+        for is_wide in (False, True):
+            for a, b in reversed(pairs):
+                if near[a] & (1 << b) and _separates(tests, marginal, near, a, b, is_wide):
+                    toggle(a, b)
+        return as_class(tests, as_matrix(near))
+
+
+def _on_paths(near: list[int], root: int, end: int) -> int:
+    """The neighbours of `root` that some other path to `end` passes."""
+    seen, front = (1 << end) | (1 << root), 1 << end
+    while front and near[root] & ~seen:
+        reached = 0
+        for node in members(front):
+            reached |= near[node]
+        front = reached & ~seen
+        seen |= front
+    return near[root] & seen & ~(1 << end)
+
+
+def _separates(
+    tests: Separations, marginal: Floats, near: list[int], a: int, b: int, is_wide: bool
+) -> bool:
+    """Cut the paths at either end, or if `is_wide` at its neighbours' neighbours too."""
+    cuts = [_on_paths(near, a, b), _on_paths(near, b, a)]
+    if is_wide:
+        for side, cut in enumerate(cuts):
+            for node in members(cut):
+                cuts[side] |= near[node] & ~(1 << a) & ~(1 << b)
+    cuts = [cut & ~tests.too_late(a, b) for cut in cuts] if tests.has_tiers else cuts
+    for cut in sorted(filter(None, cuts), key=int.bit_count)[: 1 if is_wide else 2]:
+        strongest = sorted(members(cut), key=lambda one: max(marginal[a, one], marginal[b, one]))
+        if _shrinks_to_a_set(tests, a, b, as_set(strongest[: tests.most_given])):
+            return True
+    return False
+
+
+def _shrinks_to_a_set(tests: Separations, a: int, b: int, cut: int) -> bool:
+    """Drop from `cut` whichever leaves the pair least dependent, for as long as that helps.
+
+    A collider among those given opens a path, so dropping it weakens the dependence.
+    """
+    n, size = len(tests.names), cut.bit_count()
+    tests.log_p[a, b] = tests.log_p[b, a] = -np.inf
+    while size:
+        pool = as_matrix([cut], n)
+        tests.search(as_matrix([1 << b], n), pool, size, roots=np.array([a]), is_thorough=True)
+        cut = tests.given(a, b)
+        if tests.log_p[a, b] >= tests.log_alpha or cut.bit_count() > size:
+            break
+        size -= 1
+    return bool(tests.log_p[a, b] >= tests.log_alpha)

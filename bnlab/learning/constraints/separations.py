@@ -12,7 +12,7 @@ from bnlab.core.compiling import allow_interrupt, inlined, kernel
 from bnlab.core.options import Natural
 from bnlab.core.progress import Progress
 from bnlab.graph.node_sets import as_set
-from bnlab.learning.independence.seam import (
+from bnlab.learning.independence import (
     Level,
     Test,
     Tester,

@@ -21,17 +21,20 @@ from bnlab.core.plugins import whole_seed
 from bnlab.graph import from_matrix, mark_pairs, to_matrix
 from bnlab.graph.orders import add_arcs
 from bnlab.learning.answers import Answer
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.support import supported_shares
-from bnlab.learning.gaps.treatments import Incomplete, on_complete, treatment_notes, treatment_of
 from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
-from bnlab.learning.posterior.families import Posterior, score_families, thin
-from bnlab.learning.posterior.order_chains import AGREED, CHAINS, Chain, sample_orders
-from bnlab.learning.posterior.order_sums import sum_orders
-from bnlab.learning.scores.by_name import Score
+from bnlab.learning.missing.evidence import Scoring, supported_shares
+from bnlab.learning.missing.treatments import Incomplete, on_complete, treatment_notes, treatment_of
+from bnlab.learning.posterior.chains import AGREED, CHAINS, Chain, sample_orders
+from bnlab.learning.posterior.families import Posterior, score_families, sum_orders, thin
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import Encoded, encode, reads_moments
-from bnlab.learning.scores.seam import check_score, make_scorer
+from bnlab.learning.scores.seam import (
+    Encoded,
+    Score,
+    check_score,
+    encode,
+    make_scorer,
+    reads_moments,
+)
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.problem import Cap, Problem
 

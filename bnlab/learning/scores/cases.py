@@ -1,11 +1,18 @@
-"""A user's frame as our learners hold it: with its interventions, and each summary made once."""
+"""A user's frame as our learners hold it: with its interventions, and each summary made once.
+
+Whatever draws its random choices in this order gives the same result however the columns are
+arranged or named. Nor does the order go by that of the rows, the names of states, or units. It is
+that of a hash, so it tells nothing of what causes what.
+"""
 
 import functools
 import zlib
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bnlab.core import limits
 from bnlab.core.arrays import Ints
@@ -21,10 +28,50 @@ from bnlab.core.frames import (
 )
 from bnlab.core.progress import tracked
 from bnlab.core.targets import Targets, TargetsWarning, group_targets, targets_of
-from bnlab.learning.scores.column_order import canonical_order
-from bnlab.learning.scores.counts.counter import Counter, make_counter
-from bnlab.learning.scores.moments.summary import Moments, make_moments
+from bnlab.learning.scores.counter import Counter, make_counter
+from bnlab.learning.scores.moments import Moments, make_moments, partial_moments
 from bnlab.learning.scores.warning import warn
+
+_ROW_BITS = 24  # so that sums over all the rows are exact in floats
+
+
+def canonical_order(columns: Sequence[Column], spelling: Callable[[int], str]) -> Ints:
+    """Hash each row by its cells, and each column by the rows in which its values fall.
+
+    Columns tie if they repeat each other, or in a symmetric table such as a factorial design. Then
+    the order of the rows decides after all, and next the `spelling` of each column's values.
+    """
+    described = list(map(_describe, columns))
+    rows = np.zeros(len(columns[0].values), dtype=np.uint64)
+    for levels, hashes in described:
+        rows += hashes[levels]
+    weights, keys = _hash(rows) % (1 << _ROW_BITS), []
+    for levels, hashes in described:
+        sums = np.bincount(levels, weights).astype(np.uint64)
+        keys.append(int(_hash(sums + hashes)[sums > 0].sum()))
+
+    def key(place: int) -> tuple[Any, ...]:
+        if keys.count(keys[place]) == 1:
+            return (keys[place],)
+        return keys[place], pd.factorize(described[place][0])[0].tobytes(), spelling(place)
+
+    return np.array(sorted(range(len(columns)), key=key))
+
+
+def _describe(column: Column) -> tuple[NDArray[Any], NDArray[np.uint64]]:
+    """Each case's level; and a hash of each level's count, or of its distance from the median."""
+    if column.n_states:
+        return column.values, _hash(np.bincount(column.values))
+    _, levels, counts = np.unique(column.values, return_inverse=True, return_counts=True)
+    return levels.astype(np.int32), _hash(np.abs(2 * counts.cumsum() - counts - len(levels)))
+
+
+def _hash(values: NDArray[Any]) -> NDArray[np.uint64]:
+    """SplitMix64's mixing, which is the same on every machine."""
+    bits: Any = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
 
 
 class Layers(NamedTuple):
@@ -177,3 +224,44 @@ class ReadCases(Cases):
         """Of columns that all have states."""
         codes, n_states = zip(*self._columns, strict=True)
         return make_counter(np.array(codes, dtype=np.uint16), np.array(n_states), self.targets)
+
+
+class WithinContext(Cases):
+    """The first `n_variables` of some cases, given the rest. Only scores on moments read them.
+
+    The context is then in every regression, so it reaches every learner, and is nobody's parent.
+    """
+
+    def __init__(self, whole: Cases, n_variables: int) -> None:
+        self._whole, self.has_measurements = whole, True
+        self.frame, self.names = whole.frame.iloc[:, :n_variables], whole.names[:n_variables]
+        self.n_cases = whole.n_cases
+        self.targets = whole.targets and whole.targets.among(np.arange(n_variables))
+
+    def of_rows(self, rows: Any) -> Cases:
+        """Some of the cases."""
+        return WithinContext(self._whole.of_rows(rows), len(self.names))
+
+    def of_columns(self, places: Ints) -> Cases:
+        """Some of the variables, with the same context."""
+        context = np.arange(len(self.names), len(self._whole.names))
+        return WithinContext(self._whole.of_columns(np.append(places, context)), len(places))
+
+    @functools.cached_property
+    def moments(self) -> Layers:
+        """Those of the values."""
+        return self._given_context(self._whole.moments)
+
+    @functools.cached_property
+    def rank_moments(self) -> Layers:
+        """Those of the normal scores and their curves."""
+        return self._given_context(self._whole.rank_moments)
+
+    def _given_context(self, layers: Layers) -> Layers:
+        n = len(self.names)
+        return Layers([partial_moments(m, n) for m in layers.moments], layers.layer_of[:n])
+
+
+def within_context(whole: Cases, n_variables: int) -> Cases:
+    """The cases of the first `n_variables`, with any further columns as their context."""
+    return whole if n_variables == len(whole.names) else WithinContext(whole, n_variables)

@@ -1,20 +1,122 @@
-"""Local scores for the searches, which see the data through nothing else."""
+"""Local scores by name, for the searches, which see the data through nothing else."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BeforeValidator
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import call, inlined, kernel, room_for, storing
-from bnlab.learning.scores.cases import Layers
-from bnlab.learning.scores.counts.scorers import WAYS, count_scorer
-from bnlab.learning.scores.encoded import Encoded
-from bnlab.learning.scores.moments.blocks import BlockScorer, on_blocks
-from bnlab.learning.scores.moments.doubts import warn_of_columns, warn_of_few_cases
-from bnlab.learning.scores.moments.formulas import baseline, moment_scorer
-from bnlab.learning.scores.moments.lines import LineScorer, on_lines
+from bnlab.core.limits import CONFIGURATIONS
+from bnlab.core.names import unknown
+from bnlab.learning.scores.cases import Cases, Layers
+from bnlab.learning.scores.count_scores import COUNT_SCORES, WAYS, count_scorer
+from bnlab.learning.scores.counter import Counter
+from bnlab.learning.scores.moment_scores import (
+    MOMENT_SCORES,
+    BlockScorer,
+    LineScorer,
+    baseline,
+    moment_scorer,
+    on_blocks,
+    on_lines,
+)
+from bnlab.learning.scores.moments import warn_of_columns, warn_of_derived, warn_of_few_cases
+
+SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
+_ALIASES = {"bic": "mdl"}
+
+
+def _canonical(name: Any) -> str:
+    if not isinstance(name, str) or name not in (*SCORES, *_ALIASES):
+        raise unknown("score", name, [*SCORES, *_ALIASES])
+    return _ALIASES.get(name, name)
+
+
+Score = Annotated[str, BeforeValidator(_canonical)]
+
+
+_MOMENTS_EFFORT = 2_000  # cases that can be counted in the time of one family of `additive`
+
+
+class Encoded(NamedTuple):
+    """A data set's summary, and what a search must know of it."""
+
+    names: tuple[Hashable, ...]
+    score: str
+    summary: Counter | Layers
+    can_vary: NDArray[np.bool_]  # [variable]; no arc at one that cannot changes any score
+    n_scored: Ints  # [variable]: the cases in which it was not set
+    sizes: Floats  # [variable]; a child can be scored while those of its parents add up to no more
+    room: Floats  # than this
+    effort: int  # what it takes to score one family, in cases counted
+    n_columns: int  # of the whole table, which a prior on parents goes by
+    weight: float = 1.0  # what a case counts for, in the scores that a posterior takes
+
+    def coarsened(self, most: float) -> "Encoded":
+        """With N cases counting as `most` N / (`most` + N), as in Miller and Dunson (2019)."""
+        return self._replace(weight=most / (most + int(self.n_scored.max())))
+
+    def excess(self, child: int) -> str:
+        """What is wrong with parents that there is no room for."""
+        if isinstance(self.summary, Layers):
+            return f"are too many for {self.n_scored[child]:,} cases, which they would fit exactly"
+        return f"have too many configurations, past the limit of {CONFIGURATIONS:g}"
+
+    def does_vary(self) -> NDArray[np.bool_]:
+        """Which variables show more than one value. A column can declare states that it lacks."""
+        if isinstance(self.summary, Layers):
+            return self.can_vary
+        return np.ptp(self.summary.codes, axis=1) > 0
+
+
+def default_score(has_measurements: bool, equivalent_sample_size: float = 1.0) -> str:
+    """The score that is used where none is given. Only BDeu has an equivalent sample size."""
+    if has_measurements:
+        return "additive"
+    return "sparse_qnml" if equivalent_sample_size == 1 else "bdeu"
+
+
+def reads_moments(score: str) -> bool:
+    """Whether a score takes numbers as they are. The others count them as states."""
+    return score in MOMENT_SCORES
+
+
+def encode(cases: Cases, score: str | None) -> Encoded:
+    """Check and summarise a data set for a score, by its canonical name."""
+    score, names = score or default_score(cases.has_measurements), cases.names
+    if not reads_moments(score):
+        c, room = cases.counter, np.full(len(names), np.log(CONFIGURATIONS) - 1e-9)
+        n_states, effort = c.n_states[:-1], cases.n_cases
+        return Encoded(
+            names, score, c, n_states > 1, c.n_scored, np.log(n_states), room, effort, len(names)
+        )
+    layers = cases.rank_moments if score == "additive" else cases.moments
+    m = layers.moments[0]
+    n_scored = cases.targets.n_unset() if cases.targets else np.full(len(names), m.n_cases)
+    room = np.maximum(n_scored - 1.0 - m.n_lines, 0)
+    if score == "bge":
+        room += np.inf
+        if m.has_states.any():
+            variable = m.has_states.argmax()
+            raise ValueError(
+                f"column {names[variable]!r} has states, but the score 'bge' takes only "
+                "continuous variables: use 'additive' or 'gaussian_bic'"
+            )
+    sizes = m.n_lines.astype(float)
+    return Encoded(
+        names, score, layers, m.can_vary, n_scored, sizes, room, _MOMENTS_EFFORT, len(names)
+    )
+
+
+def warn_of_sums(cases: Cases) -> None:
+    """Name the continuous variables that add up to each other, which ranks cannot show."""
+    if cases.has_measurements:
+        warn_of_derived(cases.names, cases.moments.moments[0])
+
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
 _MOST_IN_FULL = 12  # variables, on which estimates would save little

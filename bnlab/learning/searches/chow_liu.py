@@ -6,10 +6,8 @@ from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.options import Positive
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.scores.by_name import Score
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import TIE, check_score, make_scorer, score_additions
+from bnlab.learning.scores.seam import TIE, Score, check_score, encode, make_scorer, score_additions
 
 
 def chow_liu(

@@ -1,38 +1,37 @@
-"""Hill climbing: take the legal move of greatest gain until none gains."""
+"""Hill climbing: take the legal move of greatest gain until none gains, from one start or many."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 
+from bnlab.core import limits
 from bnlab.core.arrays import Ints
 from bnlab.core.compiling import inner, kernel
 from bnlab.core.names import require_same_names, unknown
-from bnlab.core.options import takes
-from bnlab.core.progress import Progress
+from bnlab.core.options import Count, takes
+from bnlab.core.progress import Progress, tracked
 from bnlab.graph import Graph, dag_matrix, from_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.learning.knowledge import Knowledge
-from bnlab.learning.scores.encoded import Encoded
-from bnlab.learning.scores.seam import TIE, Scorer, stride
-from bnlab.learning.searches.dag import (
+from bnlab.learning.scores.seam import TIE, Encoded, Scorer, stride
+from bnlab.learning.searches.moves import (
+    REVERSE,
+    STOP,
+    TOGGLE,
     Dag,
+    Moves,
     can_add,
     can_reverse,
     can_score,
     clear,
     make_dag,
-    toggle,
-)
-from bnlab.learning.searches.moves import (
-    REVERSE,
-    STOP,
-    TOGGLE,
-    Moves,
     make_moves,
     move,
     rescore,
     reversal_gain,
+    toggle,
 )
 from bnlab.learning.searches.problem import Problem
 
@@ -180,3 +179,35 @@ def _choose(d: Dag, m: Moves, reversal: bool) -> tuple[int, int, int]:
             if reversal_gain(m, parent, child) >= enough and can_reverse(d, parent, child):
                 return REVERSE, parent, child
     raise AssertionError("no move has the greatest gain")
+
+
+_SLOTS_PER_CHILD = 20  # more would outgrow the processor's cache, and save little
+
+
+@takes(Problem)
+def repeated_hill_climb(
+    problem: Problem,
+    *,
+    seed: int,
+    start: Start = "empty",
+    reversal: bool = True,
+    restarts: Annotated[Count, Field(le=limits.RESTARTS)] = 10,
+) -> Graph:
+    """The first best of `restarts` climbs; the plain climb from `start` is not one of them.
+
+    As in WEKA, each begins at `start` plus A attempts to add a uniformly random arc, with A
+    uniform on 0 to n^2 - 1 and illegal attempts skipped.
+    """
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
+    n = len(data.names)
+    dag = make_dag(knowledge)
+    moves, fixed = make_moves(knowledge, _SLOTS_PER_CHILD), start_arcs(data, start, knowledge)
+    rng = np.random.default_rng(seed)
+    best_score, steps = -np.inf, stride(data)
+    for _ in tracked(range(restarts), "repeated_hill_climb", "climbs"):
+        attempts = rng.integers(n * n, size=rng.integers(n * n))
+        climb(scorer, dag, moves, np.concatenate([fixed, attempts]), reversal, steps)
+        reached = math.fsum(moves.score.tolist())
+        if reached > best_score + TIE:
+            best_score, best = reached, from_matrix(data.names, dag.arcs.T)
+    return best

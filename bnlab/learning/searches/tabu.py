@@ -13,20 +13,22 @@ from bnlab.core.options import Count, takes
 from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.scores.seam import TIE, Scorer, stride
-from bnlab.learning.searches.dag import Dag, can_add, can_reverse, make_dag
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import (
     REVERSE,
     STOP,
     TOGGLE,
+    Dag,
     Moves,
+    can_add,
+    can_reverse,
+    make_dag,
     make_moves,
     move,
     rescore,
     reversal_gain,
 )
-from bnlab.learning.searches.neighbours import arc_hash
-from bnlab.learning.searches.problem import Problem
+from bnlab.learning.searches.problem import Problem, arc_hash
 
 Hashes = NDArray[np.uint64]
 Steps = Annotated[Count, Field(le=limits.RESTARTS)]

@@ -16,11 +16,10 @@ from bnlab.generation.gaps import Kind
 from bnlab.generation.network_files import standard_networks
 from bnlab.generation.simulators.sem import Form
 from bnlab.generation.sources import SOURCES, bind_source, check_cases, draw
-from bnlab.learning.gaps.treatments import Incomplete
 from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
-from bnlab.learning.scores.by_name import SCORES
+from bnlab.learning.missing.treatments import Incomplete
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.seam import SCORES, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
 
 _OF_SOME_SOURCES = ("degree", "mechanism", "discrete", "continuous")

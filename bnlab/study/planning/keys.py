@@ -19,8 +19,8 @@ from bnlab.generation.fixed_tables import table_digest
 from bnlab.generation.network import network_digest
 from bnlab.generation.recording import Recording
 from bnlab.generation.sources import SOURCES, table_of
-from bnlab.learning.gaps.imputation import IMPUTING_REVISION
 from bnlab.learning.methods import METHODS
+from bnlab.learning.missing.imputation import IMPUTING_REVISION
 from bnlab.study.planning.hints import Hint
 
 RUNNING_REVISION = 2  # of what surrounds a source and a learner: knowledge, hiding, held-out cases

@@ -5,7 +5,7 @@ import pandas as pd
 from bnlab.comparison.sortability import audit
 from bnlab.core.arrays import Matrix
 from bnlab.core.frames import to_columns
-from bnlab.learning.sort_regress import ranks, regressors
+from bnlab.learning.baselines import ranks, regressors
 
 
 def audit_data(measured: pd.DataFrame | None, truth: Matrix) -> dict[str, float]:

@@ -20,7 +20,7 @@ from bnlab.core.targets import TargetsWarning
 from bnlab.learning.answers import Answer
 from bnlab.learning.methods import apply, incomplete_of
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.seam import encode
 from bnlab.study.planning.hints import inform
 from bnlab.study.planning.plan import Learner, Plan
 from bnlab.study.planning.user_code import Packed

@@ -10,11 +10,11 @@ from scipy.special import logsumexp
 import bnlab
 from bnlab.graph import to_matrix
 from bnlab.learning.knowledge import compile_knowledge
+from bnlab.learning.posterior import chains
 from bnlab.learning.posterior import edges as posterior
-from bnlab.learning.posterior import order_chains
 from bnlab.learning.posterior.families import Families, thin
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.seam import encode
 
 
 def enumerated(data, score, max_parents):
@@ -92,9 +92,9 @@ def test_a_seed_repeats_the_sampler_and_no_edge_is_more_than_sure():
 
 
 def test_chains_that_disagree_give_a_warning(monkeypatch):
-    monkeypatch.setattr(order_chains, "_BARRIER", math.inf)  # no tempering, so they stick
-    monkeypatch.setattr(order_chains, "_BLOCK_WORK", 1)
-    monkeypatch.setattr(order_chains, "_MOST_BLOCKS", 4)
+    monkeypatch.setattr(chains, "_BARRIER", math.inf)  # no tempering, so they stick
+    monkeypatch.setattr(chains, "_BLOCK_WORK", 1)
+    monkeypatch.setattr(chains, "_MOST_BLOCKS", 4)
     data, _ = bnlab.simulate("network", 5000, name="insurance", seed=0)
     with pytest.warns(UserWarning, match="chains of the posterior disagree"):
         bnlab.edge_probabilities(data, seed=0)

@@ -12,12 +12,11 @@ from scipy.special import softmax
 
 import bnlab
 from bnlab.learning.knowledge import compile_knowledge
+from bnlab.learning.posterior import chains
 from bnlab.learning.posterior import edges as posterior
-from bnlab.learning.posterior import order_chains
 from bnlab.learning.posterior.families import draw_graphs, score_families, thin
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import make_scorer
+from bnlab.learning.scores.seam import encode, make_scorer
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -195,7 +194,10 @@ def test_thinning_allows_for_a_child_that_knowledge_holds_early():
     # With six required descendants, X1 is third at the latest. There the prior gives the pair of
     # predecessors twice the chance of a given one of them, where the last place gives it 2 / 7.
     data = bnlab.simulate("random", 30, n_variables=9, seed=0)[0]
-    encoded, required = encode(Cases(data), "k2"), [("X0", "X1"), *(("X1", f"X{i}") for i in range(3, 9))]
+    encoded, required = (
+        encode(Cases(data), "k2"),
+        [("X0", "X1"), *(("X1", f"X{i}") for i in range(3, 9))],
+    )
     known = compile_knowledge(encoded, None, required, None, None)
     scorer, local = make_scorer(encoded, 1, 1, None), naive.scorer(data, "k2")
     own = list(score_families(scorer, np.arange(9), 8, known.required, known.allowed))[1]
@@ -205,7 +207,7 @@ def test_thinning_allows_for_a_child_that_knowledge_holds_early():
 @pytest.mark.parametrize("max_parents", [1, None])
 def test_the_sampler_is_certain_of_what_it_is_told(monkeypatch, max_parents):
     monkeypatch.setattr(posterior, "MOST_EXACT", 0)
-    monkeypatch.setattr(order_chains, "_MOST_BLOCKS", 4)
+    monkeypatch.setattr(chains, "_MOST_BLOCKS", 4)
     data, knowledge = states(65), KNOWLEDGE["chain"] | {"forbidden": [("b", "e")]}
     found = bnlab.edge_probabilities(data, max_parents=max_parents, seed=0, **knowledge)
     expected = enumerated(naive.scorer(data, "bdeu"), max_parents or 4, **knowledge)

@@ -14,7 +14,7 @@ from scipy import stats
 
 import bnlab
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.seam import encode
 
 SCORES = ["gaussian_bic", "bge", "additive"]
 DATA, TRUTH = bnlab.simulate("sem", 300, n_variables=6, seed=2)

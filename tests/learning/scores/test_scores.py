@@ -10,10 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab.learning.scores.counts.counter import BLOCK_WORDS
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import encode
-from bnlab.learning.scores.seam import make_scorer, score_additions
+from bnlab.learning.scores.counter import BLOCK_WORDS
+from bnlab.learning.scores.seam import encode, make_scorer, score_additions
 
 
 @pytest.mark.parametrize("score", SCORES)

@@ -1,1 +1,0 @@
-"""What to expect: of each learner on this table, and of more cases."""

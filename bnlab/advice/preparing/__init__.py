@@ -1,1 +1,0 @@
-"""From a table as it was read to one that can be learned from."""

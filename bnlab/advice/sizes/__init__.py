@@ -1,1 +1,0 @@
-"""How much: the sign and strength of an edge, and the effect of setting a variable."""

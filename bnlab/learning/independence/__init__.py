@@ -1,1 +1,0 @@
-"""Tests of independence, through which a constraint-based learner sees the data."""

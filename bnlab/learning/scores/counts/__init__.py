@@ -1,1 +1,0 @@
-"""Scores on the counts of states."""
