@@ -22,8 +22,7 @@ from bnlab.learning.scores.counter import (
     split_sorted,
     with_room,
 )
-from bnlab.learning.scores.moment_scores import FLOOR
-from bnlab.learning.scores.moments import Moments, n_waves, warn_of_columns
+from bnlab.learning.scores.moments import FLOOR, Moments, n_waves, warn_of_columns
 from bnlab.learning.scores.seam import Encoded, encode
 
 _NEGLIGIBLE = 1e-15

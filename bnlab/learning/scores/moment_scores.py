@@ -14,10 +14,8 @@ from scipy.special import gammaln
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import allow_interrupt, inlined
-from bnlab.learning.scores.moments import ROUGHNESS, Moments
+from bnlab.learning.scores.moments import FLOOR, RIDGE, ROUGHNESS, Moments
 
-RIDGE = 1e-12  # added to every variance, so that a parent which repeats others explains nothing
-FLOOR = 1e-9  # a smaller share of a variance is rounding noise, which no parent can explain
 _SMALL = 0.1  # a share explained, below which the series in `_log_of_rest` is exact
 
 

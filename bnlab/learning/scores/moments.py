@@ -13,7 +13,6 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import Column
 from bnlab.core.progress import tracked
-from bnlab.learning.scores.moment_scores import FLOOR, RIDGE
 from bnlab.learning.scores.warning import named, warn
 
 N_WAVES = 6
@@ -84,6 +83,8 @@ def overstatement(correlations: Floats, kurtoses: Floats, starts: Ints, n_cases:
     return found
 
 
+RIDGE = 1e-12  # added to every variance, so that a parent which repeats others explains nothing
+FLOOR = 1e-9  # a smaller share of a variance is rounding noise, which no parent can explain
 _BLOCK_CELLS = 4_000_000  # expanded into columns at a time
 _MOSTLY = 0.9
 _EXPLAINED = 1e-8  # the share of a column's variance that is as good as none
