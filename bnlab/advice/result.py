@@ -7,20 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnlab.advice import bif
 from bnlab.advice.preparing.known import require_variable
 from bnlab.advice.preparing.uses import MEASURED, STATES
 from bnlab.advice.sizes import effects
 from bnlab.core.escaping import to_csv
-from bnlab.core.files import PathLike, require_ours, write_atomically
+from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.frames import DataWarning
 from bnlab.graph import Graph
 
-_TABLES = {  # each with the start of its file
-    "edges": b"parent,child,probability,direction_probability,",
-    "learners": b"learner,method,score,n_edges,",
-    "forecast": b"learner,times,n_cases,",
-}
+SAVED = ("edges.csv", "learners.csv", "forecast.csv", "network.bif")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -83,12 +78,8 @@ class Advice:
 
     def save(self, out: PathLike) -> None:
         """Write `edges.csv`, `learners.csv`, `forecast.csv` and `network.bif` in a folder."""
-        out = Path(out).expanduser()
-        check_own_files(out)
-        out.mkdir(parents=True, exist_ok=True)
-        write_atomically(out / "network.bif", self._bif.encode())
-        for name in _TABLES:
-            write_atomically(out / f"{name}.csv", to_csv(getattr(self, name)))
+        contents = [*map(to_csv, (self.edges, self.learners, self.forecast)), self._bif.encode()]
+        OutputFolder(Path(out).expanduser()).write(dict(zip(SAVED, contents, strict=True)))
 
     def _repr_html_(self) -> str | None:
         from bnlab.drawing.display import edges_image, framed
@@ -108,12 +99,3 @@ class Advice:
     def __repr__(self) -> str:
         n_rows, n_variables = self.data.shape
         return f"<Advice on {n_rows:,} rows of {n_variables} variables: {len(self.edges)} edges>"
-
-
-def check_own_files(out: Path) -> None:
-    """Refuse a folder in which saving would take the place of something else."""
-    network = out / "network.bif"
-    require_ours(network, bif.SIGNATURE.encode())
-    if not network.exists():
-        for name, header in _TABLES.items():
-            require_ours(out / f"{name}.csv", header)

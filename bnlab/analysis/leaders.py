@@ -4,7 +4,7 @@ from typing import Any
 
 from bnlab.analysis.ranking import judge
 from bnlab.comparison.areas import AREAS
-from bnlab.drawing.words import Naming, estimate, title
+from bnlab.drawing.words import estimate, title
 from bnlab.study.results import Results, streams_of, subset
 from bnlab.study.results.standings import standings
 from bnlab.study.results.summary import by_class, with_scores
@@ -41,8 +41,7 @@ def leaders(results: Results) -> list[str]:
     ):
         for metric, lead in questions.items() if len(chosen.runs) else ():
             said += _leader(chosen, metric, lead)
-    names = results.runs["learner"].unique().tolist()
-    return [Naming(text, names) for text in dict.fromkeys(said) if text]
+    return [text for text in dict.fromkeys(said) if text]
 
 
 def _leader(results: Results, metric: str, lead: str) -> list[str]:

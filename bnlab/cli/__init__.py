@@ -9,17 +9,17 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import bnlab
-from bnlab.cli import advise, compare, index, lab, render, run
+from bnlab.cli import advise, compare, lab, reports
 from bnlab.cli.output import say
 from bnlab.core.names import unknown
 
-_COMMANDS = {
-    "run": run,
-    "render": render,
-    "lab": lab,
-    "compare": compare,
-    "advise": advise,
-    "index": index,
+_COMMANDS = {  # what declares each one's arguments, and what carries it out
+    "run": (reports.declare_run, reports.run),
+    "render": (reports.declare_render, reports.render_notebook),
+    "lab": (lab.declare, lab.execute),
+    "compare": (compare.declare, compare.execute),
+    "advise": (advise.declare, advise.execute),
+    "index": (reports.declare_index, reports.index),
 }
 
 
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             arguments = _parse(argv)
-            _COMMANDS[arguments.name].execute(arguments)
+            arguments.execute(arguments)
     except (ValueError, OSError) as error:
         say(f"error: {error}")
         return 2
@@ -48,14 +48,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = _Parser(prog="bnlab", description="Measure how much a structure learner recovers.")
+    purpose = "Causal discovery: measure how much a structure learner recovers."
+    parser = _Parser(prog="bnlab", description=purpose)
     parser.add_argument("--version", action="version", version=f"bnlab {bnlab.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
-    for name, module in _COMMANDS.items():
-        summary = str(module.__doc__).partition(": ")[2].rstrip(".")
+    for name, (declare, execute) in _COMMANDS.items():
+        summary = str(execute.__doc__).rstrip(".")
         # Abbreviations would break whenever a new flag shared their letters.
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        module.add_arguments(command)
+        command.set_defaults(execute=execute)
+        declare(command)
 
     argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["lab"] and not {"-h", "--help"} & set(argv):

@@ -5,8 +5,8 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.output import add_out, linked, links_up
-from bnlab.core.files import find_notebook
+from bnlab.cli.output import add_out
+from bnlab.core.files import OutputFolder, find_notebook
 
 # Each option with its kind of value.
 _READING = {
@@ -16,30 +16,30 @@ _READING = {
     "skip": ("LINES", "the numbers of lines to leave out, as in 2,3"),
     "sheet": ("SHEET", "the sheet of a workbook"),
     "encoding": ("CODE", "default: utf-8"),
-    "missing": ("TEXT", "another mark of a missing value, in all columns"),
+    "missing": ("TEXT", "another code for a missing value, in all columns"),
     "missing_in": ("COLUMN=TEXT", "one in a single column, as in Insulin=0"),
     "text": ("NAME", "a column to keep exactly as typed"),
     "keep_case": ("", "keep 'Yes' and 'yes' apart"),
 }
 _ADVISING = {
-    "outcome": ("COLUMN", "lead with what acts on it"),
+    "outcome": ("COLUMN", "lead with its causes"),
     "tier": ("COLUMNS", "one tier, earliest first: --tier age,sex --tier bmi"),
     "required": ("CAUSE,EFFECT", "an arc that you know to be there"),
     "forbidden": ("CAUSE,EFFECT", "an arc that you know not to be"),
     "context": ("COLUMNS", "a batch, site or experiment to take out"),
-    "targets": ("COLUMN", "says which variable an experiment set in each row"),
-    "categorical": ("COLUMNS", "use as states"),
-    "continuous": ("COLUMNS", "use as measurements"),
+    "targets": ("COLUMN", "names the variable intervened on in each row"),
+    "categorical": ("COLUMNS", "treat as discrete"),
+    "continuous": ("COLUMNS", "treat as continuous"),
     "drop": ("COLUMNS", "set aside"),
-    "bins": ("N|COLUMN=CUTS", "bin the measurements: --bins 4, or --bins bmi=18.5,25"),
-    "incomplete": ("HOW", "'drop' rows with gaps, 'impute', or make a gap a 'state'"),
+    "bins": ("N|COLUMN=CUTS", "bin continuous columns: --bins 4, or --bins bmi=18.5,25"),
+    "incomplete": ("HOW", "for missing values: 'drop' their rows, 'impute', or a 'state'"),
     "score": ("SCORE", "additive, bayes, bdeu or k2 (default: by the table)"),
     "max_parents": ("N", "the most direct causes of a variable (default: 3, or as needed)"),
 }
 _REPEATED = ("TEXT", "NAME", "LINES", "COLUMNS", "COLUMN=TEXT", "CAUSE,EFFECT", "N|COLUMN=CUTS")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def declare(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
     parser.add_argument(
         "table", type=Path, help="text such as CSV, a workbook, or a statistics file"
@@ -50,29 +50,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for title, options in {"the question": _ADVISING, "reading the file": _READING}.items():
         group = parser.add_argument_group(title)
         for name, (value, words) in options.items():
-            kind: dict[str, Any] = {
-                "metavar": value,
-                "type": int if value in ("N", "LINE") else str,
-            }
-            kind |= {"action": "append"} if value in _REPEATED else {}
-            kind = kind if value else {"action": "store_const", "const": True}
-            group.add_argument(f"--{name.replace('_', '-')}", help=words, **kind)
+            flag = f"--{name.replace('_', '-')}"
+            if value:
+                kind = int if value in ("N", "LINE") else str
+                action = "append" if value in _REPEATED else "store"
+                group.add_argument(flag, action=action, type=kind, metavar=value, help=words)
+            else:
+                group.add_argument(flag, action="store_const", const=True, help=words)
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    """Carry the command out."""
+    """Report which edges to believe in a table of your own."""
     from bnlab.advice.preparing.asking import ask
-    from bnlab.advice.result import check_own_files
+    from bnlab.advice.result import SAVED
     from bnlab.reading.table_files import read_table
     from bnlab.reporting.pages import folders
-    from bnlab.reporting.pages.render import Job, render
+    from bnlab.reporting.pages.render import write_report
 
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     reading = _reading({name: given[name] for name in _READING if name in given})
     out = arguments.out or Path("reports", arguments.table.stem)
-    folders.check_subject(out, folders.Subject("table", arguments.table.name, arguments.table))
-    folders.check_folder(out, find_notebook("advice"))
-    check_own_files(out)
+    folders.check_subject(out, folders.table_subject(arguments.table, out))
+    folders.check_page(out, find_notebook("advice"))
+    OutputFolder(out).require_writable(SAVED)
     table = read_table(arguments.table, **reading)
     options = _options({name: given[name] for name in _ADVISING if name in given}, table.columns)
     ask(table, **options)  # to refuse it at once
@@ -80,8 +80,7 @@ def execute(arguments: argparse.Namespace) -> None:
         options["workers"] = arguments.workers
     parameters = {"table": str(arguments.table), "seed": arguments.seed, "out": str(out)}
     parameters |= {"reading": reading, "options": options}
-    render([Job(find_notebook("advice"), parameters, out, links_up(out))])
-    print(f"Report: {linked(out)}")
+    print(f"Report: {write_report(find_notebook('advice'), parameters, out)}")
 
 
 def _reading(given: dict[str, Any]) -> dict[str, Any]:
@@ -92,10 +91,10 @@ def _reading(given: dict[str, Any]) -> dict[str, Any]:
             raise ValueError("--skip takes the numbers of lines, as in --skip 2,3")
         given["skip"] = list(map(int, lines))
     for text in given.pop("missing_in", []):
-        name, _, mark = text.rpartition("=")
+        name, _, code = text.rpartition("=")
         if not name:
-            raise ValueError("--missing-in takes a column and a mark, as in --missing-in Insulin=0")
-        given.setdefault("missing", []).append({name: [mark]})
+            raise ValueError("--missing-in takes a column and a code, as in --missing-in Insulin=0")
+        given.setdefault("missing", []).append({name: [code]})
     return given
 
 

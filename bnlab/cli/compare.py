@@ -14,22 +14,15 @@ if TYPE_CHECKING:
     from bnlab.reading.graph_forms import Read
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def declare(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
     for name in ("truth", "estimate"):
         parser.add_argument(name, help="an edge list, a matrix, or a DOT or network file")
     parser.add_argument(
-        "--hidden",
-        nargs="+",
-        default=[],
-        metavar="NAME",
-        help="the truth's unseen variables",
+        "--hidden", nargs="+", default=[], metavar="NAME", help="the truth's latent variables"
     )
     parser.add_argument(
-        "--targets",
-        nargs="+",
-        metavar="NAME",
-        help="the variables that experiments set, one at a time",
+        "--targets", nargs="+", metavar="NAME", help="the variables intervened on, one at a time"
     )
     for flag, name in (("--transpose", "estimate"), ("--transpose-truth", "truth")):
         parser.add_argument(
@@ -40,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    """Carry the command out."""
+    """Score a graph that another tool made."""
     from bnlab.comparison.compare import compare
     from bnlab.reading.graph_files import read_graph
 
@@ -54,7 +47,7 @@ def execute(arguments: argparse.Namespace) -> None:
     for note in (*truth.notes, *estimate.notes):
         say(note)
     for name in truth.latent:
-        fate = "it is hidden" if name in latent else "the estimate has it, so it counts as seen"
+        fate = "it is hidden" if name in latent else "the estimate has it, so it counts as observed"
         say(f"{name} is latent in the truth: {fate}.")
     # Transposing swaps the two counts. A learner that directs at random has them about equal.
     if (truth.is_matrix or estimate.is_matrix) and comparison.flip > 3 * comparison.tp + 1:

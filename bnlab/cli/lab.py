@@ -11,7 +11,7 @@ from bnlab.cli.output import say
 from bnlab.core.files import BUNDLED, write_atomically
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def declare(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
     parser.add_argument(
         "dir",
@@ -22,8 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    """Carry the command out."""
-
+    """Open the notebooks in JupyterLab, which takes any further flags."""
     folder, edited = workspace(arguments.dir)
     if edited:
         say(f"kept your own {', '.join(map(str, edited))}; delete one to get the bundled copy")

@@ -17,6 +17,7 @@ from matplotlib.transforms import Bbox, IdentityTransform
 
 from bnlab.core.arrays import Floats
 from bnlab.core.marks import CIRCLE, HEAD
+from bnlab.drawing.theme import INK
 
 PAD, _ROUNDING = 0.3, 0.5  # of a label's box, in font sizes
 _OUTLINE, _HEAD = 0.8, 10  # in points
@@ -37,7 +38,7 @@ class Label(Text):
 
     def __init__(self, place: Floats, text: str, size: float, **style: Any) -> None:
         x, y = place
-        style = {"bbox": _BOX | {"lw": _OUTLINE}} | style
+        style = {"bbox": _BOX | {"lw": _OUTLINE}, "color": INK} | style
         super().__init__(x, y, text, size=size, ha="center", va="center", **style)
         self._full_size = self._fitted_size = size
         self.set(clip_on=False, in_layout=False)
@@ -68,7 +69,7 @@ class Stroke(FancyArrowPatch):
         self, start: Any, end: Any, pen: Pen, marks: tuple[int, int], **style: Any
     ) -> None:
         self._marks = marks
-        heads = f"{'<|' * (marks[0] == HEAD)}-{'|>' * (marks[1] == HEAD)}"
+        heads = ("<|-" if marks[0] == HEAD else "-") + ("|>" if marks[1] == HEAD else "")
         super().__init__(
             tuple(start),
             tuple(end),
@@ -90,10 +91,8 @@ class Stroke(FancyArrowPatch):
         super().draw(renderer)
         if CIRCLE not in self._marks or not self.get_visible():
             return
-        points, radius = (
-            self._pixels(),
-            renderer.points_to_pixels(_RING * self.get_mutation_scale()),
-        )
+        points = self._pixels()
+        radius = renderer.points_to_pixels(_RING * self.get_mutation_scale())
         for mark, inward in zip(self._marks, (points, points[::-1]), strict=True):
             if mark == CIRCLE:
                 step = inward[np.argmax(np.hypot(*(inward - inward[0]).T) >= radius)] - inward[0]

@@ -2,9 +2,7 @@
 
 import base64
 import html
-import io
 from importlib import resources
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -42,8 +40,9 @@ def side_by_side(*pieces: str) -> str:
 
 def image(figure: Figure, words: str) -> str:
     """A figure as an image within the markup: SVG, unless that is heavy and a PNG is lighter."""
-    svg = _saved(figure, format="svg", metadata={"Date": None})
-    png = _saved(figure, format="png", dpi=150) if len(svg) > _LIGHT else None
+    with theme.styled():
+        svg = theme.saved(figure, format="svg", metadata={"Date": None})
+        png = theme.saved(figure, format="png", dpi=150) if len(svg) > _LIGHT else None
     width = round(_PIXELS * figure.get_figwidth())
     return f'<img src="{lighter(svg, png)}" alt="{html.escape(words)}" width="{width}">'
 
@@ -73,14 +72,13 @@ def graph_image(nodes: Nodes, matrix: Matrix, words: str, marks: Ends | None = N
         return ""
     if reason := _too_large(matrix, "The graph"):
         return reason
-    drawing = graph_drawing(nodes, matrix, marks=marks)
-    return image(_figure(drawing, drawing.inches), words)
+    return _drawing_image(graph_drawing(nodes, matrix, marks=marks), words)
 
 
 def edges_image(nodes: Nodes, edges: pd.DataFrame) -> str:
     """The network of some advice, which is never too large."""
-    drawing = signed_drawing(nodes, edges)
-    return image(_figure(drawing, drawing.inches), "The network, with the strength of each edge")
+    words = "The network, with the strength of each edge"
+    return _drawing_image(signed_drawing(nodes, edges), words)
 
 
 def comparison_image(
@@ -92,36 +90,29 @@ def comparison_image(
     if reason := _too_large(true, "The truth") or _too_large(learned, "The estimate"):
         return reason
     if pags:
-        truth, estimate = (
-            pag_drawing(nodes, true, pags[0]),
-            pag_comparison_drawing(nodes, true, pags),
-        )
-        return side_by_side(
-            image(_figure(truth, estimate.inches, "The true class"), "The true class"),
-            image(_figure(estimate, estimate.inches, "The estimate's class"), "The estimate"),
-        )
-    truth, estimate = graph_drawing(nodes, true), comparison_drawing(nodes, true, learned)
+        truth = pag_drawing(nodes, true, pags[0])
+        estimate = pag_comparison_drawing(nodes, true, pags)
+        titles = "The true PAG", "The estimate's PAG"
+    else:
+        truth, estimate = graph_drawing(nodes, true), comparison_drawing(nodes, true, learned)
+        titles = "The truth", "The estimate"
+    pair = zip((truth, estimate), titles, strict=True)
     return side_by_side(
-        image(_figure(truth, estimate.inches, "The truth"), "The true graph"),
-        image(_figure(estimate, estimate.inches, "The estimate"), "The estimate"),
+        *(_drawing_image(one, words, estimate.inches, words) for one, words in pair)
     )
 
 
-def _figure(drawing: Drawing, inches: tuple[float, float], title: str = "") -> Figure:
-    """A figure that pyplot does not know, and with no layout engine, which would draw it twice."""
-    (width, height), below = inches, drawing.below
+def _drawing_image(
+    drawing: Drawing, words: str, inches: tuple[float, float] | None = None, title: str = ""
+) -> str:
+    """pyplot does not know its figure, which has no layout engine, since that would draw twice."""
+    (width, height), below = inches or drawing.inches, drawing.below
     whole = below + height + (0.35 if title else 0)
     with theme.styled():
         figure = Figure(figsize=(width, whole))
         figure.set_layout_engine("none")
         drawing.draw(figure.add_axes((0, below / whole, 1, height / whole))).set_title(title, y=1)
-    return figure
-
-
-def _saved(figure: Figure, **options: Any) -> bytes:
-    with theme.styled(), io.BytesIO() as file:
-        figure.savefig(file, **options)
-        return file.getvalue()
+    return image(figure, words)
 
 
 def _too_large(matrix: Matrix, subject: str) -> str:

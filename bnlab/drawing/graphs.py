@@ -47,7 +47,7 @@ class Drawing:
     """Each of `strokes` is a matrix and its pen. The nodes' places depend on `placed_by` alone.
 
     With `texts`, each edge shows its `[parent, child]`. `key` has the legend's pens by label.
-    With `marks`, each edge has those at its ends, and the legend says what they mean.
+    With `marks`, each edge has those edge marks at its ends, and the legend says what they mean.
     """
 
     def __init__(
@@ -63,14 +63,12 @@ class Drawing:
         self._strokes, self._texts, self._key = strokes, texts, key or {}
         self._marks = marks
         self._names = [_wrapped(str(node)) for node in nodes]
-        self._family = with_fallbacks(mpl.rcParams["font.family"])
-        font = FontProperties(family=self._family, size=_SIZE)
+        font = FontProperties(family=with_fallbacks(mpl.rcParams["font.family"]), size=_SIZE)
         boxes = np.reshape([_box(name, font) for name in self._names], (-1, 2))
         drawn = np.any([matrix for matrix, _ in strokes], axis=0)
         self._layout = (
             layout(placed_by, drawn, boxes) if texts is None else numbered_layout(drawn, boxes)
         )
-        self._bounds = self._layout.bounds(boxes)
         # Edges that had no say in the layout need room between the nodes, most of all in height.
         crowding = (drawn & ~(placed_by | placed_by.T)).sum() / max(len(nodes), 1)
         self._stretch = 1 + np.array([0.1, 0.3]) * min(crowding, 3)
@@ -78,7 +76,7 @@ class Drawing:
     @property
     def inches(self) -> tuple[float, float]:
         """The size of the axes on which names have their full size, within reason."""
-        size = self._stretch * (self._bounds[1] - self._bounds[0]) / 72
+        size = self._stretch * self._layout.frame.size / 72
         width, height = size * min(1, _LARGEST / size.max())
         return max(width, _NARROWEST), height
 
@@ -92,10 +90,14 @@ class Drawing:
     def draw(self, ax: Axes | None = None) -> Axes:
         """Draw on `ax`, or on a new figure."""
         width, height = self.inches
-        ax = theme.axes_for(ax, (width + 0.1, max(height, 0.5) + max(self.below - 0.05, 0.1)))
-        style: dict[str, Any] = {"family": self._family, "color": theme.INK}
+        size = width + 0.1, max(height, 0.5) + max(self.below - 0.05, 0.1)
+        with theme.plotting(ax, size) as ax:
+            self._draw(ax)
+        return ax
+
+    def _draw(self, ax: Axes) -> None:
         labels = [
-            Label(place, theme.literal(name), _SIZE, **style)
+            Label(place, theme.literal(name), _SIZE)
             for name, place in zip(self._names, self._layout.places, strict=True)
         ]
         arcs = [
@@ -108,12 +110,10 @@ class Drawing:
         if self.below:
             _legend(ax, self._key, self._marks is not None)
         # A narrow graph is stretched towards the least width, but only so far.
-        (left, bottom), (right, top) = self._bounds
+        (left, bottom), (right, top) = self._layout.frame.get_points()
         spare = max(_NARROWEST * 72 / 1.5 - (right - left), 0) / 2
         ax.set(xlim=(left - spare, right + spare), ylim=(bottom, top), aspect="auto")
         ax.set_axis_off()
-        theme.embed_fonts(ax.figure)
-        return ax
 
     def _ends(self, matrix: Matrix, a: int, b: int) -> tuple[int, int]:
         if self._marks is None:
@@ -127,19 +127,19 @@ class Drawing:
         box = {"boxstyle": "round,pad=0.1", "fc": "white", "lw": 0}
         for a, b in (edge for matrix, _ in self._strokes for edge in _edges(matrix)):
             spot = spots[(a, b) if (a, b) in spots else (b, a)]
-            labels.append(Label(spot, self._texts[a, b], 0.8 * _SIZE, color=theme.INK, bbox=box))
+            labels.append(Label(spot, self._texts[a, b], 0.8 * _SIZE, bbox=box))
         return labels
 
 
 def graph_drawing(
-    nodes: Nodes, matrix: Matrix, chances: Floats | None = None, marks: Ends | None = None
+    nodes: Nodes, matrix: Matrix, probabilities: Floats | None = None, marks: Ends | None = None
 ) -> Drawing:
-    """A graph. With `chances`, each edge shows its `[parent, child]`, and is dashed below 0.9."""
-    if chances is None:
+    """A graph. Each edge shows any `probabilities[parent, child]`, and is dashed below 0.9."""
+    if probabilities is None:
         return Drawing(nodes, matrix, [(matrix, _PLAIN)], marks=marks)
-    sure = chances >= 0.9
+    sure = probabilities >= 0.9
     sure = np.where(matrix & np.tril(matrix.T), sure.T, sure)  # an undirected edge has one number
-    texts = np.where(chances >= 0.995, ">0.99", np.char.mod("%.2f", chances))
+    texts = np.where(probabilities >= 0.995, ">0.99", np.char.mod("%.2f", probabilities))
     return Drawing(
         nodes, matrix, [(matrix & sure, _SURE), (matrix & ~sure, _UNSURE)], texts, marks=marks
     )
@@ -163,12 +163,12 @@ def comparison_drawing(nodes: Nodes, true: Matrix, learned: Matrix) -> Drawing:
 
 
 def pag_drawing(nodes: Nodes, true: Matrix, pag: Ends) -> Drawing:
-    """The class of a truth, on the layout of that truth."""
+    """The PAG of a truth, on the layout of that truth."""
     return Drawing(nodes, true, [(matrix_of(pag), _PLAIN)], marks=pag)
 
 
 def pag_comparison_drawing(nodes: Nodes, true: Matrix, pags: tuple[Ends, Ends]) -> Drawing:
-    """As `comparison_drawing`, for the class of an estimate against that of its truth."""
+    """As `comparison_drawing`, for the PAG of an estimate against that of its truth."""
     wanted, learned = pags
     marks = np.where(learned == NONE, wanted, learned)
     same, both = (wanted == learned) & (wanted == learned).T, (wanted != NONE) & (learned != NONE)

@@ -60,10 +60,6 @@ def _number(value: Any) -> str:
         return "&ndash;"
     if abs(value) >= 1000 or value == 0:
         return f"{value:,.0f}"
-    return (
-        f"{value:.3f}"
-        if 0.01 <= abs(value) < 10
-        else f"{value:.4g}"
-        if abs(value) > 1
-        else f"{value:.2g}"
-    )
+    if 0.01 <= abs(value) < 10:
+        return f"{value:.3f}"
+    return f"{value:.4g}" if abs(value) > 1 else f"{value:.2g}"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+from matplotlib.transforms import Bbox
 from pygraphviz import AGraph
 
 from bnlab.core.arrays import Floats, Matrix
@@ -20,10 +21,10 @@ Size = tuple[float, float]
 MOST_EDGES = 1_000  # that dot is given, and that a notebook draws unasked
 _POINTS = 72  # in an inch, which is Graphviz's unit of sizes
 _NUMBER = 26.0, 11.0  # the room for a number on an edge
-_BELOW = 24  # the gap between layers, in a sparse graph
-_LANE = 7  # the gap between edges that pass through a layer
+_BELOW = 24  # the space between layers, in a sparse graph
+_LANE = 7  # the space between edges that pass through a layer
 _SIDES = 5  # that dot keeps free to the left and right of a node, as well as a lane
-_CLEARANCE = 5  # of a detour. Graphviz gives up on detours unless it is under half of any gap.
+_CLEARANCE = 5  # of a detour. Graphviz gives up on detours unless it is under half any space.
 _ROW = 350  # a width that suits any page
 _MARGIN = 4
 # dot's time grows steeply with the number of places at which an edge passes through a layer.
@@ -36,24 +37,18 @@ _MOST_DETOURING = 11_000_000
 class Layout(NamedTuple):
     """`places[node]` is a centre, and a route the control points of cubic Bézier curves.
 
-    A route runs from centre to centre. `spots` has the places for numbers on edges.
+    A route runs from centre to centre. `frame` is round everything, and `spots` has the places for
+    numbers on edges.
     """
 
     places: Floats
     routes: dict[Edge, Floats]
+    frame: Bbox
     spots: dict[Edge, Floats]
 
     def route(self, a: int, b: int) -> Floats:
         """The route from `a` to `b`, whichever way it was laid."""
         return self.routes[a, b] if (a, b) in self.routes else self.routes[b, a][::-1]
-
-    def bounds(self, boxes: Floats) -> Floats:
-        """The lower left and upper right corners of a frame round everything."""
-        points = [self.places - boxes / 2, self.places + boxes / 2]
-        points += [spot + np.outer([-0.5, 0.5], _NUMBER) for spot in self.spots.values()]
-        points += map(_along, self.routes.values())
-        stacked = np.vstack(points) if len(boxes) else np.zeros((1, 2))
-        return np.array([stacked.min(axis=0) - _MARGIN, stacked.max(axis=0) + _MARGIN])
 
 
 def layout(placed_by: Matrix, others: Matrix, boxes: Floats) -> Layout:
@@ -77,7 +72,9 @@ def numbered_layout(matrix: Matrix, boxes: Floats) -> Layout:
         (a, b): np.vstack([laid.route(a, i), laid.route(i, b)[1:]])
         for i, (a, b) in enumerate(edges, n)
     }
-    return Layout(laid.places[:n], routes, dict(zip(edges, laid.places[n:], strict=True)))
+    return Layout(
+        laid.places[:n], routes, laid.frame, dict(zip(edges, laid.places[n:], strict=True))
+    )
 
 
 def pairs(matrix: Matrix) -> list[Edge]:
@@ -96,22 +93,26 @@ def _downwards(matrix: Matrix) -> tuple[Edge, ...]:
 
 @functools.lru_cache(maxsize=8)  # a truth and its estimates share one
 def _layered(sizes: tuple[Size, ...], edges: tuple[Edge, ...], below: float) -> Layout:
-    """The unconnected parts of a graph, each in layers, set in rows from the largest on."""
+    """The unconnected parts of a graph, each in layers, set in rows from the largest on.
+
+    Graphviz's own packing scatters lone nodes, or gives each a column as wide as the largest part.
+    """
     whole = nx.empty_graph(len(sizes), nx.DiGraph)
     whole.add_edges_from(edges)
     boxes, parts = np.reshape(sizes, (-1, 2)), []
     for nodes in sorted(map(sorted, nx.weakly_connected_components(whole)), key=len, reverse=True):
         at = {node: i for i, node in enumerate(nodes)}
         part = _connected(boxes[nodes], [(at[a], at[b]) for a, b in whole.edges(nodes)], below)
-        parts.append((nodes, part, part.bounds(boxes[nodes])))
-    extents = np.reshape([high - low for _, _, (low, high) in parts], (-1, 2))
-    places = np.zeros_like(boxes)
+        parts.append((nodes, part))
+    extents = np.reshape([part.frame.size for _, part in parts], (-1, 2))
+    places, frames = np.zeros_like(boxes), []
     routes: dict[Edge, Floats] = {}
-    for (nodes, part, (low, high)), corner in zip(parts, _in_rows(extents), strict=True):
-        shift = corner - [low[0], high[1]]
+    for (nodes, part), corner in zip(parts, _in_rows(extents), strict=True):
+        shift = corner - [part.frame.x0, part.frame.y1]
         places[nodes] = part.places + shift
         routes |= {(nodes[a], nodes[b]): route + shift for (a, b), route in part.routes.items()}
-    return Layout(places, routes, {})
+        frames.append(part.frame.translated(*shift))
+    return Layout(places, routes, Bbox.union(frames or [Bbox.unit()]), {})
 
 
 def _in_rows(extents: Floats) -> Floats:
@@ -134,7 +135,7 @@ def _in_rows(extents: Floats) -> Floats:
 def _connected(boxes: Floats, edges: list[Edge], below: float) -> Layout:
     """All the nodes, and as many of the edges as dot has time for, the shortest first."""
     if not edges:
-        return Layout(np.zeros((1, 2)), {}, {})
+        return Layout(boxes / 2, {}, Bbox.from_bounds(0, 0, *boxes[0]).padded(_MARGIN), {})
     boxes = boxes + np.array([2 * _SIDES, 0])
     layer = _layers(boxes, edges)
     spans = {(a, b): layer[b] - layer[a] for a, b in edges}
@@ -166,8 +167,8 @@ def _layers(boxes: Floats, edges: list[Edge]) -> list[int]:
     for rank in np.unique(ranks):
         level = np.flatnonzero(ranks == rank).tolist()
         rows = min(math.ceil(widths[level].sum() / widest), len(level))
-        # Neighbours are dealt to different rows, where they can stand under each other. Those
-        # with more children than parents go lowest, which keeps the edges short.
+        # Nodes side by side are dealt to different rows, where they can stand under each other.
+        # Those with more children than parents go lowest, which keeps the edges short.
         level = [node for row in range(rows) for node in level[row::rows]]
         level.sort(key=lambda node: arcs.out_degree[node] - arcs.in_degree[node])
         for i, node in enumerate(level):
@@ -188,7 +189,9 @@ def _completed(laid: Layout, boxes: Floats, edges: Iterable[Edge]) -> Layout:
         graph.get_node(node).attr["pos"] = f"{x},{y}"
     graph.add_edges_from(rest)
     graph.layout("nop")
-    return laid._replace(routes=laid.routes | _read(graph, len(boxes), rest).routes)
+    more = _read(graph, len(boxes), rest)
+    frame = Bbox.union([laid.frame, more.frame])
+    return laid._replace(routes=laid.routes | more.routes, frame=frame)
 
 
 def _graph(boxes: Floats, **attributes: Any) -> AGraph:
@@ -207,15 +210,9 @@ def _read(graph: AGraph, n: int, edges: Iterable[Edge]) -> Layout:
     for a, b in edges:
         found = graph.get_edge(a, b).attr["pos"]
         routes[a, b] = _points(found) if found else np.linspace(places[a], places[b], 4)
-    return Layout(places, routes, {})
+    frame = Bbox(_points(graph.graph_attr["bb"]).reshape(2, 2))
+    return Layout(places, routes, frame.padded(_MARGIN), {})
 
 
 def _points(text: str) -> Floats:
     return np.array([point.split(",") for point in text.split()], dtype=float)
-
-
-def _along(route: Floats) -> Floats:
-    """Some points on a route. Its control points can lie far outside it."""
-    t = np.linspace(0, 1, 9)[:, None, None]
-    a, b, c, d = route[:-1:3], route[1::3], route[2::3], route[3::3]
-    return ((1 - t) ** 3 * a + 3 * (1 - t) * t * ((1 - t) * b + t * c) + t**3 * d).reshape(-1, 2)

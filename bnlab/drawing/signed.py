@@ -8,8 +8,8 @@ from bnlab.drawing.artists import Pen
 from bnlab.drawing.graphs import Drawing, Nodes
 
 _SIGNS = {
-    1: ("+", "rise together", theme.BLUE),
-    -1: ("\N{MINUS SIGN}", "one rises, one falls", theme.RED),
+    1: ("+", "positive", theme.BLUE),
+    -1: ("\N{MINUS SIGN}", "negative", theme.RED),
     0: ("", "no one sign", "#555555"),
 }
 _FAINT, _STATED = (0, (3, 2)), "\N{DAGGER}"
@@ -20,17 +20,14 @@ def signed_drawing(nodes: Nodes, edges: pd.DataFrame) -> Drawing:
     places, shape = {node: i for i, node in enumerate(nodes)}, (len(nodes),) * 2
     strokes, texts = [], np.full(shape, "", dtype="U8")
     for edge in edges.iloc[::-1].to_dict("records"):  # so that the surest lie on top
-        a, b, (sign, _, colour) = (
-            places[edge["parent"]],
-            places[edge["child"]],
-            _SIGNS[edge["sign"]],
-        )
+        a, b = places[edge["parent"]], places[edge["child"]]
+        sign, _, colour = _SIGNS[edge["sign"]]
         matrix = np.zeros(shape, dtype=bool)
         matrix[a, b], matrix[b, a] = True, not edge["directed"]
         strokes.append(
             (matrix, Pen(colour, "-" if edge["firm"] else _FAINT, 0.7 + 2.3 * edge["strength"]))
         )
-        stated = _STATED * (edge["directed_by"] == "knowledge")
+        stated = _STATED if edge["directed_by"] == "knowledge" else ""
         texts[a, b] = texts[b, a] = f"{sign}{edge['strength']:.2f}{stated}"
     key = {
         words: Pen(colour, "-", 2)

@@ -44,4 +44,5 @@ def escape(text: str) -> str:
 def _character(one: str) -> str:
     if one in _PLAIN:
         return one
-    return _SPELT.get(one) or rf"\bnlabchar{{{ord(one):04X}}}{{{one * one.isprintable()}}}"
+    shown = one if one.isprintable() else ""
+    return _SPELT.get(one) or rf"\bnlabchar{{{ord(one):04X}}}{{{shown}}}"

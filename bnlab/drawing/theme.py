@@ -1,6 +1,8 @@
 """One look for every figure: the style, and the colour of each score and learner."""
 
 import contextlib
+import functools
+import io
 import itertools
 import math
 from collections.abc import Iterator
@@ -11,6 +13,8 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from bnlab.drawing.fonts import pdf_fonttype, with_fallbacks
@@ -136,37 +140,54 @@ def _spare_looks(fixed: list[Look], n_levels: int) -> Iterator[Look]:
             yield Look("", colour, marker)
 
 
+def styled() -> contextlib.AbstractContextManager[None]:
+    """Our style, for a while."""
+    return _settings(STYLE)
+
+
 @contextlib.contextmanager
-def styled() -> Iterator[None]:
-    """Our style, for a while.
+def plotting(ax: Axes | None, size: tuple[float, float]) -> Iterator[Axes]:
+    """`ax`, or new axes in our style, to make a plot on. No global setting outlasts it.
+
+    Their text falls back on the machine's East Asian fonts, and their figure saves with TrueType.
+    """
+    if ax is None:
+        with styled():
+            ax = plt.subplots(figsize=size)[1]
+    for text in ax.findobj(Text):
+        text.set_fontfamily(with_fallbacks(text.get_fontfamily()))
+    # A figure has no setting for the type of its fonts, so this one gets a `savefig` of its own.
+    figure: Any = ax.figure.figure
+    figure.savefig = functools.partial(_savefig, figure)
+    with _settings({"font.family": with_fallbacks(mpl.rcParams["font.family"])}):
+        yield ax
+
+
+def saved(figure: Figure, **options: Any) -> bytes:
+    """The content of a figure's file, with the options of `savefig`."""
+    with io.BytesIO() as file:
+        _savefig(figure, file, **options)
+        return file.getvalue()
+
+
+def _savefig(figure: Figure, fname: Any, **options: Any) -> None:
+    """Embed TrueType, since publishers refuse matplotlib's default of Type 3."""
+    fonts = dict.fromkeys(["pdf.fonttype", "ps.fonttype"], pdf_fonttype(figure))
+    # `PdfPages` writes its fonts later, by the global setting, and the text has to match them.
+    with _settings({} if isinstance(fname, PdfPages) else fonts):
+        type(figure).savefig(figure, fname, **options)
+
+
+@contextlib.contextmanager
+def _settings(settings: dict[Any, Any]) -> Iterator[None]:
+    """Some of matplotlib's settings, for a while.
 
     `rc_context` would put every setting back. That includes interactive mode, which a kernel turns
     on with its first figure, and without which it shows no more of them.
     """
-    before = {key: mpl.rcParams[key] for key in STYLE}
-    mpl.rcParams.update(STYLE)
+    before = {key: mpl.rcParams[key] for key in settings}
+    mpl.rcParams.update(settings)
     try:
         yield
     finally:
         mpl.rcParams.update(before)
-
-
-def axes_for(ax: Axes | None, size: tuple[float, float]) -> Axes:
-    """`ax`, or new axes in our style. Text on them falls back on the machine's East Asian fonts."""
-    # This outlasts the call, since ticks, legends and a user's title are made later. It changes
-    # only the characters that would have been empty boxes.
-    mpl.rcParams["font.family"] = with_fallbacks(mpl.rcParams["font.family"])
-    if ax is None:
-        with styled():
-            return plt.subplots(figsize=size)[1]
-    for text in ax.findobj(Text):
-        text.set_fontfamily(with_fallbacks(text.get_fontfamily()))
-    return ax
-
-
-def embed_fonts(figure: Any) -> None:
-    """Have `savefig` embed TrueType, since publishers refuse matplotlib's default of Type 3.
-
-    A figure has no such setting of its own, so this outlasts the call.
-    """
-    mpl.rcParams["pdf.fonttype"] = mpl.rcParams["ps.fonttype"] = pdf_fonttype(figure)

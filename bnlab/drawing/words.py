@@ -1,9 +1,8 @@
 """The words for columns, their values and their estimates, in figures, tables and sentences."""
 
 import math
-import re
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
@@ -26,12 +25,14 @@ _TITLES = {
     "source_max_parents": "Most parents in the truth",
     "learner_max_parents": "Most parents learned",
     "source_hidden": "Share of variables hidden",
-    "source_missing": "Share of cells blank",
-    "source_missing_kind": "Kind of gap",
+    "source_noise": "Measurement error",
+    "source_degree": "Average degree",
+    "source_missing": "Share of values missing",
+    "source_missing_kind": "Missingness mechanism",
     "source_intervened": "Share of cases intervened on",
-    "learner_incomplete": "Treatment of gaps",
-    "interventional": "Class allows for experiments",
-    "worth": "Observed cases for one experiment",
+    "learner_incomplete": "Treatment of missing values",
+    "interventional": "Interventional equivalence class",
+    "worth": "Observational cases per interventional case",
     "table_rows": "Rows in the table",
     "any_hidden": "Any hidden",
     "n_real": "Hidden causes",
@@ -67,7 +68,7 @@ _TITLES = {
     "confounded_share": "False edges that are confounded",
     "near_miss_share": "False edges that are near misses",
     "compelled_direction_ratio": "Direction ratio where decidable",
-    "cpdag_shd": "Distance between classes",
+    "cpdag_shd": "SHD between CPDAGs",
     "sid": "Structural intervention distance",
     "class_shd": "Class SHD",
     "adjacency_precision": "Adjacency precision",
@@ -127,20 +128,10 @@ def estimate(row: Any, metric: str) -> str:
     return f"{value:.{digits}f}{interval}"
 
 
-class Naming(str):
-    """A text that knows the users' names in it, in which a full stop ends no sentence."""
-
-    names: tuple[str, ...]
-
-    def __new__(cls, text: str, names: Iterable[str] = ()) -> Self:
-        made = super().__new__(cls, text)
-        made.names = (*names, *getattr(text, "names", ()))
-        return made
-
-    def first_sentence(self) -> str:
-        """With its full stop and the space after that."""
-        masked = str(self)
-        for name in sorted(self.names, key=len, reverse=True):
-            masked = masked.replace(name, "_" * len(name))
-        end = re.search(r"\. ", masked)
-        return self[: end.end()] if end else str(self)
+def first_sentence(text: str, names: Iterable[str]) -> str:
+    """With its full stop and the space after that. A full stop within one of `names` ends none."""
+    masked = text
+    for name in sorted(names, key=len, reverse=True):
+        masked = masked.replace(name, "_" * len(name))
+    end = masked.find(". ")
+    return text if end < 0 else text[: end + 2]

@@ -22,16 +22,17 @@ _SKEWED = 3  # the skewness past which positive values get a logarithmic axis
 def edge(advice: Advice, parent: Hashable, child: Hashable, *, ax: Axes | None = None) -> Axes:
     """Plot two columns of `advice.table` against each other, as they are.
 
-    Nothing is held fixed, so the trend can differ from the edge's sign. Rows with a gap in either
-    are left out.
+    Nothing is held fixed, so the trend can differ from the edge's sign. Rows that miss either
+    value are left out.
 
     Parameters
     ----------
     advice : Advice
         From `bnlab.advise`.
     parent, child : column
-        Across, and up. Two measurements give points (at most 1,500, spread over the table), one
-        gives boxes, and two columns of states give the child's shares in each state of the parent.
+        Across, and up. Two continuous variables give points (at most 1,500, spread over the
+        table), one gives boxes, and two discrete ones give the child's shares in each state of the
+        parent.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
 
@@ -49,13 +50,19 @@ def edge(advice: Advice, parent: Hashable, child: Hashable, *, ax: Axes | None =
     if not isinstance(advice, Advice):
         raise ValueError(f"advice must come from bnlab.advise, not be {type(advice).__name__}")
     require_names([parent, child], "column")
-    for name in {parent, child} - set(advice.table):
-        raise unknown("column", name, map(str, advice.table))
+    for name in (parent, child):
+        if name not in advice.table:
+            raise unknown("column", name, map(str, advice.table))
     rows = advice.table[[parent, child]].dropna()
-    x, y, ax = rows.iloc[:, 0], rows.iloc[:, 1], theme.axes_for(ax, (3.2, 2.6))
-    if _has_states(x) and _has_states(y):
+    with theme.plotting(ax, (3.2, 2.6)) as ax:
+        _draw_columns(rows.iloc[:, 0], rows.iloc[:, 1], ax)
+    return ax
+
+
+def _draw_columns(x: pd.Series, y: pd.Series, ax: Axes) -> None:
+    if _is_discrete(x) and _is_discrete(y):
         _shares(x, y, ax)
-    elif _has_states(x) or _has_states(y):
+    elif _is_discrete(x) or _is_discrete(y):
         _boxes(x, y, ax)
     else:
         some = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).astype(int))
@@ -63,25 +70,24 @@ def edge(advice: Advice, parent: Hashable, child: Hashable, *, ax: Axes | None =
         ax.scatter(x.iloc[some], y.iloc[some], 7, theme.BLUE, alpha=alpha, lw=0, rasterized=True)
     for column, axis, set_scale in ((x, ax.xaxis, ax.set_xscale), (y, ax.yaxis, ax.set_yscale)):
         axis.set_label_text(_short(column.name, 30))
-        if _has_states(column):
+        if _is_discrete(column):
             _name_states(column, axis)
         elif column.min() > 0 and column.skew() > _SKEWED:
             set_scale("log")
         else:
             axis.set_major_locator(MaxNLocator(4))
-    return ax
 
 
-def _has_states(column: pd.Series) -> bool:
+def _is_discrete(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
 def _boxes(x: pd.Series, y: pd.Series, ax: Axes) -> None:
-    across, up = (one.cat.codes if _has_states(one) else one for one in (x, y))
+    across, up = (one.cat.codes if _is_discrete(one) else one for one in (x, y))
     sns.boxplot(
         x=across.to_numpy(),
         y=up.to_numpy(),
-        orient="x" if _has_states(x) else "y",
+        orient="x" if _is_discrete(x) else "y",
         native_scale=True,
         color=theme.SKY,
         fliersize=1.5,

@@ -48,19 +48,19 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
         if probabilities is None:
             return signed_drawing(graph.graph.nodes, graph.edges).draw(ax)
         graph = graph.graph
-    graph, chances = as_graph(graph), None
+    graph, values = as_graph(graph), None
     if probabilities is not None:
         for names in (probabilities.index, probabilities.columns):
             require_same_names(graph.nodes, list(names), ("the graph", "the probabilities"))
-        chances = probabilities.loc[list(graph.nodes), list(graph.nodes)].to_numpy()
-    return graph_drawing(graph.nodes, to_matrix(graph), chances, marks_of(graph)).draw(ax)
+        values = probabilities.loc[list(graph.nodes), list(graph.nodes)].to_numpy()
+    return graph_drawing(graph.nodes, to_matrix(graph), values, marks_of(graph)).draw(ax)
 
 
 def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None = None) -> Axes:
     """Draw the estimate's edges as right, flipped or false, and the truth's that it missed.
 
     The nodes are where `plot.graph(truth)` puts them, so the two can stand side by side. An
-    estimate with marks is drawn by its class against the truth's PAG, as `class_shd` counts it.
+    estimate with edge marks is drawn as a PAG against the truth's, as `class_shd` counts it.
 
     Parameters
     ----------

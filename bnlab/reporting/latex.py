@@ -139,9 +139,10 @@ def _note(
     merit = "" if metric.startswith(_NO_MERIT) else f" ({sense} is better)"
     is_mean = any(name.startswith("runs") for name in METRICS[metric].bottom)
     n_sets = runs.groupby(GROUP)["replicate"].nunique()
+    sets = "data sets" if n_sets.max() > 1 else "data set"
     said = [
         f"{title(metric)}{merit}: {'means over' if is_mean else 'from counts summed over'} "
-        f"{_span(n_sets)} data set{'s' * int(n_sets.max() > 1)} per source and sample size"
+        f"{_span(n_sets)} {sets} per source and sample size"
         f"{', with 95% intervals' if table[f'{metric}_low'].notna().any() else ''}.",
         _chance(table, metric),
         _pooling(runs, keys),

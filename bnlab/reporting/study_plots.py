@@ -68,15 +68,16 @@ def tradeoff(
     """
     for metric in (x, y):
         require_metric(checked(results).runs, metric)
-    ax = theme.axes_for(ax, (7.5, 4.8))
-    legends.fit_type(ax)
-    if along is None:
-        points = _scatter(results, x, y, hue, ax)
-    else:
-        points = _joined(results, x, y, hue, along, ax)
-    _metric_axis(ax, "x", x, is_whole=along is None)
-    _metric_axis(ax, "y", y, is_whole=along is None)
-    return _finished(ax, points[[x, y]])
+    with theme.plotting(ax, (7.5, 4.8)) as ax:
+        legends.fit_type(ax)
+        if along is None:
+            points = _scatter(results, x, y, hue, ax)
+        else:
+            points = _joined(results, x, y, hue, along, ax)
+        _metric_axis(ax, "x", x, is_whole=along is None)
+        _metric_axis(ax, "y", y, is_whole=along is None)
+        _say_if_undefined(ax, points[[x, y]])
+    return ax
 
 
 def curve(
@@ -120,16 +121,18 @@ def curve(
     require_metric(checked(results).runs, metric)
     table = results.summary([x, hue])
     is_numeric = pd.api.types.is_numeric_dtype(table[x])
-    ax = theme.axes_for(ax, (8, 4.5 if is_numeric else 1.2 + 0.3 * len(table)))
-    legends.fit_type(ax)
-    (_lines if is_numeric else _dots)(results, table, metric, x, hue, ax)
-    return _finished(ax, table[[metric]])
+    with theme.plotting(ax, (8, 4.5 if is_numeric else 1.2 + 0.3 * len(table))) as ax:
+        legends.fit_type(ax)
+        (_lines if is_numeric else _dots)(results, table, metric, x, hue, ax)
+        _say_if_undefined(ax, table[[metric]])
+    return ax
 
 
 def _scatter(results: Results, x: str, y: str, hue: str, ax: Axes) -> pd.DataFrame:
     points = results.summary([*GROUP, "learner", hue])
     size = 22 if len(points) > 100 else 42 if len(points) > 15 else 80
-    size //= 2 if legends.is_small(ax) else 1
+    if legends.is_small(ax):
+        size //= 2
     floor = _floor(y, "_", "")
     if floor:
         ax.plot(points[x], _chance(points, y), **floor)
@@ -162,7 +165,9 @@ def _joined(results: Results, x: str, y: str, hue: str, along: str, ax: Axes) ->
         faint = {"color": look.colour, "alpha": 0.3, "linewidth": 0.7}
         ax.hlines(part[y], part[f"{x}_low"], part[f"{x}_high"], **faint)
         ax.vlines(part[x], part[f"{y}_low"], part[f"{y}_high"], **faint)
-        for _, point in part.dropna(subset=[x, y]).iterrows() if len(part) > 1 else ():
+        if len(part) == 1:
+            continue
+        for _, point in part.dropna(subset=[x, y]).iterrows():
             place = point[x], point[y]
             labels.append(
                 PointLabel(literal(word(point["step"])), place, labels, look.colour, size)
@@ -307,7 +312,7 @@ def _legend(
     handles = []
     for look in looks.values():
         # matplotlib hides a label that starts with an underscore.
-        label = literal(look.label).replace("_", "\u200b_", look.label.startswith("_"))
+        label = literal(f"\u200b{look.label}" if look.label.startswith("_") else look.label)
         pen: dict[str, Any] = _pen(look, ax) | {"ms": 6, "ls": look.dashes if lines else ""}
         handles.append(Line2D([], [], label=label, **pen))
     is_obvious = hue == "learner" and legends.is_small(ax)
@@ -358,8 +363,6 @@ def _metric_axis(ax: Axes, which: Literal["x", "y"], metric: str, *, is_whole: b
         ax.set(**{f"{which}lim": (max(low, -spare), min(high, 1 + spare))})
 
 
-def _finished(ax: Axes, values: pd.DataFrame) -> Axes:
+def _say_if_undefined(ax: Axes, values: pd.DataFrame) -> None:
     if values.dropna().empty:
         ax.text(0.5, 0.5, "not defined\nfor these runs", transform=ax.transAxes, ha="center")
-    theme.embed_fonts(ax.figure)
-    return ax

@@ -117,15 +117,18 @@ def test_moving_a_control_changes_the_figure(address, page):
     if folder:
         one.screenshot(path=f"{folder}/explorer-sem.png")
 
-    expect(one.get_by_label("Kind of gap")).to_be_disabled()
-    blank = one.locator(".widget-slider", has_text="Blank cells").locator(".noUi-handle")
-    blank.press("ArrowRight")
+    expect(one.get_by_label("Missingness")).to_be_disabled()
+    missing = one.locator(".widget-slider", has_text="Missing values").locator(".noUi-handle")
+    missing.press("ArrowRight")
+    expect(one).to_contain_text("There are missing values in")
+    expect(one.locator("pre")).not_to_contain_text("incomplete")
+    one.get_by_label("Treat missing by").select_option("impute")
     expect(one.locator("pre")).to_contain_text("incomplete='impute'")
-    one.get_by_label("Kind of gap").select_option("mar")
+    one.get_by_label("Missingness").select_option("mar")
     expect(one.locator("pre")).to_contain_text("missing=0.05, missing_kind='mar'")
     expect(views.get_by_role("status")).to_have_count(0)
     if folder:
-        one.screenshot(path=f"{folder}/explorer-gaps.png")
+        one.screenshot(path=f"{folder}/explorer-missing.png")
 
     one.get_by_label("Cases").fill("0")
     one.get_by_label("Cases").press("Enter")

@@ -54,7 +54,7 @@ def test_the_python_shown_gives_what_is_on_screen(values):
     assert run_code(shown(view))._repr_html_() in shown(view)
 
 
-def test_gaps_and_experiments_show_in_the_python_only_where_they_act():
+def test_missing_values_and_interventions_show_in_the_python_only_where_they_act():
     view = bnlab.explore()
     set_controls(view, missing_kind="mnar", incomplete="drop")
     assert view.controls["missing_kind"].disabled
@@ -68,7 +68,15 @@ def test_gaps_and_experiments_show_in_the_python_only_where_they_act():
     assert "missing is already set by a control" in shown(view)
 
 
-def test_a_run_on_experiments_is_shown_as_its_study_scored_it():
+def test_the_view_starts_at_the_defaults_of_learn_and_shows_what_they_did():
+    view = bnlab.explore()
+    set_controls(view, missing=0.05)
+    assert "bnlab.learn(data, 'boss', seed=1)" in python_in(shown(view))
+    assert not view.controls["incomplete"].disabled
+    assert "There are missing values in" in shown(view)
+
+
+def test_a_run_on_interventions_is_shown_as_its_study_scored_it():
     source = {"kind": "random", "n_variables": 6, "intervened": 0.5}
     study = {"replicates": 3, "n_cases": 60, "sources": source, "learners": "chow_liu"}
     results = bnlab.run_study(study, workers=1)
@@ -86,7 +94,7 @@ def test_the_scores_and_controls_on_offer_are_those_that_fit():
         assert 'role="alert"' not in shown(view)
         return {label for label, _ in view.controls["score"].options}
 
-    assert offered() & {"default (bdeu)", "mdl", "bge"} == {"default (bdeu)", "mdl"}
+    assert offered() & {"default (sparse_qnml)", "mdl", "bge"} == {"default (sparse_qnml)", "mdl"}
     assert view.controls["mechanism"].layout.display == "none"
     assert offered(source="sem") == {"default (additive)", "additive", "gaussian_bic", "bge"}
     assert view.controls["mechanism"].layout.display is None
@@ -202,7 +210,7 @@ def test_a_run_with_hidden_causes_is_shown_as_its_study_scored_it():
     found = run_code(markup, bnlab=bnlab, results=results)
     assert found.class_shd == results.runs.at[0, "class_shd"]
     assert found.adjacency_fn > found.fn or found.adjacency_fp < found.fp
-    assert f"gets {found.class_shd} pairs of the true class wrong" in markup
+    assert f"gets {found.class_shd} pairs of the true equivalence class wrong" in markup
 
 
 def test_a_view_says_that_it_is_working_until_it_has_drawn():

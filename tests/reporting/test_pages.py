@@ -6,15 +6,14 @@ import shutil
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import nbformat
 import pytest
 
 import bnlab
 from bnlab import plot, report
 from bnlab.cli import main
+from bnlab.core.files import MARKER, OutputFolder
 from bnlab.reporting.pages import figures, folders
 from bnlab.reporting.pages import page as page_module
-from bnlab.reporting.pages.html_page import to_html
 
 pytestmark = pytest.mark.usefixtures("_elsewhere")
 TINY = {"replicates": 2, "n_cases": 20, "sources": {"kind": "random", "n_variables": 4}}
@@ -35,12 +34,37 @@ def write_study(path, **keys):
     return path
 
 
-def advised(table, out="reports/plants"):
+def write_page(out, notebook, markup=""):
+    page = f'<meta name="generator" content="bnlab">{markup}'
+    folders.replace_page(Path(out), notebook, page, '{"metadata": {"papermill": {}}}')
+
+
+def as_before_markers(out, subject):
+    for marker in list(out.rglob(MARKER)):
+        marker.unlink()
+    (out / ".subject.json").write_text(json.dumps(subject))
+
+
+def archive(*names):
+    Path("archive").mkdir()
+    for name in names:
+        shutil.move(name, "archive")
+
+
+def now_at(name):
+    return Path(name) if Path(name).exists() else Path("archive", name)
+
+
+def contents(out):
+    return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+
+def advised(table, out="reports/plants", rows="x,y\nu,v\n"):
     """A folder as advice on `table` leaves it, as far as its owner goes."""
     (table := Path(table)).parent.mkdir(exist_ok=True)
-    table.write_text("a,b\n" + "x,y\nu,v\n" * 10)
+    table.write_text("a,b\n" + rows * 10)
     report.Page(out, about=table)
-    Path(out, "network.bif").write_text("network bnlab_advice")
+    OutputFolder(Path(out)).write({"network.bif": b"network bnlab_advice"})
     return table
 
 
@@ -56,11 +80,101 @@ def test_advice_is_not_replaced_by_a_study_or_another_table(shown, capsys, argum
 
 
 def test_a_table_that_is_edited_or_moved_keeps_its_folder(shown):
-    table = advised("plants.csv")
+    table = advised("plants.csv", rows="x,v\n")
     advised("plants.csv")
     table.unlink()
     advised("data/plants.csv")
-    assert "../../data/plants.csv" in Path("reports/plants/.subject.json").read_text()
+    assert "../../data/plants.csv" in Path("reports/plants", MARKER).read_text()
+
+
+@pytest.mark.parametrize("moved", ["reports", "plants.csv"])
+@pytest.mark.parametrize("other", ["trees.csv", "2024/plants.csv"])
+def test_after_a_move_the_folder_still_takes_only_its_own_table(shown, moved, other):
+    advised("plants.csv")
+    archive(moved)
+    out, table = now_at("reports") / "plants", now_at("plants.csv")
+    with pytest.raises(ValueError, match="holds the report on the table 'plants"):
+        advised(other, out, rows="p,q\n")
+    advised(table, out)
+
+
+@pytest.mark.parametrize("has_marker", [True, False])
+@pytest.mark.parametrize("moved", ["reports", "mine.yaml"])
+def test_after_a_move_the_folder_still_takes_only_its_own_study(shown, capsys, moved, has_marker):
+    report.Page(out := Path("reports/mine")).results(write_study("mine.yaml"), workers=1)
+    for folder, notebook in ((out, "study"), (out / "groups/01", "group")):
+        write_page(folder, notebook)
+    if not has_marker:
+        as_before_markers(out, ["study", "mine", "../../mine.yaml"])
+    archive(moved)
+    out, study = now_at("reports") / "mine", now_at("mine.yaml")
+    before = contents(out)
+    for other in ("other.yaml", "2024/mine.yaml"):
+        assert main(["run", str(write_study(other, n_cases=30)), "--out", str(out)]) == 2
+        assert "holds the report on the study 'mine'" in capsys.readouterr().err
+    assert contents(out) == before
+    report.Page(out).results(study)
+
+
+@pytest.mark.parametrize("moved", [["reports"], ["reports", "mine.yaml"]], ids=["alone", "project"])
+def test_a_study_may_be_edited_after_its_report_is_moved(shown, moved):
+    report.Page("reports/mine").results(write_study("mine.yaml"), workers=1)
+    archive(*moved)
+    study = now_at("mine.yaml")
+    report.Page("archive/reports/mine").results(write_study(study, n_cases=30), workers=1)
+    assert str(Path.cwd()) not in Path("archive/reports/mine", MARKER).read_text()
+
+
+def test_a_folder_from_before_markers_keeps_the_users_files_and_renews_ours(shown):
+    out, figure = Path("out"), plt.subplots()[0]
+    page = report.Page(out, about=advised("plants.csv", out))
+    for name in ("kept", "stale"):
+        page.figure(figure, name, "")
+    write_page(out, "advice", "".join(shown))
+    own = {out / name: b"mine" for name in ("figures/own.png", "figures/own.pdf", "edges.csv")}
+    for path, content in own.items():
+        path.write_bytes(content)
+    as_before_markers(out, ["table", "plants.csv", "../plants.csv"])
+    with pytest.raises(ValueError, match="on the table 'plants"):
+        advised("trees.csv", out)
+    page = report.Page(out, about=advised("plants.csv", out))
+    page.figure(figure, "kept", "")
+    write_page(out, "advice", shown[-1])
+    assert {path.stem for path in out.glob("figures/*")} == {"kept", "own"}
+    with pytest.raises(ValueError, match=r"own\.png is not bnlab's"):
+        page.figure(figure, "own", "")
+    assert own.items() <= contents(out).items()
+
+
+def test_a_file_is_ours_until_it_is_edited_but_for_the_ends_of_its_lines():
+    OutputFolder(out := Path("out")).write({"a.csv": b"1\n", "b.csv": b"2\n"})
+    (out / "a.csv").write_bytes(b"1\r\n")
+    (out / "b.csv").write_bytes(b"3\n")
+    with pytest.raises(ValueError, match=r"b\.csv is not bnlab's, or has been edited"):
+        OutputFolder(out).write({"a.csv": b"4\n", "b.csv": b"4\n"})
+    assert (out / "a.csv").read_bytes() == b"1\r\n"
+    OutputFolder(out).remove(["a.csv", "b.csv"])
+    assert [path.name for path in out.glob("*.csv")] == ["b.csv"]
+    (out / MARKER).write_text("{")
+    with pytest.raises(ValueError, match="is damaged"):
+        OutputFolder(out)
+
+
+def test_a_write_that_is_interrupted_can_be_repeated(monkeypatch):
+    OutputFolder(Path()).write({"a": b"old", "b": b"old"})
+    replace = Path.replace
+
+    def stopping(draft, path):
+        if path.name == "b":
+            raise KeyboardInterrupt
+        replace(draft, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", stopping)
+        with pytest.raises(KeyboardInterrupt):
+            OutputFolder(Path()).write({"a": b"new", "b": b"new"})
+    OutputFolder(Path()).write({"a": b"last", "b": b"last"})
+    assert Path("a").read_bytes() == Path("b").read_bytes() == b"last"
 
 
 def test_a_study_keeps_its_folder_through_edits_but_not_from_another(shown):
@@ -114,8 +228,7 @@ def test_a_rerun_leaves_nothing_of_the_old_report_and_every_link_works(capsys):
 
 def test_the_index_is_rebuilt_without_a_deleted_report():
     for name in ("kept", "deleted"):
-        Path("reports", name).mkdir(parents=True)
-        folders.replace_page(Path("reports", name), Path(), to_html(nbformat.v4.new_notebook(), {}))
+        write_page(Path("reports", name), name)
     assert main(["index"]) == 0
     shutil.rmtree("reports/deleted")
     assert main(["index"]) == 0
@@ -127,9 +240,10 @@ def test_the_index_is_rebuilt_without_a_deleted_report():
 
 def test_a_full_stop_in_a_label_does_not_end_the_headline(shown):
     learners = [{"method": "k2", "label": "St. Louis et al. 2020"}]
-    results = bnlab.run_study(TINY | {"n_cases": 200, "learners": learners}, workers=1)
-    report.Page("out").findings(report.findings(results))
-    assert "<strong>St. Louis et al. 2020 has undirected F1" in shown[0]
+    page = report.Page("out")
+    results = page.results(TINY | {"n_cases": 200, "learners": learners}, workers=1)
+    page.findings(report.findings(results))
+    assert "<strong>St. Louis et al. 2020 has undirected F1" in shown[-1]
 
 
 def test_panels_stack_with_their_own_labels_and_one_legend(shown, study):
@@ -180,6 +294,6 @@ def test_a_study_that_is_saved_as_a_file_and_then_renamed_keeps_its_folder(shown
 
 
 def test_a_page_of_another_title_is_not_replaced_without_a_word():
-    folders.replace_page(Path(), Path(), "<title>50 cases: One group</title>")
+    write_page(".", "group", "<title>50 cases: One group</title>")
     with pytest.warns(UserWarning, match="has replaced '50 cases: One group'"):
-        folders.replace_page(Path(), Path(), "<title>25 cases: One group</title>")
+        write_page(".", "group", "<title>25 cases: One group</title>")

@@ -1,3 +1,8 @@
+import copy
+import io
+import pickle
+import re
+
 import matplotlib.pyplot as plt
 import nbclient
 import nbformat
@@ -5,6 +10,7 @@ import numpy as np
 import pytest
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from matplotlib.backends.backend_pdf import PdfPages
 
 import bnlab
 from bnlab import Graph, plot
@@ -57,6 +63,37 @@ def test_dollar_signs_are_not_mathematics(study):
     for ax in (plot.graph(Graph([bad])), plot.curve(results), plot.curve(results, x="learner")):
         ax.figure.canvas.draw()  # raises on mathematics like this
         assert any("frac" in text.get_text() for text in ax.figure.findobj(plt.Text))
+
+
+def test_a_plot_changes_no_global_setting_and_still_saves_truetype(study):
+    results, graph = bnlab.run_study(study, workers=1), Graph("ab", [("a", "b")])
+    with plt.style.context("default"):
+        before = dict(plt.rcParams)
+        axes = [plot.graph(graph), plot.comparison(graph, graph), plot.tradeoff(results)]
+        figures = [ax.figure for ax in (*axes, plot.curve(results, ax=plt.subplots()[1]))]
+        bnlab.compare(graph, graph)._repr_html_()
+        for figure in (*figures, pickle.loads(pickle.dumps(figures[-1]))):
+            figure.savefig(pdf := io.BytesIO(), format="pdf")
+            assert b"/FontFile2" in pdf.getvalue()
+            assert b"/Type3" not in pdf.getvalue()
+        assert dict(plt.rcParams) == before
+
+
+def test_a_copy_of_a_figure_saves_itself_and_not_its_original(study):
+    other = copy.deepcopy(plot.curve(bnlab.run_study(study, workers=1)).figure)
+    other.suptitle("only in the copy")
+    other.savefig(svg := io.BytesIO(), format="svg")
+    assert b"only in the copy" in svg.getvalue()
+
+
+def test_a_pdf_of_several_pages_has_text_that_matches_its_fonts():
+    with (
+        plt.style.context(["default", {"pdf.compression": 0}]),
+        PdfPages(pdf := io.BytesIO()) as pages,
+    ):
+        pages.savefig(plot.graph(Graph(["nnn"])).figure)
+    assert b"/Type3" in pdf.getvalue()
+    assert b"\0" not in b"".join(re.findall(rb"BT\n(.*?)ET\n", pdf.getvalue(), re.S))
 
 
 @pytest.mark.slow

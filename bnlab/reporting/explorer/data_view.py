@@ -11,6 +11,7 @@ import pandas as pd
 from bnlab.comparison.compare import compare
 from bnlab.core.escaping import as_keywords
 from bnlab.core.targets import INDEX
+from bnlab.drawing.html_tables import paragraph
 from bnlab.generation.fixed_tables import BUNDLED_TABLES
 from bnlab.generation.gaps import Kind
 from bnlab.generation.network_files import standard_networks
@@ -37,18 +38,18 @@ class DataView(View):
         self.controls = {
             "source": widgets.Dropdown(description="Source", options=[*sources, "network"]),
             "n_variables": widgets.IntSlider(8, min=2, max=50, description="Variables"),
-            "degree": widgets.FloatText(2, step=1, description="Neighbours"),
+            "degree": widgets.FloatText(2, step=1, description="Average degree"),
             "mechanism": widgets.Dropdown(description="Mechanism", options=get_args(Form)),
             "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Discrete share"),
-            "continuous": widgets.Checkbox(description="Uncut measurements"),
+            "continuous": widgets.Checkbox(description="Continuous variables"),
             "n_cases": widgets.IntText(80, step=20, description="Cases"),
-            "missing": widgets.FloatSlider(0, max=0.5, step=0.05, description="Blank cells"),
-            "missing_kind": widgets.Dropdown(description="Kind of gap", options=get_args(Kind)),
+            "missing": widgets.FloatSlider(0, max=0.5, step=0.05, description="Missing values"),
+            "missing_kind": widgets.Dropdown(description="Missingness", options=get_args(Kind)),
             "intervened": widgets.FloatSlider(0, max=1, step=0.05, description="Intervened"),
-            "method": widgets.Dropdown(description="Learner", options=list(METHODS)),
+            "method": widgets.Dropdown(description="Learner", options=list(METHODS), value="boss"),
             "score": widgets.Dropdown(description="Score", options=["bayes"]),
             "incomplete": widgets.Dropdown(
-                description="Gap treatment", options=get_args(Incomplete), value="impute"
+                description="Treat missing by", options=[_DEFAULT, *get_args(Incomplete)]
             ),
             "seed": widgets.IntText(1, description="Seed"),
             "of_source": widgets.Text(description="Source options", placeholder="noise=0.1"),
@@ -61,9 +62,12 @@ class DataView(View):
     def _draw(self, source: str, n_cases: int, method: str, seed: int, **rest: Any) -> str:
         kind = source if source in SOURCES else "table" if source in _TABLES else "network"
         drawing: dict[str, Any] = {} if source in SOURCES else {"name": _TABLES.get(source, source)}
-        drawing |= self._if_taken("n_variables", SOURCES[kind].function)
+        # A control cannot show a default of None, so such an option has to be typed.
+        parameters = inspect.signature(SOURCES[kind].function).parameters
+        taken = [name for name, one in parameters.items() if one.default is not None]
+        drawing |= self._if_needed("n_variables", "n_variables" in taken)
         for option in _OF_SOME_SOURCES:
-            drawing |= self._if_taken(option, SOURCES[kind].function)
+            drawing |= self._if_needed(option, option in taken)
             self.controls[option].layout.display = None if option in drawing else "none"
         # A slider's steps add up to such as 0.15000000000000002.
         drawing |= {name: round(rest[name], 6) for name in ("missing", "intervened") if rest[name]}
@@ -83,13 +87,13 @@ class DataView(View):
             shown += as_keywords({"targets": targets})
         elif data.index.name == INDEX:
             targets, shown = data.index, f"{shown}, targets=data.index"
-        return compare(truth, estimate, hidden=hidden, targets=targets)._repr_html_() + code(
-            [
-                f"data, truth = bnlab.simulate({kind!r}, {n_cases}{as_keywords(drawing)})",
-                f"estimate = bnlab.learn(data, {method!r}{as_keywords(learning)})",
-                f"bnlab.compare(truth, estimate{shown})",
-            ]
-        )
+        comparison = compare(truth, estimate, hidden=hidden, targets=targets)
+        lines = [
+            f"data, truth = bnlab.simulate({kind!r}, {n_cases}{as_keywords(drawing)})",
+            f"estimate = bnlab.learn(data, {method!r}{as_keywords(learning)})",
+            f"bnlab.compare(truth, estimate{shown})",
+        ]
+        return "".join(map(paragraph, estimate.notes)) + comparison._repr_html_() + code(lines)
 
     def _score(self, data: pd.DataFrame, method: str) -> dict[str, Any]:
         """Offer the scores that fit. One that no longer does gives way to the default."""
@@ -97,8 +101,7 @@ class DataView(View):
         control.disabled = "score" not in inspect.signature(METHODS[method].function).parameters
         if control.disabled:
             return {}
-        # A few cases show the kinds of the columns, and are quickly summarised.
-        cases = Cases(data.head(10))
+        cases = Cases(data)
         usual = choices_of(bind_learner(method, {}), cases.has_measurements)["score"]
         fitting = [(score, score) for score in SCORES if _fits(score, method, cases)]
         chosen = offer(
@@ -108,20 +111,9 @@ class DataView(View):
 
     def _if_needed(self, option: str, is_needed: bool) -> dict[str, Any]:
         """A control's value as an option. Where it would do nothing, the control is greyed out."""
-        self.controls[option].disabled = not is_needed
-        return {option: self.controls[option].value} if is_needed else {}
-
-    def _if_taken(self, option: str, function: Any) -> dict[str, Any]:
-        """A control's value as an option. Where that is no option, the control is greyed out.
-
-        So it is where the default is None, which the control cannot show. That can be typed.
-        """
-        control, parameter = (
-            self.controls[option],
-            inspect.signature(function).parameters.get(option),
-        )
-        control.disabled = parameter is None or parameter.default is None
-        return {} if control.disabled else {option: control.value}
+        control = self.controls[option]
+        control.disabled = not is_needed
+        return {option: control.value} if is_needed and control.value != _DEFAULT else {}
 
 
 def _fits(score: str, method: str, cases: Cases) -> bool:
@@ -145,6 +137,6 @@ def _with_typed(options: dict[str, Any], text: str) -> dict[str, Any]:
         raise ValueError(
             f"Write options as in Python, such as noise=0.1, shape='scale_free', not {text!r}"
         ) from None
-    for name in typed.keys() & {*options, "kind", "n_cases", "data", "method", "score"}:
-        raise ValueError(f"{name} is already set by a control")
+    if twice := typed.keys() & {*options, "kind", "n_cases", "data", "method", "score"}:
+        raise ValueError(f"{min(twice)} is already set by a control")
     return options | typed

@@ -13,11 +13,8 @@ import ipywidgets as widgets
 from bnlab.drawing.display import framed
 from bnlab.drawing.html_tables import paragraph
 
-_TYPED = (
-    widgets.Text,
-    widgets.IntSlider,
-    widgets.FloatSlider,
-)  # these would redraw on every key or step
+# These would redraw on every key or step.
+_TYPED = widgets.Text, widgets.IntSlider, widgets.FloatSlider
 _BUSY = (
     "<style>.bnlab-stale {opacity: 0.4}</style>"
     '<span role="status"><progress></progress> Working. The stop button ends it.</span>'
@@ -32,7 +29,7 @@ class Panel(widgets.VBox):
         self.picture = widgets.HTML(layout={"width": "100%", "margin": "0"})
         self.status = widgets.HTML(layout={"height": "2em", "margin": "0"})
         for control in controls.values():
-            control.style.description_width = "8.5em"
+            control.style.description_width = "9em"
             control.layout.width = control.layout.width or "22em"
             control.layout.max_width = "98%"
             if isinstance(control, _TYPED):

@@ -27,6 +27,7 @@ from bnlab.reporting.explorer.panel import Panel, View, code, offer
 from bnlab.study.results import Results, folder_of, load_results, stored_runs
 from bnlab.study.results.summary import by_class, described, measured
 
+_AXES = {"y": "Show", "x": "Against", "hue": "Colour by"}
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
 _OF_DAGS = "undirected_precision", "undirected_sensitivity"
 _OF_CLASSES = "arrowhead_f1", "adjacency_f1"
@@ -73,10 +74,8 @@ class StudyView(View):
         finally:
             self._single.redraw()
         runs = chosen.runs
-        metrics, varied = (
-            measured(runs),
-            [one for one in described(runs) if runs[one].nunique() > 1],
-        )
+        metrics = measured(runs)
+        varied = [one for one in described(runs) if runs[one].nunique() > 1]
         up, across = _OF_CLASSES if by_class(runs) else _OF_DAGS
         y = self._offer("y", [up, *metrics])
         x = self._offer("x", [across, *metrics, *varied])
@@ -124,7 +123,8 @@ class StudyView(View):
         ok = runs[runs["status"] == "ok"]
         if ok.empty:
             raise ValueError(f"All these runs failed: {runs['message'].iloc[0]}")
-        metric, of = ("class_shd", " of the true class") if by_class(runs) else ("shd", "")
+        metric = "class_shd" if by_class(runs) else "shd"
+        of = " of the true equivalence class" if by_class(runs) else ""
         errors: pd.Series = weigh(ok, METRICS[metric].top).sort_values(kind="stable")
         rank, self._stepping = self.controls["rank"], True
         rank.max = len(errors)
@@ -204,6 +204,3 @@ def _words(column: str) -> str:
     owner = column.partition("_")[0]
     suffix = f" ({owner})" if owner in ("source", "learner") and owner != column else ""
     return title(column) + suffix
-
-
-_AXES = {"y": "Show", "x": "Against", "hue": "Colour by"}

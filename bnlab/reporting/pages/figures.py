@@ -2,8 +2,6 @@
 
 import copy
 import html
-import io
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -11,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
 from bnlab.drawing.display import lighter
-from bnlab.drawing.theme import embed_fonts, styled
+from bnlab.drawing.theme import saved
 
 _NARROW = 3.9  # inches, which a phone shows at about their true size
 _MOST_STACKED = 12
@@ -24,30 +22,24 @@ _STYLE = (
 )
 
 
-def save(figure: Figure, folder: Path, name: str) -> bytes:
-    """Write the PNG and the PDF, and return the first."""
-    png = _saved(figure, "png")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{name}.png").write_bytes(png)
-    with styled():
-        embed_fonts(figure)
-        (folder / f"{name}.pdf").write_bytes(_saved(figure, "pdf"))
-    return png
+def cropped(figure: Figure, form: str) -> bytes:
+    """A figure's file in some format, with no margin to spare."""
+    return saved(figure, format=form, dpi=150, bbox_inches="tight")
 
 
 def figure_html(figure: Figure, png: bytes, caption: str, link: str) -> str:
-    """The figure over its caption, which ends with `link` to the PDF."""
+    """The figure over its caption, which ends with a link to the PDF at `link`."""
     words, width = html.escape(caption), round(100 * figure.get_figwidth())
     if narrow := stacked(figure):
-        source = lighter(_saved(narrow, "svg"), _saved(narrow, "png"))
+        source = lighter(cropped(narrow, "svg"), cropped(narrow, "png"))
         fitting = f'class="stacks" style="--narrow: url({source})"'
     else:  # it scrolls before it shrinks past reading
         fitting = f'style="min-width: min({round(0.7 * width)}px, 680px)"'
-    source = lighter(_saved(figure, "svg"), png)
+    source = lighter(cropped(figure, "svg"), png)
     image = f'<img src="{source}" alt="{words}" width="{width}" {fitting}>'
     return (
         f'{_STYLE}<figure class="bnlab-figure"><div class="scroll">{image}</div>'
-        f"<figcaption>{words} <a {link}>PDF</a></figcaption></figure>"
+        f'<figcaption>{words} <a href="{link}">PDF</a></figcaption></figure>'
     )
 
 
@@ -128,9 +120,3 @@ def _move_below(figure: Figure, legends: list[Legend]) -> None:
         handles, words, title=title, loc="outside lower center", ncols=-(-len(words) // rows) or 1
     )
     figure.set_figheight(figure.get_figheight() + 0.2 * (rows + 1))
-
-
-def _saved(figure: Figure, form: str) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=form, dpi=150, bbox_inches="tight")
-    return content.getvalue()

@@ -1,157 +1,190 @@
-"""A report's folder: whose it is, and what an earlier run has left in it."""
+"""A report's folder: what it is about, and what an earlier run has left in it."""
 
-import base64
 import contextlib
+import hashlib
 import html
-import json
 import os
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import unquote
 
-from bnlab.core.files import find_study, is_ours, require_ours, write_atomically
+from bnlab.core.files import BUNDLED, EXECUTED, MARKER, OutputFolder
+from bnlab.study.planning.plan import Plan
 from bnlab.study.results.store import Store
 
-EXECUTED = ".executed.ipynb"
+PAGE = "index.html"
+INDEX = "bnlab index"  # what made the page that lists reports. Any other is made by a notebook.
 PART = "part of the study"  # the kind of subject that a group's page has
-_SUBJECT = ".subject.json"
-_GROUP_FILES = (
-    *("index.html", "summary.csv", _SUBJECT),
-    *("results/.lock", "results/manifest.json", "results/manifests/*.json", "results/parts/*"),
-)
+_EXAMPLE = "example.yaml"  # the `place` of what notebooks run until a user names their own study
+_GROUP_STORE = (".lock", "manifest.json", "manifests/*.json", "parts/*")
 
 
 class Subject(NamedTuple):
-    """What a report is about: a `study`, a `part of the study` or a `table`; its name; any file."""
+    """What a report is about: a `study`, a `part of the study` or a `table`.
+
+    `file` is its path from the report's folder, which lasts when a whole project is moved. `place`
+    is a hash of its full path, which lasts when the report is moved alone, and tells a reader
+    nothing. `content` is a hash of what it holds, which lasts when the file is moved.
+    """
 
     kind: str
     name: str
-    file: Path | None = None
+    file: str | None = None
+    place: str | None = None
+    content: str | None = None
 
 
-def signature(generator: str = "bnlab") -> bytes:
-    """The tag by which a page is known as ours."""
-    return f'content="{generator}"'.encode()
+def study_subject(plan: Plan, out: Path, kind: str = "study") -> Subject:
+    """A study, as the report in `out` would note it."""
+    location = _location(plan.file, out) if plan.file else (None, None)
+    return Subject(kind, plan.name, *location, _study_content(plan.text))
 
 
-def check_folder(out: Path, notebook: Path | None) -> None:
-    """Refuse a folder whose page is not ours or, given a `notebook`, is that of another."""
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"{out} is a file, not a folder")
-    require_ours(out / "index.html", signature())
-    if notebook and (other := _other_notebook(out, notebook)):
-        raise _taken(out, f"the report of the notebook {other!r}")
+def table_subject(table: Path, out: Path) -> Subject:
+    """A table's file, as the report in `out` would note it."""
+    content = _hash(table.read_bytes()) if table.is_file() else None
+    return Subject("table", table.name, *_location(table, out), content)
+
+
+def stored_subject(out: Path) -> Subject | None:
+    """The study whose results are in a folder, as far as they tell."""
+    store = Store(out)
+    if not store.manifest_path.is_file():
+        return None
+    manifest = store.read_manifest()
+    kind = PART if OutputFolder(out).notes.get("page") == "group" else "study"
+    return Subject(kind, manifest["name"], content=_study_content(manifest["study"]))
+
+
+def subject_of(out: Path) -> Subject | None:
+    """What a folder is about: the subject of its report or, with no report, of its results."""
+    folder, stored = OutputFolder(out), stored_subject(out)
+    if "subject" not in folder.notes:
+        return stored
+    noted = Subject(**folder.notes["subject"])
+    if noted.file and not noted.place:  # in a folder that had no marker
+        noted = noted._replace(place=_location(out / noted.file, out)[1])
+    if stored and stored.name == noted.name:
+        return noted._replace(content=noted.content or stored.content)
+    has_report = any((out / name).exists() for name in folder.files if name != "summary.csv")
+    return noted if has_report else stored
 
 
 def check_subject(out: Path, subject: Subject) -> None:
     """Refuse a folder that is about something else."""
-    earlier = _subject_of(out, subject)
+    earlier = subject_of(out)
     if earlier and not _gives_way(earlier, subject, out):
-        place = f" ({earlier.file})" if earlier.file else ""
+        place = f" ({os.path.normpath(out / earlier.file)})" if earlier.file else ""
         raise _taken(out, f"the report on the {earlier.kind} {earlier.name!r}{place}")
 
 
-def check_no_table(out: Path) -> None:
-    """Refuse the folder of a user's table to a report that has no file, such as an example."""
-    unnamed = Subject("table", "")
-    if (earlier := _subject_of(out, unnamed)) and earlier.kind == "table":
-        check_subject(out, unnamed)
+def page_maker(out: Path) -> str | None:
+    """The name of the notebook that made a folder's page, or `INDEX`. None if no page is ours."""
+    folder = OutputFolder(out)
+    return folder.notes.get("page") if folder.owns(PAGE) else None
 
 
-def holds_study(out: Path) -> bool:
-    """Whether a folder has the results of a whole study."""
-    subject = _subject_of(out, Subject("study", ""))
-    return subject is not None and subject.kind == "study" and Store(out).manifest_path.is_file()
+def check_page(out: Path, notebook: Path | None) -> None:
+    """Refuse a folder whose page is not a report of ours or, given a `notebook`, is another's."""
+    OutputFolder(out).require_writable([PAGE])
+    made_by = page_maker(out)
+    if made_by == INDEX:
+        raise _taken(out, "an index of reports")
+    if notebook and made_by and made_by != notebook.stem:
+        raise _taken(out, f"the report of the notebook {made_by!r}")
 
 
 def claim(out: Path, subject: Subject) -> None:
-    """Note what a folder is about. The path is relative, so a project can be moved or shared."""
-    file = None
-    with contextlib.suppress(ValueError):  # on another drive
-        file = subject.file and os.path.relpath(subject.file.resolve(), out.resolve())
-    out.mkdir(parents=True, exist_ok=True)
-    write_atomically(out / _SUBJECT, json.dumps([*subject[:2], file]).encode())
+    """Note what a folder is about."""
+    OutputFolder(out).write({}, subject=subject._asdict())
 
 
-def replace_page(out: Path, notebook: Path, page: str) -> None:
-    """Write `index.html`, and remove the figures and the notebook that only the old page had."""
-    path = out / "index.html"
-    old = path.read_text(encoding="utf-8") if path.exists() else ""
-    other = _other_notebook(out, notebook)
-    write_atomically(path, page.encode())
-    before, now = (re.findall("<title>(.*?)</title>", text, re.DOTALL) for text in (old, page))
-    if before and now and not now[0].endswith(before[0]):  # release 1's titles lack a subject
-        title = html.unescape(before[0])
+def replace_page(out: Path, notebook: str, page: str, executed: str) -> None:
+    """Write a page and its executed notebook, and remove what only the old page had."""
+    folder = OutputFolder(out)
+    old = (out / PAGE).read_text(encoding="utf-8") if folder.owns(PAGE) else ""
+    folder.write({PAGE: page.encode()}, page=notebook)
+    if old and not title_of(page).endswith(title_of(old)):  # which may have lacked its subject
+        title = html.unescape(title_of(old))
         warnings.warn(f"this report has replaced {title!r} in {out}", stacklevel=1)
-    for png in list(out.glob("figures/*.png")):
-        if _has_figure(old, png) and not _has_figure(page, png):
-            png.unlink()
-            png.with_suffix(".pdf").unlink(missing_ok=True)
-    if other:
-        (out / f"{other}{EXECUTED}").unlink()
+    before, now = (set(re.findall(r'href="(figures/[^/"]+)\.pdf"', text)) for text in (old, page))
+    folder.remove(unquote(name) + suffix for name in before - now for suffix in (".png", ".pdf"))
+    replace_files(folder, f"*{EXECUTED}", {notebook + EXECUTED: executed.encode()})
+
+
+def replace_files(folder: OutputFolder, pattern: str, contents: Mapping[str, bytes]) -> None:
+    """Write files in place of ours that match `pattern`. One of a user's stays, with a warning."""
+    writable = {}
+    for name, content in contents.items():
+        if folder.may_write(name):
+            writable[name] = content
+        else:
+            reason = "is not bnlab's, or has been edited, so it is left as it is"
+            warnings.warn(f"{folder.path / name} {reason}", stacklevel=1)
+    folder.write(writable)
+    folder.remove(name for name in folder.holding(pattern) if name not in contents)
 
 
 def remove_group_pages(out: Path, keep: Collection[Path]) -> None:
     """Remove our pages under `groups`, with their copies of the study's runs, but for `keep`."""
-    for page in list(out.glob("groups/*/index.html")):
-        if is_ours(page, signature()) and (folder := page.parent) not in keep:
-            replace_page(folder, Path(), "")
-            for file in [file for pattern in _GROUP_FILES for file in folder.glob(pattern)]:
-                file.unlink()
-            for emptied in (*folder.glob("results/*/"), *folder.glob("*/"), folder, folder.parent):
-                with contextlib.suppress(OSError):  # it holds something of the user's
-                    emptied.rmdir()
+    for path in sorted({page.parent for page in out.glob(f"groups/[0-9]*/{PAGE}")} - set(keep)):
+        if page_maker(path) != "group":
+            continue
+        folder = OutputFolder(path)
+        folder.remove(folder.holding("**/*"))
+        stored = [file for pattern in _GROUP_STORE for file in path.glob(f"results/{pattern}")]
+        for file in [*stored, path / MARKER]:
+            file.unlink()
+        for emptied in (*path.glob("results/*/"), *path.glob("*/"), path, path.parent):
+            with contextlib.suppress(OSError):  # it holds something of the user's
+                emptied.rmdir()
 
 
-def figure_link(name: str) -> str:
-    """The attribute by which a page links a figure's PDF."""
-    return f'href="figures/{quote(name)}.pdf"'
+def title_of(page: str) -> str:
+    """A page's title, as markup."""
+    return page.partition("<title>")[2].partition("</title>")[0]
 
 
 def _gives_way(earlier: Subject, subject: Subject, out: Path) -> bool:
-    if earlier.kind != subject.kind:
+    """Whether it is the same study or table, edited or moved, or else only the bundled example."""
+    has_page = (out / PAGE).exists()
+    is_unclaimed = earlier.kind == "study" and "subject" not in OutputFolder(out).notes
+    if earlier.kind != subject.kind and not (
+        is_unclaimed and subject.kind == PART and not has_page
+    ):
         return False
-    example = find_study("example")  # what the notebooks run until a user names their own
-    if earlier.file and subject.file:  # it is the same if it was only edited, moved or renamed
-        return earlier.file in (subject.file.resolve(), example) or not earlier.file.exists()
+    if earlier.file and subject.file:
+        if earlier.file == subject.file or earlier.place in (subject.place, _EXAMPLE):
+            return True
+        is_copy = (out / earlier.file).exists()
+        return not is_copy and subject.content is not None and earlier.content == subject.content
     # The runs of a dict with no name may be carried on from a file, if that costs no page.
-    is_saved_since = subject.file not in (None, example) and not (out / "index.html").exists()
+    is_saved_since = subject.place not in (None, _EXAMPLE) and not has_page
     return earlier.name in (subject.name, "example") or (earlier.name == "study" and is_saved_since)
 
 
-def _has_figure(page: str, png: Path) -> bool:
-    """Release 1's pages have no links, but hold the same image."""
-    return figure_link(png.stem) in page or base64.b64encode(png.read_bytes()).decode() in page
+def _location(file: Path, out: Path) -> tuple[str, str]:
+    """A subject's `file` and `place`. A bundled study has one place in every installation."""
+    file = file.resolve()
+    is_bundled = file.parent == BUNDLED / "data" or file.parent.match("bnlab/_bundled/data")
+    place = file.name if is_bundled else _hash(os.fsencode(file))
+    try:
+        return Path(os.path.relpath(file, out.resolve())).as_posix(), place
+    except ValueError:  # on another drive
+        return str(file), place
 
 
-def _subject_of(out: Path, asking: Subject) -> Subject | None:
-    """By its note or, in a folder of `run_study` or of release 1, by what else it holds."""
-    store = Store(out)
-    has_results, has_advice = store.manifest_path.is_file(), (out / "network.bif").is_file()
-    if has_results or has_advice or (out / "index.html").is_file():
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            kind, name, file = json.loads((out / _SUBJECT).read_bytes())
-            if kind == "table" or not has_results or name == store.read_manifest()["name"]:
-                return Subject(kind, name, file and (out / file).resolve())
-    if has_results:
-        kind = "study" if asking.kind == "table" else asking.kind  # it may be a group's
-        return Subject(kind, store.read_manifest()["name"])
-    with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
-        executed = json.loads((out / f"advice{EXECUTED}").read_bytes())
-        table = Path(executed["metadata"]["papermill"]["parameters"]["table"])
-        return Subject("table", table.name, table.resolve())
-    return None
+def _study_content(text: str) -> str:
+    """It leaves out the name, which is the file's own unless the study sets one."""
+    return _hash(re.sub(r"\Aname: .*", "", text).encode())
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _taken(out: Path, by: str) -> ValueError:
     return ValueError(f"{out} holds {by}: give another folder as `out`, or delete that one")
-
-
-def _other_notebook(out: Path, notebook: Path) -> str | None:
-    """The notebook that made the page in `out`, if that is not this one."""
-    made_by = sorted(file.name.removesuffix(EXECUTED) for file in out.glob(f"*{EXECUTED}"))
-    is_others = made_by and notebook.stem not in made_by and (out / "index.html").exists()
-    return made_by[0] if is_others else None

@@ -1,8 +1,6 @@
 """The folder `latex` of a study's report: its main tables, and its main figures a column wide."""
 
-import io
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +8,12 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from bnlab.comparison.areas import AREAS
-from bnlab.core.files import write_atomically
+from bnlab.core.files import OutputFolder
 from bnlab.drawing import tex, theme
 from bnlab.drawing.legends import COLUMN
 from bnlab.drawing.words import title
 from bnlab.reporting.latex import latex
+from bnlab.reporting.pages.folders import replace_files
 from bnlab.reporting.study_plots import curve, tradeoff
 from bnlab.reporting.sweeps import sweeps
 from bnlab.study.results import Results, subset
@@ -23,8 +22,8 @@ from bnlab.study.results.summary import by_class, measured
 
 CONTENTS = "latex/all.tex"
 _MOST_COLUMNS, _MOST_TABLES, _MOST_SOURCES = 3, 12, 12
-_OF_DAGS = ["shd", "undirected_f1", "undirected_precision", "undirected_sensitivity"]
-_OF_CLASSES = ["class_shd", "adjacency_f1", "arrowhead_f1"]
+_DAG_METRICS = ["shd", "undirected_f1", "undirected_precision", "undirected_sensitivity"]
+_CLASS_METRICS = ["class_shd", "adjacency_f1", "arrowhead_f1"]
 _DOCUMENT = r"""\documentclass[twocolumn]{article}
 \usepackage[textwidth=6.75in, columnsep=0.25in, textheight=9in]{geometry}
 \usepackage{booktabs, graphicx}
@@ -37,31 +36,22 @@ def write_for_papers(results: Results, out: Path) -> None:
     """Write the tables, the figures and a document of them all, in place of any earlier ones."""
     files, shown = {}, []
     for name, table in _tables(results):
-        files[f"{name}.tex"] = f"% {_signature(f'{name}.tex')}\n{table}".encode()
+        files[f"{name}.tex"] = f"% {_notice(f'{name}.tex')}\n{table}".encode()
         shown.append(_entry(f"{name}.tex", rf"\input{{{name}}}"))
     for name, caption, figure in _figures(results):
-        files[f"{name}.pdf"] = _pdf(figure, _signature(f"{name}.pdf"))
+        # With no date, a second run changes nothing.
+        metadata = {"Subject": _notice(f"{name}.pdf"), "CreationDate": None}
+        with theme.styled():
+            files[f"{name}.pdf"] = theme.saved(figure, format="pdf", metadata=metadata)
         shown.append(
             _entry(f"{name}.pdf", rf"\includegraphics{{{name}}}\par {tex.escape(caption)}")
         )
-    contents = out / CONTENTS
     document = [_DOCUMENT + tex.STAND_IN, r"\begin{document}", *shown, r"\end{document}", ""]
-    files[contents.name] = "\n".join([f"% {_signature(contents.name)}", *document]).encode()
-
-    folder = contents.parent
-    folder.mkdir(exist_ok=True)
-    for path in [*folder.glob("*.tex"), *folder.glob("*.pdf")]:
-        if path.is_file() and _signature(path.name).encode() in path.read_bytes():
-            path.unlink()
-    for name, content in files.items():
-        if (folder / name).exists():
-            warnings.warn(f"{folder / name} is not bnlab's, so it is left as it is", stacklevel=1)
-        else:
-            write_atomically(folder / name, content)
+    files["all.tex"] = "\n".join([f"% {_notice('all.tex')}", *document]).encode()
+    replace_files(OutputFolder(out), "latex/*", {f"latex/{name}": files[name] for name in files})
 
 
-def _signature(name: str) -> str:
-    """It has the file's name, so that a user's copy under another is not taken for ours."""
+def _notice(name: str) -> str:
     return f"bnlab replaces {name} on every run."
 
 
@@ -81,7 +71,7 @@ def _main_metrics(results: Results) -> dict[str, Results]:
     edged = _where(results, "source", totals.query("true_paths > 0")["source"])
     edgeless = _where(results, "source", totals.query("true_paths == 0")["source"])
     runs = edged.runs
-    metrics = dict.fromkeys(_OF_CLASSES if by_class(runs) else _OF_DAGS, edged)
+    metrics = dict.fromkeys(_CLASS_METRICS if by_class(runs) else _DAG_METRICS, edged)
     for name in ("auroc", "auprc"):
         if name in measured(runs):
             metrics[name] = _where(edged, "learner", runs.dropna(subset=name)["learner"])
@@ -144,11 +134,3 @@ def _drawn(plot: Callable[..., Any], results: Results, **options: Any) -> Figure
         figure = Figure(figsize=(COLUMN, height))
         plot(results, ax=figure.subplots(), **options)
     return figure
-
-
-def _pdf(figure: Figure, signature: str) -> bytes:
-    """At exactly the figure's size, and with no date, so that a second run changes nothing."""
-    with theme.styled(), io.BytesIO() as file:
-        theme.embed_fonts(figure)
-        figure.savefig(file, format="pdf", metadata={"Subject": signature, "CreationDate": None})
-        return file.getvalue()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -13,10 +14,10 @@ import pandas as pd
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
-from bnlab.core.files import PathLike
+from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.names import unknown
 from bnlab.drawing import html_tables, theme
-from bnlab.drawing.words import Naming
+from bnlab.drawing.words import first_sentence
 from bnlab.reporting.pages import figures, folders
 from bnlab.reporting.pages.group_pages import links_html
 from bnlab.study.planning.plan import make_plan
@@ -55,12 +56,12 @@ class Page:
         mpl.rcParams.update(theme.STYLE)
         if isinstance(about, os.PathLike):
             table = Path(about).expanduser()
-            subject = folders.Subject("table", table.name, table)
+            subject = folders.table_subject(table, self._out)
             folders.check_subject(self._out, subject)
             folders.claim(self._out, subject)
             about = table.name if table.is_absolute() else table.as_posix()
-        elif about is not None:
-            folders.check_no_table(self._out)
+        elif about is not None and (held := folders.subject_of(self._out)) and held.kind == "table":
+            folders.check_subject(self._out, folders.Subject("example", str(about)))
         if about is not None:
             self._title(str(about))
 
@@ -75,7 +76,7 @@ class Page:
         if study is not None:
             plan = make_plan(study, **keys)
             kind = folders.PART if "sources" in keys else "study"
-            subject = folders.Subject(kind, plan.name, plan.file)
+            subject = folders.study_subject(plan, self._out, kind)
             folders.check_subject(self._out, subject)
             results = run_plan(plan, self._out, workers)
             folders.claim(self._out, subject)
@@ -95,7 +96,7 @@ class Page:
         """Show a box of findings, each with its first sentence in bold."""
         items = []
         for finding in findings:
-            lead = Naming(finding, self._names).first_sentence()
+            lead = first_sentence(finding, self._names)
             rest = html.escape(finding[len(lead) :])
             items.append(f"<li><strong>{html.escape(lead)}</strong>{rest}</li>")
         _show(f'<ul class="findings">{"".join(items)}</ul>')
@@ -122,8 +123,9 @@ class Page:
             raise ValueError(f"{name!r} cannot be the name of a figure's file")
         plt.close(figure)
         figures.share_legend(figure)
-        png = figures.save(figure, self._out / "figures", name)
-        _show(figures.figure_html(figure, png, caption, folders.figure_link(name)))
+        png, pdf = (figures.cropped(figure, form) for form in ("png", "pdf"))
+        OutputFolder(self._out).write({f"figures/{name}.png": png, f"figures/{name}.pdf": pdf})
+        _show(figures.figure_html(figure, png, caption, f"figures/{quote(name)}.pdf"))
 
     def group_links(self, results: Results) -> None:
         """Show links to the pages that `bnlab run --group-pages` writes."""

@@ -16,16 +16,16 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from tqdm import tqdm
 
-from bnlab.core.files import write_atomically
+from bnlab.advice.result import SAVED
 from bnlab.core.limits import CELL_SECONDS
 from bnlab.core.processes import Family
-from bnlab.reporting.pages.folders import EXECUTED, holds_study, replace_page
+from bnlab.reporting.pages.folders import PAGE, replace_page, stored_subject, subject_of
 from bnlab.reporting.pages.for_papers import CONTENTS, write_for_papers
 from bnlab.reporting.pages.html_page import to_html
+from bnlab.reporting.pages.index import index_of, write_index
 from bnlab.reporting.pages.notebooks import read_notebook
 from bnlab.study.results import load_results
 
-_FILES = ("summary.csv", "edges.csv", "learners.csv", "forecast.csv", "network.bif")
 _SOCKET_BYTES = 100  # the system allows 103 or more in a socket's path, and Jupyter adds two
 
 
@@ -40,6 +40,19 @@ class Job(NamedTuple):
 
 class NotebookError(ValueError):
     """A notebook did not run to its end."""
+
+
+def write_report(notebook: Path, parameters: dict[str, Any], out: Path) -> Path:
+    """Render one notebook, list it in any index of reports, and give the path of its page."""
+    render([Job(notebook, parameters, out, link_to_index(out))])
+    if folder := index_of(out):
+        write_index(folder)
+    return out / PAGE
+
+
+def link_to_index(out: Path, levels: int = 1) -> dict[str, str]:
+    """The link to the index that will list the report in `out`, from so many folders below it."""
+    return {"All reports": "../" * levels + PAGE} if index_of(out) else {}
 
 
 def render(jobs: Sequence[Job], workers: int = 1) -> None:
@@ -78,13 +91,13 @@ def _render(job: Job, family: Family) -> None:
                 await super().start_kernel(**options, env=os.environ | family.env)
 
         executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
-    job.out.mkdir(parents=True, exist_ok=True)
-    files = {name: name for name in _FILES if (job.out / name).is_file()}
-    if holds_study(job.out):
+    files = {name: name for name in ("summary.csv", *SAVED) if (job.out / name).is_file()}
+    subject = subject_of(job.out)
+    if subject and subject.kind == "study" and stored_subject(job.out):
         write_for_papers(load_results(job.out), job.out)
         files[CONTENTS] = CONTENTS
-    replace_page(job.out, job.notebook, to_html(executed, {**job.links, **files}))
-    write_atomically(job.out / f"{job.notebook.stem}{EXECUTED}", nbformat.writes(executed).encode())
+    page = to_html(executed, {**job.links, **files})
+    replace_page(job.out, job.notebook.stem, page, nbformat.writes(executed))
 
 
 def _execute(job: Job, output: Path, manager: type[AsyncKernelManager]) -> nbformat.NotebookNode:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from bnlab.core import limits
 from bnlab.core.escaping import to_csv
-from bnlab.core.files import PathLike, require_ours, write_atomically
+from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.options import Count, check
 from bnlab.core.progress import bar
 from bnlab.study.planning.plan import Plan, make_plan
@@ -84,11 +84,10 @@ def run_plan(
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
     workers = check_workers(workers)
     folder = Path(tempfile.mkdtemp(prefix="bnlab-") if out is None else out).expanduser()
-    store, summary = Store(folder), folder / "summary.csv"
+    store = Store(folder)
     if out is None:
         weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
-    if not store.manifest_path.exists():
-        require_ours(summary, b"source,n_variables,n_cases,learner,method,score,")
+    OutputFolder(folder).require_writable(["summary.csv"])
     check_fit(plan)
     with executors.connect(scheduler) as client, store.writing(plan) as earlier:
         schedule = _schedule(plan, earlier, store.read(set_aside=True))
@@ -101,7 +100,7 @@ def run_plan(
         results = Results(store)
         GROUPS[store] = plan.groups
         if out is not None:
-            write_atomically(summary, to_csv(results.summary()))
+            OutputFolder(folder).write({"summary.csv": to_csv(results.summary())})
     _warn_of_failures(results)
     return results
 
