@@ -85,7 +85,9 @@ class OutputFolder:
         """Whether a file is there, as we wrote it."""
         file = self.path / name
         return (
-            name in self.files and file.is_file() and _hash(file.read_bytes()) in self.files[name]
+            name in self.files
+            and file.is_file()
+            and short_hash(file.read_bytes()) in self.files[name]
         )
 
     def may_write(self, name: str) -> bool:
@@ -106,8 +108,8 @@ class OutputFolder:
         self.require_writable(contents)
         for name, content in contents.items():
             # The old content stays ours too, so that an interrupt strands no file.
-            old = [_hash((self.path / name).read_bytes())] if self.owns(name) else []
-            self.files[name] = sorted({*old, _hash(content)})
+            old = [short_hash((self.path / name).read_bytes())] if self.owns(name) else []
+            self.files[name] = sorted({*old, short_hash(content)})
         self.notes |= notes
         self._save()
         for name, content in contents.items():
@@ -133,8 +135,8 @@ class OutputFolder:
             (self.path / _OLD_NOTE).unlink(missing_ok=True)
 
 
-def _hash(content: bytes) -> str:
-    """Git may change the ends of a file's lines, which is no edit."""
+def short_hash(content: bytes) -> str:
+    """A hash of some content. Git may change the ends of its lines, which is no edit."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
@@ -161,12 +163,14 @@ def _upgrade(folder: Path) -> dict[str, Any]:
             kind, name, file = "table", table.name, table.resolve()
         notes["subject"] = {"kind": kind, "name": name, "file": file and str(file)}
     # The figures are those of the page. A notebook that was run by hand left no page.
-    for png in folder.glob("figures/*.png"):
+    for png in folder.glob("figures/*.png") if notes else ():
         pdf, link = png.with_suffix(".pdf"), f'href="figures/{quote(png.stem)}.pdf"'.encode()
-        is_shown = link in page or base64.b64encode(png.read_bytes()) in page
-        if pdf.is_file() and (is_shown if page else "subject" in notes):
+        if not (png.is_file() and pdf.is_file()):
+            continue
+        if not page or link in page or base64.b64encode(png.read_bytes()) in page:
             ours |= {f"figures/{file.name}": file.read_bytes() for file in (png, pdf)}
-    return {"files": {name: [_hash(content)] for name, content in ours.items()}, "notes": notes}
+    files = {name: [short_hash(content)] for name, content in ours.items()}
+    return {"files": files, "notes": notes}
 
 
 def _find(name: PathLike, what: str, folder: str, suffix: str, base: Path) -> Path:

@@ -7,7 +7,7 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
-_GAP = 3  # points between a label and its marker, and half the size of one
+_SPACE = 3  # points between a label and its marker, and half the size of one
 _SIDES = [(1, 1), (-1, -1), (1, -1), (-1, 1), (0, 1), (0, -1), (1, 0), (-1, 0)]
 _ACROSS, _UP = {1: "left", 0: "center", -1: "right"}, {1: "bottom", 0: "center", -1: "top"}
 
@@ -29,10 +29,10 @@ class PointLabel(Annotation):
     @allow_rasterization
     def draw(self, renderer: Any) -> None:
         ax: Any = self.axes
-        gap = renderer.points_to_pixels(_GAP)
+        space = renderer.points_to_pixels(_SPACE)
         points = ax.transData.transform(np.vstack([line.get_xydata() for line in ax.lines]))
         points = points[np.isfinite(points).all(axis=1)]
-        taken = [Bbox([point - gap, point + gap]) for point in points]
+        taken = [Bbox([point - space, point + space]) for point in points]
         taken += [label.box for label in self._labels[: self._labels.index(self)]]
 
         def clash(side: tuple[int, int]) -> float:
@@ -45,7 +45,7 @@ class PointLabel(Annotation):
 
     def _move(self, side: tuple[int, int], renderer: Any) -> Bbox:
         across, up = side
-        reach = _GAP if across and up else 1.4 * _GAP
+        reach = _SPACE if across and up else 1.4 * _SPACE
         self.set(position=(reach * across, reach * up), ha=_ACROSS[across], va=_UP[up])
         self.update_positions(renderer)
         return Text.get_window_extent(self, renderer)

@@ -47,7 +47,7 @@ class DataView(View):
             "missing_kind": widgets.Dropdown(description="Missingness", options=get_args(Kind)),
             "intervened": widgets.FloatSlider(0, max=1, step=0.05, description="Intervened"),
             "method": widgets.Dropdown(description="Learner", options=list(METHODS), value="boss"),
-            "score": widgets.Dropdown(description="Score", options=["bayes"]),
+            "score": widgets.Dropdown(description="Score", options=[_DEFAULT]),
             "incomplete": widgets.Dropdown(
                 description="Treat missing by", options=[_DEFAULT, *get_args(Incomplete)]
             ),

@@ -1,7 +1,6 @@
 """A report's folder: what it is about, and what an earlier run has left in it."""
 
 import contextlib
-import hashlib
 import html
 import os
 import re
@@ -11,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from bnlab.core.files import BUNDLED, EXECUTED, MARKER, OutputFolder
+from bnlab.core.files import BUNDLED, EXECUTED, MARKER, OutputFolder, short_hash
+from bnlab.core.limits import TABLE_BYTES
 from bnlab.study.planning.plan import Plan
 from bnlab.study.results.store import Store
 
@@ -39,13 +39,14 @@ class Subject(NamedTuple):
 
 def study_subject(plan: Plan, out: Path, kind: str = "study") -> Subject:
     """A study, as the report in `out` would note it."""
-    location = _location(plan.file, out) if plan.file else (None, None)
-    return Subject(kind, plan.name, *location, _study_content(plan.text))
+    file, place = _location(plan.file, out) if plan.file else (None, None)
+    return Subject(kind, plan.name, file, place, _study_content(plan.text))
 
 
 def table_subject(table: Path, out: Path) -> Subject:
     """A table's file, as the report in `out` would note it."""
-    content = _hash(table.read_bytes()) if table.is_file() else None
+    is_readable = table.is_file() and table.stat().st_size <= TABLE_BYTES
+    content = short_hash(table.read_bytes()) if is_readable else None
     return Subject("table", table.name, *_location(table, out), content)
 
 
@@ -151,10 +152,9 @@ def title_of(page: str) -> str:
 def _gives_way(earlier: Subject, subject: Subject, out: Path) -> bool:
     """Whether it is the same study or table, edited or moved, or else only the bundled example."""
     has_page = (out / PAGE).exists()
-    is_unclaimed = earlier.kind == "study" and "subject" not in OutputFolder(out).notes
-    if earlier.kind != subject.kind and not (
-        is_unclaimed and subject.kind == PART and not has_page
-    ):
+    if subject.kind == PART and not has_page and "subject" not in OutputFolder(out).notes:
+        earlier = earlier._replace(kind=PART)  # results alone do not say that they are a part
+    if earlier.kind != subject.kind:
         return False
     if earlier.file and subject.file:
         if earlier.file == subject.file or earlier.place in (subject.place, _EXAMPLE):
@@ -170,7 +170,7 @@ def _location(file: Path, out: Path) -> tuple[str, str]:
     """A subject's `file` and `place`. A bundled study has one place in every installation."""
     file = file.resolve()
     is_bundled = file.parent == BUNDLED / "data" or file.parent.match("bnlab/_bundled/data")
-    place = file.name if is_bundled else _hash(os.fsencode(file))
+    place = file.name if is_bundled else short_hash(os.fsencode(file))
     try:
         return Path(os.path.relpath(file, out.resolve())).as_posix(), place
     except ValueError:  # on another drive
@@ -179,11 +179,7 @@ def _location(file: Path, out: Path) -> tuple[str, str]:
 
 def _study_content(text: str) -> str:
     """It leaves out the name, which is the file's own unless the study sets one."""
-    return _hash(re.sub(r"\Aname: .*", "", text).encode())
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    return short_hash(re.sub(r"\Aname: .*", "", text).encode())
 
 
 def _taken(out: Path, by: str) -> ValueError:
