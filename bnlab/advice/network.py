@@ -9,49 +9,51 @@ import numpy as np
 import pandas as pd
 
 from bnlab.advice import checks
-from bnlab.advice.edges import any_members, firm_first, likely_edges
-from bnlab.advice.preparing.asking import Asked
-from bnlab.advice.prior import choose_score
-from bnlab.advice.sizes.effects import Drawn
-from bnlab.advice.sizes.strengths import strengths
-from bnlab.advice.weighing import (
+from bnlab.advice.checks import choose_score
+from bnlab.advice.effects import DrawnGraphs, strengths
+from bnlab.advice.posterior import (
     Posteriors,
     Question,
+    any_members,
+    firm_first,
+    likely_edges,
     weigh,
 )
+from bnlab.advice.prepare import Asked
 from bnlab.core import limits
 from bnlab.core.arrays import Matrix
 from bnlab.core.frames import DataWarning
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.treatments import on_complete
+from bnlab.learning.missing.evidence import Scoring
+from bnlab.learning.missing.treatments import on_complete
+from bnlab.learning.posterior.chains import AGREED
 from bnlab.learning.posterior.edges import USUAL_PARENTS, parents_allowed, parents_needed
-from bnlab.learning.posterior.order_chains import AGREED
-from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.context import within_context
-from bnlab.learning.scores.encoded import reads_moments, warn_of_sums
+from bnlab.learning.scores.cases import Cases, within_context
+from bnlab.learning.scores.seam import reads_moments, warn_of_sums
 
 
-class Found(NamedTuple):
+class Network(NamedTuple):
     """The network of a table."""
 
     question: Question
     posteriors: Posteriors
     edges: pd.DataFrame
     dag: Matrix  # each edge from its `parent` to its `child`
-    is_guess: Matrix  # [row, variable]: the gaps whose fillings have little to go on
+    is_guess: Matrix  # [row, variable]: the missing values whose imputations have little to go on
     failures: list[str]  # a clause for each check that failed
     notes: list[str]
 
     @property
-    def drawn(self) -> Drawn:
+    def drawn(self) -> DrawnGraphs:
         """The graphs over which effects are averaged."""
         q, (graphs, version_of) = self.question, self.posteriors.pooled(self.question)
         frames, graphs = [one.frame for one in q.versions], any_members(graphs, q.apart | q.told)
         targets, is_doubted = q.versions[0].targets, bool(self.failures)
-        return Drawn(frames, targets, graphs, version_of, q.knowledge, self.is_guess, is_doubted)
+        return DrawnGraphs(
+            frames, targets, graphs, version_of, q.knowledge, self.is_guess, is_doubted
+        )
 
 
-def find_network(asked: Asked, seed: int) -> Found:
+def find_network(asked: Asked, seed: int) -> Network:
     """Choose the model, weigh the graphs, and check the result against the table."""
     prepared, notes = asked.prepared, list(asked.prepared.notes)
     most = asked.max_parents or USUAL_PARENTS
@@ -70,7 +72,7 @@ def find_network(asked: Asked, seed: int) -> Found:
     blind = checks.blind_spots(prepared.table, prepared.variables)
     is_guess = variables.isna().to_numpy() & variables.columns.isin(list(blind))
 
-    failures = [one for one in (verdict.failure, broken, checks.joint_causes(q, dag)) if one]
+    failures = [one for one in (verdict.failure, broken, checks.interacting_parents(q, dag)) if one]
     failures += list(blind.values())[:3]
     failures += _binding_cap(q, needed, asked.max_parents is not None)
     if (error := max(one.error for one in posteriors)) > AGREED:
@@ -90,12 +92,12 @@ def find_network(asked: Asked, seed: int) -> Found:
             f"{USUAL_PARENTS} were too few."
         )
     if against := list(checks.contradictions(q, free)):
-        more = f", and {len(against) - 5} more" * (len(against) > 5)
+        more = f", and {len(against) - 5} more" if len(against) > 5 else ""
         notes.append(
             f"Take care: the data alone go against what you stated. They {'; '.join(against[:5])}"
             f"{more}. Either that is wrong, or the model does not fit there."
         )
-    return Found(q, posteriors, edges, dag, is_guess, failures, notes)
+    return Network(q, posteriors, edges, dag, is_guess, failures, notes)
 
 
 def _question(asked: Asked, score: str, seed: int) -> tuple[Question, int]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnlab.advice.preparing.known import require_variable
-from bnlab.advice.preparing.uses import MEASURED, STATES
-from bnlab.advice.sizes import effects
+from bnlab.advice import effects
+from bnlab.advice.columns import CONTINUOUS, STATES
+from bnlab.advice.prepare import require_variable
 from bnlab.core.escaping import to_csv
 from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.frames import DataWarning
@@ -35,7 +35,7 @@ class Advice:
     graphs: dict[str, Graph]
     forecast: pd.DataFrame
     _bif: str
-    _drawn: effects.Drawn | None = field(default=None)  # which an older pickle lacks
+    _drawn: effects.DrawnGraphs | None = field(default=None)  # which an older pickle lacks
 
     def effect(self, cause: Hashable, outcome: Hashable) -> pd.DataFrame:
         """How much `outcome` would change if `cause` were set, over all the drawn graphs.
@@ -92,7 +92,7 @@ class Advice:
         markup += "".join(
             paragraph(note) for note in self.notes if not note.startswith("Take care")
         )
-        if len(changed := self.columns[~self.columns["use"].isin([STATES, MEASURED])]):
+        if len(changed := self.columns[~self.columns["use"].isin([STATES, CONTINUOUS])]):
             markup += first_rows(changed, "Columns that were changed", ["column", "use"])
         return framed(markup)
 

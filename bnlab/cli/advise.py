@@ -61,7 +61,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     """Report which edges to believe in a table of your own."""
-    from bnlab.advice.preparing.asking import ask
+    from bnlab.advice.prepare import ask
     from bnlab.advice.result import SAVED
     from bnlab.reading.table_files import read_table
     from bnlab.reporting.pages import folders

@@ -12,22 +12,25 @@ import pandas as pd
 
 from bnlab.core.arrays import Matrix
 from bnlab.core.options import Seed, check
-from bnlab.core.plugins import Builtin, Plugin, bind, claims, parameters_of, whole_seed
+from bnlab.core.plugins import Builtin, Plugin, bind, parameters_of, whole_seed
 from bnlab.core.targets import TargetsWarning
 from bnlab.graph import Graph, with_notes
 from bnlab.learning import knowledge
 from bnlab.learning.answers import Answer, read_answer
+from bnlab.learning.baselines import naive_bayes, sort_regress
 from bnlab.learning.constraints.fci import fci
-from bnlab.learning.constraints.pc import pc
-from bnlab.learning.constraints.three_phase import three_phase
+from bnlab.learning.constraints.pc import pc, three_phase
 from bnlab.learning.copies import OPEN_MARKS, attach, choose_originals, find_copies, known_among
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.support import supported_edges
-from bnlab.learning.gaps.treatments import Incomplete, on_complete, treatment_notes, treatment_of
-from bnlab.learning.gaps.voting import combine
-from bnlab.learning.independence.seam import READS_AS, default_test
+from bnlab.learning.independence import READS_AS, default_test
+from bnlab.learning.missing.evidence import Scoring, supported_edges
+from bnlab.learning.missing.treatments import (
+    Incomplete,
+    combine,
+    on_complete,
+    treatment_notes,
+    treatment_of,
+)
 from bnlab.learning.mmhc import mmhc
-from bnlab.learning.naive_bayes import naive_bayes
 from bnlab.learning.posterior.edges import (
     check_posterior,
     default_bayesian_score,
@@ -35,18 +38,15 @@ from bnlab.learning.posterior.edges import (
     warm_up,
 )
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import default_score
-from bnlab.learning.scores.seam import check_score
+from bnlab.learning.scores.seam import check_score, default_score
 from bnlab.learning.scores.warning import warn
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.chow_liu import chow_liu
 from bnlab.learning.searches.exact import check_exact, exact
 from bnlab.learning.searches.ges import ges
-from bnlab.learning.searches.hill_climb import hill_climb
+from bnlab.learning.searches.hill_climb import hill_climb, repeated_hill_climb
 from bnlab.learning.searches.k2 import k2
-from bnlab.learning.searches.repeated_hill_climb import repeated_hill_climb
 from bnlab.learning.searches.tabu import tabu
-from bnlab.learning.sort_regress import sort_regress
 
 METHODS = {
     "hill_climb": Builtin(hill_climb, revision=2, check=check_score),
@@ -79,37 +79,42 @@ def learn(
     Parameters
     ----------
     data : DataFrame
-        A column of states or of measurements for each variable. Gaps need `incomplete`.
-    method : str or function
+        A column for each variable. Text, booleans, categoricals and up to ten different whole
+        numbers are discrete. Any other number, date or duration is continuous.
+    method : str or function, default "boss"
         A search on a score: `hill_climb`, `repeated_hill_climb`, `k2`, `tabu`, `boss`, `exact`,
         `ges` or `posterior`. One on tests of independence: `pc`, `fci` or `three_phase`. `mmhc`,
         on both. Or `chow_liu`, `naive_bayes` or `sort_regress`. Or your own
         `f(data, *, seed, ...)`, which returns a graph, a square array from row to column, or
         `(graph, details)`.
     seed : int, Generator or None
-        Fixes every random choice.
+        Fixes every random choice. With none, `boss` uses 0, so a table has one default graph.
     **options
         Those below that the method takes, or those of your function.
 
     Other Parameters
     ----------------
     incomplete : "impute", "drop" or "state"
-        How any learner treats missing values. `impute` fills them in 15 ways, and keeps the edges
-        found in most. `drop` leaves out their rows. `state` makes a gap a state of its own.
+        How missing values are treated. `impute` imputes them 15 times, and keeps the edges found
+        in most. `drop` leaves out their rows. `state` makes "missing" a state of its own. By
+        default the rows are dropped if they are a tenth or fewer, and else imputed. Your own
+        function gets the missing values unless this is given.
     targets : list, with an entry for each row
-        For experiments (interventions): None, the column that was set, or a list of them. The
+        For interventions: None, the column that was set, or a list of them. The
         default is the frame's index, if that is named `targets`. The searches on a score use them,
         and any other learner warns that it cannot.
-    score : str, default "bdeu", or "additive" if the table has measurements
-        `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`), `aic`, `qnml` and `fnml` count
-        states; `posterior` takes `bdeu`, `bayes` and `k2` of these. `additive`, `gaussian_bic` and
-        `bge` read every column that is not categorical, text or boolean as a measurement.
+    score : str, default "sparse_qnml", or "additive" if any column is continuous
+        `sparse_qnml`, `qnml`, `fnml`, `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`) and
+        `aic` read every column as categories. Of these `posterior` takes `bdeu`, its default,
+        `bayes` and `k2`. `additive`, `gaussian_bic` and `bge` read numbers as numbers.
     equivalent_sample_size : float, default 1
-        The weight of the prior, for `bdeu` only.
+        The weight of the prior of `bdeu`. Any other value makes that the default score.
     penalty : float, default 1
         Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
-    max_parents : int or None, default 3
-        For every search on a score.
+    max_parents : int or None
+        For every search on a score. By default there is no cap, except in two searches whose
+        default is "auto". `exact` then has the highest that it can afford, which is none on up to
+        20 variables. `posterior` has 3, or up to 6 where a search needs more.
     required, forbidden : list of (parent, child)
         Prior knowledge, for all searches on a score or on tests.
     tiers : list of lists of columns
@@ -118,15 +123,16 @@ def learn(
         Where `hill_climb`, `repeated_hill_climb` and `tabu` begin.
     reversal : bool, default True
         Whether the two hill climbers may turn an arc round.
-    restarts : int, default 10
-        The climbs of `repeated_hill_climb`. For `boss`, the searches after its first, by default 0.
+    restarts : int
+        The climbs of `repeated_hill_climb`, by default 10. For `boss`, the searches after its
+        first: by default a quarter of the square of the variables, or fewer on a large table.
     order : list of all the columns
         The order of `k2`. By default it is random.
     tabu_length, patience : int, default 50
         The recent graphs that `tabu` bars, and its moves without a new best before it stops.
     threshold : float, default 0.5
         The probability that an edge of `posterior` must pass.
-    test : str, default "chi_squared", or "additive" if the table has measurements
+    test : str, default "chi_squared", or "additive" if any column is continuous
         The test of independence. `fisher_z` and `additive` read columns as `gaussian_bic` and
         `additive` do.
     alpha : float, default 0.01
@@ -141,21 +147,17 @@ def learn(
     Graph
         A DAG. From `ges`, `pc` and `three_phase`, an equivalence class (CPDAG), with any directions
         that knowledge forces. From `fci`, a PAG, whose undecided and confounded edges are `marked`.
+        Its `notes` say how missing values were treated, and which columns repeat others.
 
     Examples
     --------
     >>> import bnlab
     >>> data, truth = bnlab.simulate("network", 5000, name="earthquake", seed=1)
-    >>> estimate = bnlab.learn(data, "exact", score="bic", tiers=[["Burglary"], ["Alarm"]])
-    >>> estimate == truth
+    >>> estimate = bnlab.learn(data)
+    >>> estimate.cpdag() == truth.cpdag()
     True
     """
-    targets = None
-    is_its_own = claims(method, "targets", METHODS, "method")
-    # Where bnlab treats the gaps it may leave rows out, and so has to cut the targets to match.
-    treats_gaps = options.get("incomplete") and not claims(method, "incomplete", METHODS, "method")
-    if treats_gaps or not is_its_own:
-        targets = options.pop("targets", None)
+    targets = options.pop("targets", None)
     learner = bind_learner(method, options, "seed", "targets")
     if seed is None and learner.builtin and learner.name == "boss":
         seed = 0  # so that a table has one default graph
@@ -175,10 +177,14 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     options = dict(options)
     if "targets" in takes and takes["targets"].default is Parameter.empty:
         options.setdefault("targets", None)  # until `apply` knows them
-    if claims(method, "incomplete", METHODS, "method"):
+    if method == "posterior":  # which averages probabilities over the imputations, not graphs
         return bind(method, options, METHODS, "method", kept)
     incomplete = check("incomplete", options.pop("incomplete", None), Incomplete | None)
     plugin = bind(method, options, METHODS, "method", ["incomplete", *kept])
+    if incomplete and "incomplete" in takes:
+        raise ValueError(
+            f"bnlab applies 'incomplete' itself, so rename that option of {plugin.name}"
+        )
     return replace(
         plugin,
         options=plugin.options | ({"incomplete": incomplete} if incomplete else {}),
@@ -199,8 +205,6 @@ def choices_of(learner: Plugin, has_measurements: bool) -> dict[str, Any]:
     }
     if learner.name == "posterior":
         usual["score"] = default_bayesian_score(has_measurements)
-    if learner.name == "chow_liu" and not has_measurements:
-        del usual["score"]
     for option in usual.keys() & settings.keys():
         chosen[option] = settings[option] or usual[option]
     return chosen

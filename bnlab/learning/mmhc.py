@@ -7,16 +7,15 @@ from bnlab.core.options import takes
 from bnlab.graph import Graph, from_matrix
 from bnlab.learning.constraints.separations import Separations, Testing
 from bnlab.learning.scores.seam import stride
-from bnlab.learning.searches.dag import make_dag
 from bnlab.learning.searches.hill_climb import climb
-from bnlab.learning.searches.moves import make_moves
+from bnlab.learning.searches.moves import make_dag, make_moves
 from bnlab.learning.searches.problem import Problem
 
 
 @takes(Problem, Testing)
 def mmhc(problem: Problem, testing: Testing, *, seed: int) -> Graph:
     """A DAG, by one climb among the edges that the tests leave."""
-    data, scorer, knowledge = problem.data, problem.scorer, problem.knowledge
+    data, scorer, knowledge = problem.data, problem.scorer(), problem.knowledge
     with Separations("mmhc", testing) as t:
         knowledge = knowledge._replace(allowed=knowledge.allowed & t.in_columns(max_min(t)))
     dag, start = make_dag(knowledge), np.flatnonzero(knowledge.required)

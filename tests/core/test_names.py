@@ -2,8 +2,20 @@ import pytest
 
 import bnlab
 from bnlab import plot, report
+from bnlab.core.names import listed
 
 DATA, TRUTH = bnlab.simulate("random", 20, n_variables=3, seed=0)
+
+
+def test_names_are_listed_as_in_a_sentence():
+    assert [listed("abcde"[:n], most=3) for n in range(6)] == [
+        "",
+        "a",
+        "a and b",
+        "a, b and c",
+        "a, b and 2 others",
+        "a, b and 3 others",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +47,11 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
 @pytest.mark.parametrize(
     "function",
     [
-        *(getattr(report, name) for name in report.__all__ if name not in ("Page", "answer")),
+        *(
+            getattr(report, name)
+            for name in report.__all__
+            if name not in ("Page", "answer", "as_numbers")
+        ),
         plot.curve,
         plot.tradeoff,
     ],

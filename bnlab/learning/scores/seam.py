@@ -1,31 +1,138 @@
-"""Local scores for the searches, which see the data through nothing else."""
+"""Local scores by name, for the searches, which see the data through nothing else."""
 
 import math
+from collections.abc import Hashable
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.compiling import by_class, kernel
-from bnlab.learning.scores.cases import Layers
-from bnlab.learning.scores.counts import scorers
-from bnlab.learning.scores.encoded import Encoded
-from bnlab.learning.scores.moments import doubts, layers
-from bnlab.learning.scores.moments.blocks import BlockScorer, on_blocks
-from bnlab.learning.scores.moments.formulas import baseline, moment_scorer
-from bnlab.learning.scores.moments.lines import LineScorer, on_lines
+from bnlab.core.compiling import call, inlined, kernel, room_for, storing
+from bnlab.core.limits import CONFIGURATIONS
+from bnlab.core.names import unknown
+from bnlab.learning.scores.cases import Cases, Layers
+from bnlab.learning.scores.count_scores import COUNT_SCORES, WAYS, count_scorer
+from bnlab.learning.scores.counter import Counter
+from bnlab.learning.scores.moment_scores import (
+    MOMENT_SCORES,
+    BlockScorer,
+    LineScorer,
+    baseline,
+    moment_scorer,
+    on_blocks,
+    on_lines,
+)
+from bnlab.learning.scores.moments import warn_of_columns, warn_of_derived, warn_of_few_cases
 
-Scorer = scorers.CountScorer | LineScorer | BlockScorer | layers.LayeredScorer
-"""One score on one data set. A search reads three of its fields:
+SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
+_ALIASES = {"bic": "mdl"}
 
-`scores[v]` is where `score_extras` reports on variable v. `blank`, one past the last variable, is
-the extra that stands for no further parent. If it `gives_row`, then `score_extras` reports on every
-variable, whatever the extras: with it added or, for a parent, without it.
-"""
+
+def _canonical(name: Any) -> str:
+    if not isinstance(name, str) or name not in (*SCORES, *_ALIASES):
+        raise unknown("score", name, [*SCORES, *_ALIASES])
+    return _ALIASES.get(name, name)
+
+
+Score = Annotated[str, BeforeValidator(_canonical)]
+
+
+_MOMENTS_EFFORT = 2_000  # cases that can be counted in the time of one family of `additive`
+
+
+class Encoded(NamedTuple):
+    """A data set's summary, and what a search must know of it."""
+
+    names: tuple[Hashable, ...]
+    score: str
+    summary: Counter | Layers
+    can_vary: NDArray[np.bool_]  # [variable]; no arc at one that cannot changes any score
+    n_scored: Ints  # [variable]: the cases in which it was not set
+    sizes: Floats  # [variable]; a child can be scored while those of its parents add up to no more
+    room: Floats  # than this
+    effort: int  # what it takes to score one family, in cases counted
+    n_columns: int  # of the whole table, which a prior on parents goes by
+    weight: float = 1.0  # what a case counts for, in the scores that a posterior takes
+
+    def coarsened(self, most: float) -> "Encoded":
+        """With N cases counting as `most` N / (`most` + N), as in Miller and Dunson (2019)."""
+        return self._replace(weight=most / (most + int(self.n_scored.max())))
+
+    def excess(self, child: int) -> str:
+        """What is wrong with parents that there is no room for."""
+        if isinstance(self.summary, Layers):
+            return f"are too many for {self.n_scored[child]:,} cases, which they would fit exactly"
+        return f"have too many configurations, past the limit of {CONFIGURATIONS:g}"
+
+    def does_vary(self) -> NDArray[np.bool_]:
+        """Which variables show more than one value. A column can declare states that it lacks."""
+        if isinstance(self.summary, Layers):
+            return self.can_vary
+        return np.ptp(self.summary.codes, axis=1) > 0
+
+
+def default_score(has_measurements: bool, equivalent_sample_size: float = 1.0) -> str:
+    """The score that is used where none is given. Only BDeu has an equivalent sample size."""
+    if has_measurements:
+        return "additive"
+    return "sparse_qnml" if equivalent_sample_size == 1 else "bdeu"
+
+
+def reads_moments(score: str) -> bool:
+    """Whether a score takes numbers as they are. The others count them as states."""
+    return score in MOMENT_SCORES
+
+
+def encode(cases: Cases, score: str | None) -> Encoded:
+    """Check and summarise a data set for a score, by its canonical name."""
+    score, names = score or default_score(cases.has_measurements), cases.names
+    if not reads_moments(score):
+        c, room = cases.counter, np.full(len(names), np.log(CONFIGURATIONS) - 1e-9)
+        n_states, effort = c.n_states[:-1], cases.n_cases
+        return Encoded(
+            names, score, c, n_states > 1, c.n_scored, np.log(n_states), room, effort, len(names)
+        )
+    layers = cases.rank_moments if score == "additive" else cases.moments
+    m = layers.moments[0]
+    n_scored = cases.targets.n_unset() if cases.targets else np.full(len(names), m.n_cases)
+    room = np.maximum(n_scored - 1.0 - m.n_lines, 0)
+    if score == "bge":
+        room += np.inf
+        if m.has_states.any():
+            variable = m.has_states.argmax()
+            raise ValueError(
+                f"column {names[variable]!r} has states, but the score 'bge' takes only "
+                "continuous variables: use 'additive' or 'gaussian_bic'"
+            )
+    sizes = m.n_lines.astype(float)
+    return Encoded(
+        names, score, layers, m.can_vary, n_scored, sizes, room, _MOMENTS_EFFORT, len(names)
+    )
+
+
+def warn_of_sums(cases: Cases) -> None:
+    """Name the continuous variables that add up to each other, which ranks cannot show."""
+    if cases.has_measurements:
+        warn_of_derived(cases.names, cases.moments.moments[0])
+
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
 _MOST_IN_FULL = 12  # variables, on which estimates would save little
 _WIDE_DEPTH = 100  # columns in the largest regression that is used for estimates
 _STRIDE_WORK = 200_000_000  # values looked at, which take a tenth of a second or so
+
+
+class Scorer(NamedTuple):
+    """One score on one data set. A search reads its last three fields, and calls `score_extras`."""
+
+    address: int  # of the function that scores
+    records: NDArray[np.uint8]  # [layer, byte]: what that reads
+    layer_of: Ints  # [child]: one that was intervened on has the moments of its other rows
+    scores: Floats  # [variable]: where `score_extras` reports
+    blank: int  # one past the last variable: the extra that stands for no further parent
+    gives_row: bool  # whether every variable is reported on: with it or, if a parent, without it
 
 
 def check_score(
@@ -41,37 +148,40 @@ def check_score(
 
 
 def make_scorer(
-    data: Encoded, equivalent_sample_size: float, penalty: float, max_parents: int | None
+    data: Encoded,
+    equivalent_sample_size: float,
+    penalty: float,
+    max_parents: int | None,
+    *,
+    estimates: bool = False,
 ) -> Scorer:
-    """Put its score on a data set. No family may pass `max_parents`."""
+    """Put its score on a data set. No family may pass `max_parents`.
+
+    A search that needs only each family's own score to be exact may take quicker `estimates`.
+    """
     check_score(data.score, equivalent_sample_size, penalty)
-    if not isinstance(data.summary, Layers):
-        return scorers.count_scorer(
-            data.summary,
-            data.score,
-            equivalent_sample_size,
-            max_parents,
-            data.weight,
-            data.n_columns,
-        )
-    most = len(data.names) - 1
-    cap = most if max_parents is None else min(max_parents, most)
-    moments, layer_of = data.summary
-    doubts.warn_of_columns(data.names, moments[0])
-    doubts.warn_of_few_cases(moments[0], data.score, cap)
-    has_blocks = len(moments[0].correlations) > len(data.names)
-    moments = [m._replace(n_cases=math.ceil(data.weight * m.n_cases)) for m in moments]
-    found = [
-        moment_scorer(m, data.score, penalty, cap, has_blocks, data.n_columns) for m in moments
-    ]
-    return found[0] if len(found) == 1 else layers.layered(found, layer_of)
-
-
-def with_estimates(scorer: Scorer) -> Scorer:
-    """A quicker scorer, for a search that needs only each family's own score to be exact."""
-    if isinstance(scorer, BlockScorer) and scorer.blank > _MOST_IN_FULL:
-        return scorer._replace(wide=np.empty((_WIDE_DEPTH, len(scorer.matrix))))
-    return scorer
+    n, records = len(data.names), list[Any]()
+    if isinstance(data.summary, Layers):
+        moments, layer_of = data.summary
+        cap = n - 1 if max_parents is None else min(max_parents, n - 1)
+        warn_of_columns(data.names, moments[0])
+        warn_of_few_cases(moments[0], data.score, cap)
+        has_blocks = len(moments[0].correlations) > n
+        for m in moments:
+            m = m._replace(n_cases=math.ceil(data.weight * m.n_cases))
+            records.append(moment_scorer(m, data.score, penalty, cap, has_blocks, data.n_columns))
+        if estimates and isinstance(records[0], BlockScorer) and n > _MOST_IN_FULL:
+            records = [
+                one._replace(wide=np.empty((_WIDE_DEPTH, len(one.matrix)))) for one in records
+            ]
+        records[1:] = [one._replace(scores=records[0].scores) for one in records[1:]]
+    else:
+        options = data.score, equivalent_sample_size, max_parents, data.weight, data.n_columns
+        records, layer_of = [count_scorer(data.summary, *options)], np.zeros(n, np.int64)
+    room = room_for(records)
+    addresses = list(map(_store_scorer, records, room))
+    gives_row = isinstance(records[0], LineScorer)
+    return Scorer(addresses[0], room, layer_of, records[0].scores, n, gives_row)
 
 
 def offsets(data: Encoded, penalty: float) -> Floats:
@@ -88,13 +198,21 @@ def stride(data: Encoded) -> int:
     return max(1, _STRIDE_WORK // (n * (n + data.effort + 100)))
 
 
-@by_class(scorers.WAYS | layers.WAYS | {LineScorer: on_lines, BlockScorer: on_blocks})
+_store = storing(WAYS | {LineScorer: on_lines, BlockScorer: on_blocks})
+
+
+@kernel
+def _store_scorer(record: Any, room: NDArray[np.uint8]) -> int:
+    return _store(record, room)
+
+
+@inlined
 def score_extras(s: Scorer, child: int, parents: Ints, extras: Ints) -> None:
     """In a kernel: score `child` on `parents` plus each one of `extras`, into `s.scores`.
 
-    A family that is too large to score gets -inf. Passing a scorer costs more than a small family
-    does, so the code is inlined: call this from one place, or it is compiled twice.
+    A family that is too large to score gets -inf.
     """
+    call(s.address, s.records[s.layer_of[child]], child, parents, extras)
 
 
 @kernel

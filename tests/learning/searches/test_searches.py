@@ -34,10 +34,12 @@ def cap_for(data, score, max_parents):
 def test_searches_give_wekas_arcs(row):
     data = reference_table(row.table)
     if row.search == "k2":
-        graph = bnlab.learn(data, "k2", score=row.score, order=data.columns)
+        graph = bnlab.learn(data, "k2", score=row.score, order=data.columns, max_parents=3)
     else:
         start = row.search.removeprefix("hill_climb_")
-        graph = bnlab.learn(data, score=row.score, start=start, reversal=False)
+        graph = bnlab.learn(
+            data, "hill_climb", score=row.score, start=start, reversal=False, max_parents=3
+        )
     assert {f"{a}>{b}" for a, b in graph.arcs} == set(row.arcs.split())
     assert bnlab.graph_score(data, graph, score=row.score) == pytest.approx(row.total, abs=1e-8)
 
@@ -49,7 +51,9 @@ def test_hill_climb_matches_its_twin(data, score, max_parents, reversal, start):
     max_parents, cap = cap_for(data, score, max_parents)
     first = naive.build(n, [(n - 1, c) for c in range(n) if start == "naive_bayes"], cap)
     expected = naive.hill_climb(naive.scorer(data, score), first, cap, reversal)
-    graph = bnlab.learn(data, score=score, max_parents=max_parents, reversal=reversal, start=start)
+    graph = bnlab.learn(
+        data, "hill_climb", score=score, max_parents=max_parents, reversal=reversal, start=start
+    )
     assert set(graph.arcs) == naive.arcs(expected)
 
 
@@ -88,10 +92,10 @@ def test_searches_match_their_twins_at_the_edge_of_a_word(n):
     )
     local = naive.scorer(data, "mdl")
     first = naive.build(n, [(n - 1, c) for c in range(n)], 2)
-    climbed = bnlab.learn(data, score="mdl", max_parents=2, start="naive_bayes")
+    climbed = bnlab.learn(data, "hill_climb", score="mdl", max_parents=2, start="naive_bayes")
     assert set(climbed.arcs) == naive.arcs(naive.hill_climb(local, first, 2, True))
     ordered = bnlab.learn(data, "k2", score="mdl", order=data.columns)
-    assert set(ordered.arcs) == naive.arcs(naive.k2(local, list(range(n)), 3))
+    assert set(ordered.arcs) == naive.arcs(naive.k2(local, list(range(n)), n))
 
 
 def test_a_climb_starts_from_a_graph_by_name():
@@ -99,7 +103,9 @@ def test_a_climb_starts_from_a_graph_by_name():
     first = naive.build(7, [(int(a[1:]), int(b[1:])) for a, b in truth.arcs], 3)
     expected = naive.hill_climb(naive.scorer(data, "bdeu"), first, 3, True)
     start = bnlab.Graph(truth.nodes[::-1], truth.arcs)
-    assert set(bnlab.learn(data, start=start).arcs) == naive.arcs(expected)
+    assert set(
+        bnlab.learn(data, "hill_climb", score="bdeu", max_parents=3, start=start).arcs
+    ) == naive.arcs(expected)
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -118,12 +124,12 @@ def test_unlimited_parents_end_in_a_dag_on_many_variables(score):
         ("k2", {"max_parent": 2}, "unknown k2 option 'max_parent'; did you mean 'max_parents'"),
         ("k2", {"max_parents": -1}, "max_parents: should be greater than or equal to 0, not -1"),
         ("k2", {"max_parents": True}, "max_parents: must be a number"),
-        ("k2", {"order": ["X0"]}, "only in the data: 'X1', 'X2'"),
+        ("k2", {"order": ["X0"]}, "only in the data: 'X1' and 'X2'"),
         ("k2", {"order": "X0"}, "order: must be a list"),
         ("k2", {"score": "mdl", "equivalent_sample_size": 5}, "applies to the score 'bdeu'"),
         ("k2", {"seed": -1}, "seed: "),
         ("hill_climb", {"start": "naive"}, "did you mean 'naive_bayes'"),
-        ("hill_climb", {"start": bnlab.Graph("ab")}, "only in the start graph: 'a', 'b'"),
+        ("hill_climb", {"start": bnlab.Graph("ab")}, "only in the start graph: 'a' and 'b'"),
         ("repeated_hill_climb", {"restarts": 0}, "restarts: "),
         ("no_such_module:learner", {}, "cannot load the method 'no_such_module:learner'"),
     ],

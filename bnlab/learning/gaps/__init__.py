@@ -1,1 +1,0 @@
-"""Learning from a table that has gaps. `treatments` is the way in."""
