@@ -1,10 +1,20 @@
-"""Checking the names that users give, with errors that say which name is wrong."""
+"""Checking the names that users give, and listing names in messages."""
 
 import difflib
 import reprlib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a sentence, as "a, b and c". Of more than `most`, as "a, b and 3 others"."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} others"]
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
@@ -38,9 +48,9 @@ def require_unique(names: Sequence[Hashable], what: str) -> None:
 
 def name_list(names: Any, what: str) -> list[Hashable]:
     """One name or several, as a list without repeats."""
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    require_names(listed, what)
-    return list(dict.fromkeys(listed))
+    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    require_names(given, what)
+    return list(dict.fromkeys(given))
 
 
 def require_same_names(
