@@ -82,7 +82,7 @@ def learner(data, *, seed, gate):
             print(os.getpid(), file=file)
         while not os.path.exists(gate):
             time.sleep(0.05)
-    return bnlab.learn(data)
+    return bnlab.learn(data, "hill_climb")
 """
 
 

@@ -1,1 +1,1 @@
-"""Many runs at once: `planning` reads a study, `running` computes it, `results` keeps it."""
+"""Many runs at once: `plan` reads a study, `running` computes it, and `results` gives it back."""

@@ -8,8 +8,8 @@ import pytest
 
 import bnlab
 from bnlab import report
-from bnlab.study.planning.plan import make_plan
-from bnlab.study.results.one_table import sampling_note
+from bnlab.study.plan import make_plan
+from bnlab.study.summary import sampling_note
 
 TRUTH = bnlab.Graph(["dose", "weight", "group"], [("dose", "weight")])
 
@@ -143,14 +143,15 @@ def test_an_edit_to_the_table_or_the_truth_makes_runs_stale(own, tmp_path):
     assert (bnlab.run_study(path, out=tmp_path / "out", workers=1).runs["fp"] == 0).all()
 
 
-def test_a_tables_gaps_need_a_treatment(own, table):
+def test_a_tables_missing_values_are_treated_and_the_rows_say_how(own, table):
     table.loc[::7, "weight"] = -99
     table.to_csv(own().with_name("cells.csv"), index=False)
     marks = ", reading: {missing: ['-99.0']}"
-    with pytest.raises(ValueError, match="has gaps, so give incomplete"):
-        bnlab.run_study(own(options=marks), workers=1)
-    treated = own(learners="{method: tabu, incomplete: drop}", options=marks)
-    assert bnlab.run_study(treated, workers=1).runs["status"].eq("ok").all()
+    study = own(learners="{method: tabu, incomplete: [null, drop]}", options=marks)
+    runs = bnlab.run_study(study, workers=1).runs
+    assert runs["status"].eq("ok").all()
+    assert runs["incomplete"].notna().all()
+    assert runs.loc[runs["learner_incomplete"] == "drop", "incomplete"].eq("drop").all()
 
 
 def test_a_runs_data_are_those_that_its_learner_got(tmp_path):

@@ -13,8 +13,8 @@ from helpers import assert_same_rows
 import bnlab
 from bnlab.cli import main
 from bnlab.core.files import BUNDLED
-from bnlab.study.planning.plan import make_plan
-from bnlab.study.running.run_study import run_plan
+from bnlab.study.plan import make_plan
+from bnlab.study.running import run_plan
 
 EXAMPLES = BUNDLED / "examples"
 NAMES = ["blood pressure", 'a, "b"', "#1 größe", "if"]

@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 
 import nbformat
 import numpy as np
@@ -15,8 +16,9 @@ import bnlab
 from bnlab.cli import main
 from bnlab.comparison.measure import COUNTS
 from bnlab.core.files import BUNDLED
-from bnlab.study.planning.plan import make_plan
-from bnlab.study.running.run_study import run_plan
+from bnlab.study.functions import modules_in
+from bnlab.study.plan import make_plan
+from bnlab.study.running import run_plan
 
 TINY = {"replicates": 2, "n_cases": 30, "sources": [{"kind": "random", "n_variables": 4}]}
 MODULE = """\
@@ -78,7 +80,6 @@ def test_a_module_beside_the_study_gets_the_same_data_and_seed_as_ours(folder):
         ("mine.py", '"mdl"', '"aic"'),
         ("mine.py", "return 1", "return 2"),
         ("helper.py", "k2", "hill_climb"),
-        ("late.py", "1", "2"),
     ],
 )
 def test_an_edit_to_anything_a_learner_uses_makes_its_rows_stale(folder, file, old, new):
@@ -90,7 +91,7 @@ def test_an_edit_to_anything_a_learner_uses_makes_its_rows_stale(folder, file, o
 def test_comments_other_functions_and_other_processes_leave_its_rows_fresh(folder):
     before = key(folder)
     (folder / "mine.py").write_text(f"# A comment\nimport json\ndef other(): pass\n{MODULE}")
-    code = "import bnlab.study.planning.plan as p; print(p.make_plan('study.yaml').learners[0].key)"
+    code = "import bnlab.study.plan as p; print(p.make_plan('study.yaml').learners[0].key)"
     env = os.environ | {"PYTHONHASHSEED": "5"}
     after = subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=env, text=True)
     assert after.strip() == str(before)
@@ -150,7 +151,7 @@ def test_workers_run_the_code_that_was_hashed_though_its_files_are_gone(folder):
     (folder / "pack" / "__init__.py").touch()
     (folder / "pack" / "core.py").write_text("N = 1")
     (folder / "mine.py").write_text(MODULE.replace("import late", "from pack.core import N"))
-    plan = make_plan(folder / "study.yaml")
+    plan = replace(make_plan(folder / "study.yaml"), modules=modules_in(folder))  # as on a cluster
     for file in folder.rglob("*.py"):
         file.unlink()
     assert run_plan(plan, None, 1).runs["message"].tolist() == [""] * 4
@@ -183,7 +184,7 @@ def test_a_learner_cannot_alter_what_the_next_one_sees():
         return bnlab.Graph(names)
 
     def wrapped(data, *, seed):
-        return bnlab.learn(data, score="bayes")
+        return bnlab.learn(data, "hill_climb", score="bayes")
 
     learners = [vandal, wrapped, {"method": "hill_climb", "score": "bayes"}]
     counts = bnlab.run_study(TINY | {"learners": learners}, workers=1).runs[COUNTS]

@@ -1,7 +1,7 @@
 import pytest
 
 import bnlab
-from bnlab.study.planning.plan import make_plan
+from bnlab.study.plan import make_plan
 
 TEXT = """\
 n_cases: 10
@@ -43,7 +43,7 @@ def test_defaults_aliases_and_labels_change_no_seed_or_key(study):
     }
     spelt = {
         "sources": {"label": "x", "concentration": 1, "n_variables": 4.0, "kind": "random"},
-        "learners": {"method": "k2", "score": "bic", "max_parents": 3, "label": "y"},
+        "learners": {"method": "k2", "score": "bic", "max_parents": None, "label": "y"},
     }
     first, second = make_plan(study | plain), make_plan(study | spelt)
     assert first.groups[0].seeds(2) == second.groups[0].seeds(2)

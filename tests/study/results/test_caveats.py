@@ -10,7 +10,7 @@ from helpers import REFERENCE, made_up
 
 import bnlab
 from bnlab.comparison.sortability import AUDIT, audit
-from bnlab.study.results.caveats import caveats_of, sortabilities
+from bnlab.study.caveats import caveats_of, sortabilities
 
 SORTING = json.loads((REFERENCE / "sorting.json").read_text())
 
@@ -122,7 +122,8 @@ def test_rows_of_release_1_are_audited_from_their_stored_truths():
 
 def test_a_warning_about_the_data_is_not_blamed_on_the_posterior():
     messages = ["the 4 chains of the posterior disagree: ...", "the columns repeat", "", ""] * 5
-    chains, data = caveats_of(made_up(a={"message": messages}))
+    kinds = ["chains", "data", "", ""] * 5
+    chains, data = caveats_of(made_up(a={"message": messages, "warnings": kinds}))
     assert chains.startswith("In 5 runs the posterior's chains disagreed.")
     assert data.startswith("5 of 20 runs gave a warning about their data.")
     assert data.endswith("a on s: the columns repeat.")

@@ -11,8 +11,7 @@ from bnlab import report
 from bnlab.comparison.areas import AREAS
 from bnlab.comparison.measure import COUNTS, EXTRAS
 from bnlab.comparison.metrics import METRICS
-from bnlab.study.results.contrast import contrast
-from bnlab.study.results.summary import summarise
+from bnlab.study.summary import contrast, summarise
 
 
 def difference(runs, metric, by=()):

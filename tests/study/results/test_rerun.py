@@ -11,8 +11,8 @@ import pytest
 from helpers import assert_same_rows
 
 import bnlab
-from bnlab.study.planning.plan import make_plan
-from bnlab.study.results.rerun import keep_copy
+from bnlab.study.plan import make_plan
+from bnlab.study.rerun import keep_copy
 
 pytestmark = pytest.mark.usefixtures("_elsewhere")
 TINY = {"replicates": 2, "n_cases": 30, "sources": {"kind": "random", "n_variables": 3}}
@@ -85,7 +85,8 @@ def test_the_copy_gives_the_same_rows_in_an_empty_folder(tmp_path, monkeypatch):
 
 def test_it_holds_what_is_needed_and_nothing_else():
     write_project()
-    assert copy() == []
+    bnlab.run_study("mine.yaml", out=".", workers=1)  # only a run imports late.py
+    assert "could not be copied" not in Path("rerun/README.txt").read_text()
     found = files_in("rerun")
     assert found.keys() - PROJECT.keys() == {".copied.json", "README.txt", "requirements.txt"}
     assert {name: found[name] for name in PROJECT} == PROJECT
@@ -97,12 +98,12 @@ def test_the_second_copy_follows_the_study_but_spares_the_users_edits():
     write_project()
     copy()
     Path("nets/two.bif").write_text(PROJECT["nets/two.bif"].replace("0.5, 0.5", "0.4, 0.6"))
-    for name in ("rerun/late.py", "rerun/added.txt"):
+    for name in ("rerun/unused.py", "rerun/added.txt"):
         Path(name).write_text("STEP = 1")
-    assert copy() == ["late.py, since a file in its place is not as bnlab left it"]
+    assert copy() == ["unused.py, since a file in its place is not as bnlab left it"]
     assert copy(learners="k2", replicates=1) == []
     found = files_in("rerun")
-    assert found["late.py"] == found["added.txt"] == "STEP = 1"
+    assert found["unused.py"] == found["added.txt"] == "STEP = 1"
     assert "0.4, 0.6" in found["nets/two.bif"]
     assert "mine.py" not in found
     assert make_plan("rerun/mine.yaml").replicates == 1

@@ -12,9 +12,8 @@ import bnlab
 from bnlab import report
 from bnlab.comparison.areas import AREAS
 from bnlab.learning.methods import METHODS
-from bnlab.study.results import row_format
-from bnlab.study.results.contrast import contrast
-from bnlab.study.results.summary import summarise
+from bnlab.study import storage
+from bnlab.study.summary import contrast, summarise
 
 STUDY = {"replicates": 8, "n_cases": 200, "sources": {"kind": "sem", "n_variables": 6}}
 
@@ -54,7 +53,7 @@ def test_stored_scores_come_back_and_give_the_rows_areas(results):
 
 
 def test_areas_are_counted_again_from_the_store(results, folder, monkeypatch):
-    monkeypatch.setattr(row_format, "COUNTING_REVISION", 99)
+    monkeypatch.setattr(storage, "COUNTING_REVISION", 99)
     monkeypatch.setattr("bnlab.comparison.areas.of_pairs", lambda s: -np.fmax(s, s.T))
     again = bnlab.load_results(folder).runs
     np.testing.assert_allclose(again["auroc"], 1 - results.runs["auroc"])

@@ -5,7 +5,7 @@ from scipy import stats
 
 import bnlab
 from bnlab.comparison.measure import COUNTS
-from bnlab.study.results.summary import summarise
+from bnlab.study.summary import summarise
 
 
 def summary_of(by=(), **columns):

@@ -12,8 +12,8 @@ from helpers import GATED, wait_until
 
 import bnlab
 from bnlab.comparison.measure import COUNTS
-from bnlab.study.planning.plan import make_plan
-from bnlab.study.running.run_study import run_plan
+from bnlab.study.plan import make_plan
+from bnlab.study.running import run_plan
 
 distributed = pytest.importorskip("distributed")
 
@@ -40,7 +40,8 @@ def cluster(tmp_path_factory):
 @pytest.mark.slow
 def test_rows_are_those_of_a_local_run_though_a_worker_is_killed(cluster, study, tmp_path):
     address, workers = cluster
-    (tmp_path / "gated.py").write_text(GATED)
+    (tmp_path / "gated.py").write_text(GATED.replace("    if len", "    import late\n    if len"))
+    (tmp_path / "late.py").touch()
     gated = {"method": "gated:learner", "gate": str(tmp_path / "gate")}
     (tmp_path / "study.yaml").write_text(json.dumps(study | {"learners": ["k2", gated]}))
     plan = make_plan(tmp_path / "study.yaml")

@@ -17,8 +17,8 @@ from helpers import is_gone, wait_until
 import bnlab
 from bnlab.learning.methods import apply
 from bnlab.learning.scores.cases import Cases
-from bnlab.study.planning.command_files import plain_names
-from bnlab.study.planning.plan import make_plan
+from bnlab.study.command import plain_names
+from bnlab.study.plan import make_plan
 
 pytestmark = pytest.mark.usefixtures("_elsewhere")
 PYTHON = shlex.quote(sys.executable)
@@ -85,7 +85,7 @@ def test_plain_names_stay_and_the_others_never_take_their_place():
     assert plain_names(names) == ["a_b_", "a_b", "a_b__", "p44.42", "X1", "if_"]
 
 
-def test_states_are_whole_numbers_measurements_are_not_and_gaps_are_empty():
+def test_states_are_whole_numbers_continuous_values_are_not_and_missing_ones_are_empty():
     states = pd.Categorical(["None", None, "NA"], ["NA", "unseen", "None"])
     data = pd.DataFrame({"s 1": states, "m": [0.1 + 0.2, 2, np.nan], "n": [3, 4, 5]})
     copying = "shutil.copy(data, 'seen'); shutil.copy(rest[0], 'columns')"
@@ -151,6 +151,7 @@ def test_it_may_write_another_format_under_a_suffix():
         ("open(rest[0], 'w').write('soon')", "{seconds}", "one number, not 'soon'"),
         ("open(rest[0], 'w').write('a,b,c\\n1,2,3')", "{scores}", "must be a square"),
         ("open(graph, 'a').write('a,stranger')", "", "'stranger'"),
+        ("open(graph + '.dot', 'w')", "", r"wrote {graph} and {graph}\.dot: only one"),
         ("open('learn.py', 'a').write('#')", "", "learn.py was edited while the study ran"),
     ],
 )
@@ -250,7 +251,7 @@ def test_a_key_follows_the_named_files_and_not_their_folder(edited, tmp_path_fac
 def test_a_timeout_leaves_nothing_behind_and_the_study_carries_on(monkeypatch, capsys):
     Path("scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(Path("scratch").resolve()))
-    body = "open('calls', 'a').write(rest[0]); open(rest[1], 'w').write('0.125')\n"
+    body = "open('calls.log', 'a').write(rest[0]); open(rest[1], 'w').write('0.125')\n"
     body += f"if rest[0] == 'h' and not os.path.exists('pids'): exec({HANGS!r})"
     study = STUDY | {"timeout": 3, "learners": entry(body, "{how} {seconds}", how=["h", "q"])}
     with pytest.warns(UserWarning, match="past the timeout of 3 seconds"):
@@ -259,10 +260,10 @@ def test_a_timeout_leaves_nothing_behind_and_the_study_carries_on(monkeypatch, c
     assert all(map(is_gone, Path("pids").read_text().split()))
     assert not list(Path("scratch").glob("bnlab-*"))
     assert bnlab.run_study(study, out="out", workers=1).runs["seconds"].tolist() == [0.125] * 2
-    assert Path("calls").read_text() == "hqh"
+    assert Path("calls.log").read_text() == "hqh"
     Path("learn.py").write_text(HEAD + body + "\n")
     bnlab.run_study(study, out="out", workers=1)
-    assert Path("calls").read_text() == "hqhhq"
+    assert Path("calls.log").read_text() == "hqhhq"
     assert "learn.py changed" in capsys.readouterr().err
 
 

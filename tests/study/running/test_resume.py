@@ -16,7 +16,6 @@ from helpers import GATED, assert_same_rows, wait_until
 import bnlab
 from bnlab.comparison.measure import COUNTS
 from bnlab.learning.methods import METHODS
-from bnlab.study.running import single_runs
 
 
 def parts(out):
@@ -53,17 +52,17 @@ def test_only_what_is_new_is_computed_and_nothing_is_lost(study, tmp_path, chang
 
 def test_a_revision_makes_only_that_built_ins_rows_stale(study, tmp_path, monkeypatch, capsys):
     run(study, tmp_path)
-    monkeypatch.setitem(METHODS, "k2", METHODS["k2"]._replace(revision=2))
+    monkeypatch.setitem(METHODS, "k2", METHODS["k2"]._replace(revision=99))
     assert len(run(study, tmp_path).runs) == 48
     assert n_stored(tmp_path) == 48 + 24
-    line = "24 stored runs again: for k2(score=bayes), k2(score=mdl), bnlab's k2 changed\n"
+    line = "24 stored runs again: for k2(score=bayes) and k2(score=mdl), bnlab's k2 changed\n"
     assert line in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"seed": 8}, "48 stored runs again: for random(n_variables=4), .*, the seed changed"),
+        ({"seed": 8}, "48 stored runs again: for random(n_variables=4) and .*, the seed changed"),
         ({"n_test": 5, "replicates": 1}, "16 stored runs again: .* n_test changed"),
         (
             {"learners": {"method": "k2", "score": ["mdl"], "max_parents": 1}},
@@ -89,7 +88,7 @@ def test_deleting_the_results_starts_afresh(study, tmp_path):
 
 def test_failed_runs_are_tried_again(study, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(single_runs, "apply", lambda *_: 1 / 0)
+        patch.setattr("bnlab.study.runs.apply", lambda *_: 1 / 0)
         with pytest.warns(UserWarning, match="48 of 48 runs failed"):
             assert run(study, tmp_path).summary()["undirected_f1"].isna().all()
     assert_same_rows(run(study, tmp_path), run(study))
@@ -102,7 +101,7 @@ def test_a_full_disk_leaves_a_store_that_carries_on(study, tmp_path, monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
-        patch.setattr("bnlab.study.running.run_study._ROWS_PER_PART", 5)
+        patch.setattr("bnlab.study.running._ROWS_PER_PART", 5)
         with pytest.raises(OSError, match="No space left"):
             run(study, tmp_path)
     with pytest.warns(UserWarning, match=r"only \d+ of the study's 48 runs"):

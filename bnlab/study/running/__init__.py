@@ -1,1 +1,0 @@
-"""Computing a plan's rows: here, in worker processes, or on Dask."""

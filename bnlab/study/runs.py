@@ -1,0 +1,361 @@
+"""One data set and its runs: simulate, learn and compare, into rows for the store."""
+
+import collections
+import contextlib
+import functools
+import math
+import os
+import signal
+import threading
+import time
+import traceback
+import warnings
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from numba.core import event
+
+from bnlab.comparison.classes import is_interventional
+from bnlab.comparison.estimate import Estimate
+from bnlab.comparison.measure import measure
+from bnlab.comparison.prediction import predict, read_columns
+from bnlab.comparison.sortability import audit
+from bnlab.comparison.truth import Truth
+from bnlab.core.arrays import Matrix
+from bnlab.core.frames import Column, DataWarning, to_columns
+from bnlab.core.marks import CIRCLE
+from bnlab.core.plugins import Plugin
+from bnlab.core.progress import silenced
+from bnlab.core.targets import TargetsWarning, group_targets, targets_of
+from bnlab.generation.sources import draw, table_of
+from bnlab.graph import to_matrix
+from bnlab.learning.answers import Answer
+from bnlab.learning.methods import apply, incomplete_of
+from bnlab.learning.posterior.edges import ChainWarning
+from bnlab.learning.scores.cases import Cases
+from bnlab.learning.scores.encoded import encode
+from bnlab.learning.sort_regress import ranks, regressors
+from bnlab.study.command import Command
+from bnlab.study.functions import Packed
+from bnlab.study.plan import Group, Learner, Plan, inform
+from bnlab.study.storage import counter_version, pack_estimate, pack_graph, pack_nodes, pack_truth
+from bnlab.study.summary import table_checksum
+from bnlab.study.usage import Observer, Usage
+
+Row = dict[str, Any]
+Heard = list[Warning | str]
+T = TypeVar("T")
+Watch = Callable[[str, float], None]  # is told what runs now, and how many seconds that may take
+SOURCE, LEARNER, SCORING = "the source", "the learner", "scoring the graph"
+_COMPILING = "numba:compiler_lock"  # which is also held to load compiled code from the disk
+
+
+class Batch(NamedTuple):
+    """Runs of one group, each as (replicate, learner). Groups and learners go by position."""
+
+    group: int
+    runs: list[tuple[int, int]]
+
+
+class DataSet(NamedTuple):
+    """A data set, summarised once for all its learners."""
+
+    cases: Cases
+    truth: Truth
+    held_out: tuple[list[Column], int] | None  # the cases to fit to, then to test on; and the cut
+    learner_seed: int
+    warned: Heard  # about its targets
+    row: dict[str, Any]  # what all its rows share
+
+
+class Runs:
+    """Makes the rows of a plan. It keeps its last data set, which the next batch may share.
+
+    `copy` is the folder that holds the plan's `modules`, if it has any.
+    """
+
+    def __init__(self, plan: Plan, copy: Path | None = None) -> None:
+        self._plan = plan
+        folders = [copy, plan.folder] if copy else [plan.folder]
+        self._observers: dict[Packed, Observer] = collections.defaultdict(lambda: Observer(folders))
+        self._drawn: dict[tuple[int, int], DataSet | str] = {}
+
+    def rows(self, batch: Batch, watch: Watch = lambda *_: None) -> Iterator[Row]:
+        """The rows of a batch, in its order. Any fault becomes a row's status."""
+        group = self._plan.groups[batch.group]
+        for replicate, learner in batch.runs:
+            if (batch.group, replicate) not in self._drawn:
+                self._drawn.clear()
+                limit = None if group.source.builtin else self._plan.timeout
+                action = functools.partial(make_data_set, group, replicate)
+                with self._observing(group.source):
+                    drawn, _ = _step(SOURCE, group.source, action, limit, watch)
+                self._drawn[batch.group, replicate] = drawn
+            data, entry = self._drawn[batch.group, replicate], self._plan.learners[learner]
+            if isinstance(data, str):
+                outcome = failure("error", f"the source failed: {data}")
+            else:
+                with self._observing(entry.method):
+                    outcome = data.row | _run(self._plan, entry, data, watch)
+                outcome["usage"] = self._usage(group.source) | self._usage(entry.method)
+            yield blank_row(self._plan, batch.group, replicate, learner) | outcome
+
+    def _observing(self, plugin: Plugin) -> contextlib.AbstractContextManager[None]:
+        if isinstance(plugin.function, Packed):
+            return self._observers[plugin.function].observing()
+        return contextlib.nullcontext()
+
+    def _usage(self, plugin: Plugin) -> Usage:
+        if isinstance(plugin.function, Packed):
+            return self._observers[plugin.function].usage
+        return plugin.function.usage if isinstance(plugin.function, Command) else frozenset()
+
+
+def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
+    """Run one learner, and compare its graph with the truth."""
+    names, seed = data.cases.names, data.learner_seed
+    method, given, barred = inform(entry.method, entry.knowledge, data.truth.matrix, names, seed)
+    heard = list(data.warned)
+
+    def action() -> Answer:
+        with (listen_to_ours if method.builtin else listen_to_theirs)(heard):
+            return apply(method, data.cases, seed)
+
+    if method.builtin:  # or the first learner to use a summary would be charged for it
+        _summarise(data.cases, method)
+    answer, seconds = _step(LEARNER, method, action, plan.timeout, watch)
+    if isinstance(answer, str):
+        return failure("error", answer)
+    if plan.timeout is not None and seconds > plan.timeout:
+        return failure("timeout", f"{LEARNER} {too_slow(plan.timeout)}")
+    watch(SCORING, math.inf)
+    estimate = Estimate.of(answer.graph, names, answer.scores)
+    if _goes_against(estimate, given, barred):
+        return failure("error", "the learned graph goes against the knowledge that was given")
+    return {
+        "status": "ok",
+        "message": " ".join(dict.fromkeys(map(str, heard))),
+        "warnings": " ".join(sorted(set(map(_kind_of, heard)))) or None,
+        "seconds": seconds if answer.seconds is None else answer.seconds,
+        **pack_estimate(estimate),
+        "incomplete": incomplete_of(method, data.cases),
+        "given_arcs": None if given is None else pack_graph(given),
+        "interventional": is_interventional(data.truth, estimate),
+        "counted_by": counter_version(plan.extra_metrics),
+        **measure(data.truth, estimate, given, plan.extra_metrics),
+        **(predict(*data.held_out, estimate.matrix) if data.held_out else {}),
+    }
+
+
+def _kind_of(warning: Warning | str) -> str:
+    if isinstance(warning, ChainWarning):
+        return "chains"
+    return "targets" if isinstance(warning, TargetsWarning) else "data"
+
+
+def _summarise(cases: Cases, method: Plugin) -> None:
+    """Summarise all the cases and the observed ones, which are all that some learners use."""
+    score = method.settings.get("score")
+    with silenced(), warnings.catch_warnings(action="ignore", category=TargetsWarning):
+        _attempt(lambda: encode(cases, score))
+        if cases.targets:
+            _attempt(lambda: encode(cases.observed_for(method.name), score))
+
+
+def _goes_against(estimate: Estimate, given: Matrix | None, barred: Matrix | None) -> bool:
+    """Whether it lacks a given arc or has a barred one. An edge `o->` need be neither."""
+    if given is None and barred is None:
+        return False
+    arcs = estimate.matrix & ~estimate.matrix.T
+    sure = arcs if estimate.marks is None else arcs & (estimate.marks != CIRCLE).T
+    lacks_given = given is not None and (given & ~arcs).any()
+    return bool(lacks_given or (barred is not None and (barred & sure).any()))
+
+
+def _step(
+    what: str, plugin: Plugin, action: Callable[[], T], limit: float | None, watch: Watch
+) -> tuple[T | str, float]:
+    """The result of an action that calls `plugin`, or the cause of its failure; and its seconds."""
+    if isinstance(plugin.function, Packed):  # no limit counts the import of its libraries
+        watch(what, math.inf)
+        _attempt(functools.partial(getattr, plugin.function, "function"))
+    with silenced(), Stopwatch(limit or math.inf, functools.partial(watch, what)) as clock:
+        result = _attempt(action)
+    return result, clock.seconds
+
+
+def failure(status: str, message: str) -> Row:
+    """The outcome of a run that has no graph and no counts."""
+    return {"status": status, "message": message}
+
+
+def too_slow(timeout: float | None) -> str:
+    """The end of a timeout's message."""
+    return f"ran past the timeout of {timeout:g} seconds"
+
+
+def _attempt(action: Callable[[], T]) -> T | str:
+    """The result of `action`, or one line on what it raised."""
+    try:
+        return action()
+    except BaseException as error:  # a user's code may call sys.exit
+        # Workers ignore Ctrl-C, so there even this interrupt is the code's own doing.
+        if (
+            isinstance(error, KeyboardInterrupt)
+            and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+        ):
+            raise
+        text = " ".join("".join(traceback.format_exception_only(error)).split())
+        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+        ours = frame.f_globals.get("__name__", "").startswith("bnlab.")
+        place = "" if ours else f" (in {frame.f_code.co_name}, line {line})"
+        return text[:500].encode(errors="replace").decode() + place
+
+
+def blank_row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
+    """What is known of a run before it starts."""
+    source, hidden = plan.groups[group].source, plan.groups[group].recording.hidden
+    return {
+        "group": plan.groups[group].key.name,
+        "replicate": replicate,
+        "usage": frozenset(),
+        "learner": plan.learners[learner].key.name,
+        "n_variables": source.options.get("n_variables") if source.builtin and not hidden else None,
+    }
+
+
+def make_data_set(group: Group, replicate: int) -> DataSet:
+    """Draw it. Its audit and its held-out scores rest on complete, observational cases."""
+    data_seed, learner_seed = group.seeds(replicate)
+    frame, graph, plain = draw(
+        group.source, group.n_cases, data_seed, group.recording, group.n_test
+    )
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        cases = Cases(frame)
+    visible = set(cases.names)
+    hidden = [node for node in graph.nodes if node not in visible]
+    groups = group_targets(cases.targets.experiments) if cases.targets else None
+    truth = Truth(to_matrix(graph, [*cases.names, *hidden]), len(visible), groups)
+    n_fitted = group.n_cases
+    if not group.source.builtin or table_of(group.source) is not None:
+        plain, n_fitted = _complete_and_observed(plain, n_fitted)
+    if group.n_test and not 0 < n_fitted < len(plain):
+        raise ValueError(
+            f"n_test needs rows with no missing value and no intervention, and there are "
+            f"{n_fitted:,} to fit to and {len(plain) - n_fitted:,} to test on"
+        )
+    held_out = (read_columns(plain, cases.has_measurements), n_fitted) if group.n_test else None
+    row = {
+        "n_variables": len(visible),
+        "has_measurements": cases.has_measurements,
+        "nodes": pack_nodes(cases.names),
+        **pack_truth(truth),
+        **audit_data(plain.iloc[:n_fitted] if cases.has_measurements else None, truth.matrix),
+    }
+    if not group.source.builtin:
+        is_set = cases.targets.experiments[cases.targets.of_case] if cases.targets else np.empty(0)
+        row["data_checksum"] = cases.checksum(zlib.crc32(row["truth"] + is_set.tobytes()))
+        row["table_checksum"] = table_checksum(frame)
+    return DataSet(cases, truth, held_out, learner_seed, [one.message for one in warned], row)
+
+
+def _complete_and_observed(frame: pd.DataFrame, n_cases: int) -> tuple[pd.DataFrame, int]:
+    """A source's complete, observational rows, and how many of those are in the first cases."""
+    is_kept = frame.notna().all(axis=1).to_numpy()
+    with warnings.catch_warnings(action="ignore"):  # `Cases` has given them
+        targets = targets_of(frame)
+    if targets:
+        is_kept = is_kept & targets.is_observed()
+    return frame[is_kept], int(is_kept[:n_cases].sum())
+
+
+def audit_data(continuous: pd.DataFrame | None, truth: Matrix) -> dict[str, float]:
+    """Audit the order of the columns and, for continuous data, those that `sort_regress` takes."""
+    if continuous is None or not truth.any():
+        return audit(truth, {})
+    try:
+        table = regressors(to_columns(continuous))
+    except ValueError:  # too many states, or no rows, which is no reason to fail other learners
+        return audit(truth, {})
+    return audit(truth, {by: ranks(table, by) for by in ("variance", "r2")})
+
+
+@contextlib.contextmanager
+def listen_to_ours(heard: Heard) -> Iterator[None]:
+    """Keep what a built-in learner says about its data, and drop its other warnings."""
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        yield
+    heard += [one.message for one in warned if issubclass(one.category, ChainWarning | DataWarning)]
+
+
+@contextlib.contextmanager
+def listen_to_theirs(heard: Heard) -> Iterator[None]:
+    """Keep bnlab's warnings about targets, and let a user's function give all others as usual.
+
+    `catch_warnings` would undo the filters that the function sets, and repeat in every run what
+    Python shows only once. So does adding a filter, which is therefore done only if need be.
+    """
+    if warnings.filters[:1] != [("always", None, TargetsWarning, None, 0)]:
+        warnings.simplefilter("always", TargetsWarning)
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, TargetsWarning):
+            heard.append(message)
+        else:
+            usual(message, category, *where, **more)
+
+    warnings.showwarning = show
+    try:
+        yield
+    finally:
+        warnings.showwarning = usual
+
+
+class Stopwatch(event.Listener):
+    """Adds up `seconds`. As it starts it tells `report` how many are left, and as it stops, inf.
+
+    A learner that was charged for compiling could be killed each time, before it had cached any.
+    """
+
+    def __init__(self, limit: float, report: Callable[[float], None]) -> None:
+        self.seconds, self._limit, self._report = 0.0, limit, report
+        self._caller, self._pauses = _caller(), 0
+
+    def __enter__(self) -> Self:
+        event.register(_COMPILING, self)
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+        event.unregister(_COMPILING, self)
+
+    def on_start(self, _: Any) -> None:
+        if _caller() == self._caller:
+            self._pauses += 1
+            if self._pauses == 1:
+                self._stop()
+
+    def on_end(self, _: Any) -> None:
+        if _caller() == self._caller:
+            self._pauses -= 1
+            if self._pauses == 0:
+                self._start()
+
+    def _start(self) -> None:
+        self._report(self._limit - self.seconds)
+        self._started = time.perf_counter()
+
+    def _stop(self) -> None:
+        self.seconds += time.perf_counter() - self._started
+        self._report(math.inf)
+
+
+def _caller() -> tuple[int, int]:
+    """A learner's other threads and forked children compile too, and must not work the watch."""
+    return os.getpid(), threading.get_ident()
