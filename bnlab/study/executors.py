@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.study.functions import Packed, modules_in
+from bnlab.study.functions import modules_in
 from bnlab.study.plan import Plan
 from bnlab.study.readiness import warm_up
 from bnlab.study.runs import Batch, Row, Runs
@@ -139,7 +139,7 @@ def cluster(plan: Plan, client: Any) -> Iterator[Executor]:
     if not client.nthreads():
         print(f"{plan.name}: waiting for the cluster's first worker", file=sys.stderr)
     token = uuid.uuid4().hex
-    if any(isinstance(plugin.function, Packed) for plugin in plan.plugins):
+    if plan.has_functions:
         plan = replace(plan, modules=modules_in(plan.folder))  # which they may import as they run
     # A task, unlike scattered data, is done again if the workers that hold its result die.
     shared = client.submit(pickle.loads, pickle.dumps(plan), pure=False)

@@ -93,13 +93,15 @@ class Packed:
         return self.function(*arguments, **options)
 
 
-def portable(plugin: Plugin, folder: Path) -> Plugin:
-    """A plugin as plain pickle can send it. A user's gets `versions`."""
+def portable(plugin: Plugin, folder: Path, set_aside: dict[str, Any]) -> Plugin:
+    """A plugin as plain pickle can send it, within `importing_from`. A user's gets `versions`."""
     if plugin.builtin:
         return plugin
     try:
         packed, code = _pack(plugin.function, set(_own_packages(folder)))
     except Exception:  # it holds something like a lock or a C library, so workers must import it
+        lent = {name: set_aside[name] for name in set_aside.keys() - sys.modules.keys()}
+        sys.modules.update(lent)  # pickle names only what it finds there
         try:
             packed, code = _pack(plugin.function, set())
         except Exception as error:
@@ -107,6 +109,9 @@ def portable(plugin: Plugin, folder: Path) -> Plugin:
                 f"{plugin.name} cannot be sent to a worker process ({error}): make that object "
                 "inside the function, or move the function to a module"
             ) from None
+        finally:
+            for name in lent:
+                del sys.modules[name]
     # The options as JSON would not tell a tuple from a list, or the key 1 from "1".
     given = {name: repr(value) for name, value in plugin.options.items()}
     usual = {name: repr(plugin.defaults[name]) for name in given if name in plugin.defaults}

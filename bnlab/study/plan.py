@@ -53,7 +53,7 @@ _DEFAULTS = {
 }
 _LIBRARIES = ("bnlab", "numpy", "numba", "pandas", "scipy", "pyarrow", "pgmpy")
 _REQUIRED = ("n_cases", "sources", "learners")
-CLASS_METHODS = ("pc", "ges", "fci", "three_phase")  # their graph is a class, even if all arcs
+CLASS_METHODS = ("pc", "ges", "fci", "three_phase")  # these give an equivalence class
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,11 @@ class Plan:
         """All its sources and learners."""
         return [one.source for one in self.groups] + [one.method for one in self.learners]
 
+    @property
+    def has_functions(self) -> bool:
+        """Whether any of those is a user's function."""
+        return any(isinstance(plugin.function, Packed) for plugin in self.plugins)
+
 
 def make_plan(study: PathLike | Mapping[str, Any], **overrides: Any) -> Plan:
     """Read and check a study, with some of its keys replaced. Nothing is run."""
@@ -147,8 +152,10 @@ def plan_document(
     ask_versions.cache_clear()
     with importing_from(folder) as set_aside:
         before = set(sys.modules)
-        sources = expand("sources", "kind", settings["sources"], partial(_bind_source, folder))
-        methods = expand("learners", "method", settings["learners"], partial(_bind_learner, folder))
+        bind = partial(_bind_source, folder, set_aside)
+        sources = expand("sources", "kind", settings["sources"], bind)
+        bind_method = partial(_bind_learner, folder, set_aside)
+        methods = expand("learners", "method", settings["learners"], bind_method)
         plugins = [plugin for plugin, _ in (*sources.values(), *methods.values())]
         imported = {name: sys.modules[name] for name in sys.modules.keys() - before}
         needs = _find_needs(document, plugins, folder, imported, set_aside)
@@ -199,19 +206,21 @@ def _extras(asked: Any, by_class: bool) -> list[str]:
 
 
 def _bind_source(
-    folder: Path, kind: Any, options: dict[str, Any]
+    folder: Path, set_aside: dict[str, Any], kind: Any, options: dict[str, Any]
 ) -> tuple[Plugin, tuple[Recording, list[str]]]:
     source, recording = bind_source(kind, with_files(kind, options, folder), "label")
-    return portable(source, folder), (recording, shared_options(kind))
+    return portable(source, folder, set_aside), (recording, shared_options(kind))
 
 
-def _bind_learner(folder: Path, method: Any, options: dict[str, Any]) -> tuple[Plugin, Hint]:
+def _bind_learner(
+    folder: Path, set_aside: dict[str, Any], method: Any, options: dict[str, Any]
+) -> tuple[Plugin, Hint]:
     knowledge = options.pop("knowledge", None)
     if isinstance(method, str) and method == "command":
         plugin = bind_command(options, folder)
         return plugin, check_hint(knowledge, plugin)
     plugin = bind_learner(method, options, "label", "knowledge")
-    return portable(plugin, folder), check_hint(knowledge, plugin)
+    return portable(plugin, folder, set_aside), check_hint(knowledge, plugin)
 
 
 def _group(

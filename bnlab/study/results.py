@@ -268,7 +268,7 @@ def _planned_again(results: Results) -> Plan:
 
 
 def _results_html(name: str, runs: pd.DataFrame, streams: Index) -> str:
-    """What was run, and the learners by F1 or by the distance between classes."""
+    """What was run, and the learners by F1 or by the distance between equivalence classes."""
     metrics = _OF_CLASSES if by_class(runs) else [*_METRICS, "shd"]
     found = standings(runs, streams, metrics[0])
     sizes = "; ".join(f"{n:,}" for n in runs["n_cases"].unique())

@@ -257,7 +257,7 @@ class Store:
 
     def read_usages(self, rows: pd.DataFrame) -> dict[str, Usage]:
         """What some rows used, by the names in their column `usage`."""
-        usages = {}
+        usages: dict[str, Usage] = {}
         firsts = rows.dropna(subset="usage").drop_duplicates("usage")
         for part, these in firsts.groupby("part", observed=True):
             stored = json.loads(pq.read_schema(self._parts / part).metadata[b"usages"])

@@ -212,8 +212,8 @@ def _serve(pipe: Connection, copy: Path) -> None:
     for name, source in plan.modules.items():
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (copy / name).write_bytes(source)
-    # As in planning, the study's folder comes first. Its copy serves where it is not to be found.
-    sys.path[:] = dict.fromkeys([str(plan.folder), str(copy), *sys.path, *plan.paths])
+    if plan.has_functions:  # the study's folder comes first, as in planning, and then its copy
+        sys.path[:] = dict.fromkeys([str(plan.folder), str(copy), *sys.path, *plan.paths])
     runs = Runs(plan, copy)
     pipe.send([])
     while True:

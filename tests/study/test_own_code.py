@@ -154,7 +154,8 @@ def test_workers_run_the_code_that_was_hashed_though_its_files_are_gone(folder):
     plan = replace(make_plan(folder / "study.yaml"), modules=modules_in(folder))  # as on a cluster
     for file in folder.rglob("*.py"):
         file.unlink()
-    assert run_plan(plan, None, 1).runs["message"].tolist() == [""] * 4
+    with pytest.warns(UserWarning, match="pack/core.py changed while the study ran"):
+        assert run_plan(plan, None, 1).runs["message"].tolist() == [""] * 4
 
 
 @pytest.mark.slow

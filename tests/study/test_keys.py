@@ -1,6 +1,7 @@
 """A stored run is never another learner's, and is not thrown away for nothing."""
 
 import functools
+import importlib
 import json
 import os
 import re
@@ -115,11 +116,23 @@ def test_what_cannot_be_sent_is_refused():
         make_plan(TINY | {"learners": lambda data, *, seed: lock})
 
 
+def test_a_function_that_holds_a_lock_is_sent_by_its_modules_name(tmp_path, monkeypatch):
+    study_in(tmp_path, "import threading; THING = threading.Lock()" + LEARNER, "locking")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    learner = importlib.import_module("locking").learner
+    try:
+        assert key(TINY | {"learners": learner}) == key(tmp_path / "study.yaml")
+    finally:
+        del sys.modules["locking"]
+
+
 def test_a_module_named_like_one_of_pythons_is_still_the_users(tmp_path):
     first, other = (key(study_in(tmp_path, thing("pattern", i), "wave")) for i in (0, 1))
     assert first != other
 
 
+@pytest.mark.slow
 def test_a_package_from_elsewhere_counts_by_the_files_that_were_imported(tmp_path, monkeypatch):
     home = tmp_path / "library"
     (home / "pack").mkdir(parents=True)

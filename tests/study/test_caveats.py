@@ -114,7 +114,7 @@ def test_learners_that_share_a_limit_on_parents_share_a_sentence():
 
 
 def test_rows_of_release_1_are_audited_from_their_stored_truths():
-    runs = bnlab.load_results(Path(__file__).parents[2] / "released" / "1" / "store").runs
+    runs = bnlab.load_results(Path(__file__).parents[1] / "released" / "1" / "store").runs
     assert runs["sortability_columns"].tolist() == [1] * 6  # a -> b -> c; two of the runs failed
     assert runs["true_max_parents"].tolist() == [1] * 6
     assert runs["sortability_variance"].isna().all()

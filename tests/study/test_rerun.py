@@ -83,6 +83,7 @@ def test_the_copy_gives_the_same_rows_in_an_empty_folder(tmp_path, monkeypatch):
     assert versions["networkx"] == importlib.metadata.version("networkx")
 
 
+@pytest.mark.slow
 def test_it_holds_what_is_needed_and_nothing_else():
     write_project()
     bnlab.run_study("mine.yaml", out=".", workers=1)  # only a run imports late.py

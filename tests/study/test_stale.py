@@ -137,6 +137,7 @@ def seconds(results, *learners):
     return runs.loc[runs["learner"].isin(learners or runs["learner"]), "seconds"].tolist()
 
 
+@pytest.mark.slow
 def test_an_edit_to_whatever_a_function_used_reaches_its_rows_and_no_others(capsys):
     learners = [f"mine:{name}" for name in (*EDITED, "untouched")] + ["locked:learner"]
     write({"study.yaml": json.dumps(TINY | {"learners": learners})})
@@ -161,6 +162,7 @@ def test_an_edit_to_whatever_a_function_used_reaches_its_rows_and_no_others(caps
     assert seconds(again) == seconds(first, *kept)
 
 
+@pytest.mark.slow
 def test_a_sources_file_counts_and_an_interrupted_study_shows_no_stale_row(monkeypatch):
     def source(n_cases, *, seed):
         return bnlab.simulate("random", n_cases, n_variables=int(Path("n").read_text()), seed=seed)
@@ -181,6 +183,7 @@ def test_a_sources_file_counts_and_an_interrupted_study_shows_no_stale_row(monke
     assert run(study).runs["n_variables"].tolist() == [4, 4]
 
 
+@pytest.mark.slow
 def test_an_edit_while_the_study_runs_is_reported():
     def learner(data, *, seed):
         Path("n").read_text()
@@ -192,6 +195,7 @@ def test_an_edit_while_the_study_runs_is_reported():
         run(TINY | {"learners": learner})
 
 
+@pytest.mark.slow
 def test_a_driver_script_with_importlib_is_served_and_its_output_is_not_code(capsys):
     driver = f"""\
 import importlib, bnlab
@@ -290,6 +294,7 @@ def test_a_script_counts_whatever_it_is_behind(line, edited, monkeypatch):
 
 
 @pytest.mark.parametrize("out", ["out", "."])
+@pytest.mark.slow
 def test_a_commands_rows_outlive_other_learners_edits_its_output_and_a_move(
     out, monkeypatch, capsys
 ):
