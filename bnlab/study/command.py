@@ -394,7 +394,7 @@ def _is_output(path: Path) -> bool:
     is_beside_store = os.path.isfile(path.parent / "results" / "manifest.json")  # noqa: PTH113
     return (
         path.name.endswith(_OUTPUTS)
-        or (is_beside_store and path.name in ("results", "rerun", "summary.csv", "tables"))
+        or (is_beside_store and path.name in ("results", "rerun", "summary.csv", "latex"))
         or any(os.path.exists(path / sign) for sign in signs)  # noqa: PTH110
     )
 
