@@ -16,6 +16,6 @@ from .learning.posterior.edges import edge_probabilities as edge_probabilities
 from .reading.table_files import read_table as read_table
 from .reporting.explorer import explore as explore
 from .study.results import load_results as load_results
-from .study.running.run_study import run_study as run_study
+from .study.running import run_study as run_study
 
 __version__: str

@@ -20,7 +20,7 @@ from bnlab.core.options import Seed
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import Graph
 from bnlab.learning.knowledge import Arcs, Tiers
-from bnlab.study.running.run_study import check_workers
+from bnlab.study.running import check_workers
 
 
 def advise(

@@ -11,10 +11,10 @@ from bnlab.core.progress import silenced, tracked
 from bnlab.generation.sources import simulate
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.posterior.edges import ChainWarning, edge_probabilities
-from bnlab.study.planning.keys import seeds
+from bnlab.study.keys import seeds
 from bnlab.study.results import Results, manifest_of
-from bnlab.study.results.summary import GROUP
-from bnlab.study.running.run_study import check_workers
+from bnlab.study.running import check_workers
+from bnlab.study.summary import GROUP
 
 _SCORES = {1.0: "k2", 0.5: "bayes"}  # by the source's concentration
 _OPTIONS = ("max_parents", "n_states", "concentration")

@@ -1,8 +1,8 @@
 """What any study's results say, in sentences."""
 
 from bnlab.analysis.leaders import leaders
+from bnlab.study.caveats import caveats_of
 from bnlab.study.results import Results, checked
-from bnlab.study.results.caveats import caveats_of
 
 
 def findings(results: Results) -> list[str]:

@@ -6,8 +6,7 @@ from bnlab.analysis.ranking import judge
 from bnlab.comparison.areas import AREAS
 from bnlab.drawing.words import Naming, estimate, title
 from bnlab.study.results import Results, streams_of, subset
-from bnlab.study.results.standings import standings
-from bnlab.study.results.summary import by_class, with_scores
+from bnlab.study.summary import by_class, standings, with_scores
 
 _QUESTIONS = {
     "undirected_f1": "The best balance of false and missed edges",

@@ -11,9 +11,7 @@ from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS
 from bnlab.core import limits
 from bnlab.core.arrays import Ints
 from bnlab.study.results import Results, checked, streams_of
-from bnlab.study.results.contrast import pairing
-from bnlab.study.results.one_table import sampling_note
-from bnlab.study.results.standings import Standings, standings
+from bnlab.study.summary import Standings, pairing, sampling_note, standings
 
 
 def ranking(results: Results, *, metric: str = "undirected_f1") -> pd.DataFrame:

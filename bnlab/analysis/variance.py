@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.study.results import Results, checked
-from bnlab.study.results.summary import require_metric
+from bnlab.study.summary import require_metric
 
 _PAIRS = [{"Score": "score", "Search": "method"}, {"Cases": "n_cases", "Variables": "n_variables"}]
 

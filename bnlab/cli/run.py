@@ -31,8 +31,8 @@ def execute(arguments: argparse.Namespace) -> None:
     from bnlab.reporting.pages.group_pages import group_parameters
     from bnlab.reporting.pages.notebooks import defaults
     from bnlab.reporting.pages.render import Job, render
-    from bnlab.study.planning.plan import make_plan
-    from bnlab.study.running.run_study import check_workers, run_plan
+    from bnlab.study.plan import make_plan
+    from bnlab.study.running import check_workers, run_plan
 
     plan = make_plan(arguments.study)
     if arguments.quick:

@@ -13,9 +13,7 @@ from bnlab.core import limits
 from bnlab.drawing.tex import STAND_IN, escape
 from bnlab.drawing.words import estimate, title, word
 from bnlab.study.results import Results, checked, streams_of, subset
-from bnlab.study.results.one_table import sampling_note
-from bnlab.study.results.standings import standings
-from bnlab.study.results.summary import GROUP, By, cells, require_metric
+from bnlab.study.summary import GROUP, By, cells, require_metric, sampling_note, standings
 
 # In characters. Three columns and the names of the rows then take about 3.25 inches.
 _NAME_WIDTH, _HEADING_WIDTH = 14, 12

@@ -18,7 +18,7 @@ from bnlab.drawing.theme import Look, literal
 from bnlab.drawing.words import title, word
 from bnlab.reporting.sweeps import families
 from bnlab.study.results import Results, checked, first_scores, streams_of
-from bnlab.study.results.summary import GROUP, cells, require_metric, summarise
+from bnlab.study.summary import GROUP, cells, require_metric, summarise
 
 _OF_SCORES = ("auroc", "auprc")
 _HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "ms": 6.5, "mew": 0.7}  # for stars too

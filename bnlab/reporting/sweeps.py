@@ -6,9 +6,9 @@ from collections import Counter
 
 import pandas as pd
 
-from bnlab.study.planning.keys import CODE
+from bnlab.study.keys import CODE
 from bnlab.study.results import Results, checked, manifest_of, subset
-from bnlab.study.results.summary import described
+from bnlab.study.summary import described
 
 
 def sweeps(results: Results) -> list[str]:

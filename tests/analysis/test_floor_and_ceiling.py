@@ -5,7 +5,7 @@ import pytest
 
 import bnlab
 from bnlab import Graph, report
-from bnlab.study.planning.plan import make_plan
+from bnlab.study.plan import make_plan
 
 
 def test_chance_and_p_value_match_all_graphs_with_as_many_edges():

@@ -17,7 +17,7 @@ from bnlab.comparison.measure import COUNTS
 from bnlab.comparison.sortability import AUDIT
 from bnlab.core.files import BUNDLED
 from bnlab.graph import from_matrix
-from bnlab.study.planning.plan import make_plan
+from bnlab.study.plan import make_plan
 from bnlab.study.results import Results, stored_runs
 
 N_TRUE = 100

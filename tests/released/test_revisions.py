@@ -11,7 +11,7 @@ from bnlab.comparison.measure import COUNTING_REVISION
 from bnlab.generation.sources import SOURCES
 from bnlab.learning.gaps.imputation import IMPUTING_REVISION
 from bnlab.learning.methods import METHODS
-from bnlab.study.planning.keys import RUNNING_REVISION
+from bnlab.study.keys import RUNNING_REVISION
 
 PINNED = json.loads((Path(__file__).parent / "pinned.json").read_text())
 PARTS = {

@@ -19,7 +19,7 @@ from bnlab.graph.equivalence import causal_order
 from bnlab.learning.gaps.models import Variable, draw_values
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.context import within_context
-from bnlab.study.running.run_study import run_study
+from bnlab.study.running import run_study
 
 TIMES = (2, 5, 10)
 LOOK_ALIKES = 12

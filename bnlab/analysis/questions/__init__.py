@@ -18,9 +18,9 @@ from bnlab.analysis.questions import (
 )
 from bnlab.analysis.questions.wording import Answer, require
 from bnlab.core.names import unknown
+from bnlab.study.caveats import caveats_of
 from bnlab.study.results import Results, checked, streams_of, subset
-from bnlab.study.results.caveats import caveats_of
-from bnlab.study.results.standings import standings
+from bnlab.study.summary import standings
 
 
 def answer(results: Results, question: str, *, workers: int | None = None) -> Answer:

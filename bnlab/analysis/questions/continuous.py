@@ -6,9 +6,9 @@ import pandas as pd
 from bnlab.analysis.questions.modern import MATTERS, spans_of
 from bnlab.analysis.questions.wording import Answer, by_cases, listed, require
 from bnlab.drawing.words import estimate
+from bnlab.study.caveats import sortabilities
 from bnlab.study.results import Results
-from bnlab.study.results.caveats import sortabilities
-from bnlab.study.results.summary import GROUP, require_metric
+from bnlab.study.summary import GROUP, require_metric
 
 _F1 = "undirected_f1"
 _CHANGES = {"lower": "lowers F1", "higher": "raises F1", "unclear": "makes no clear difference"}

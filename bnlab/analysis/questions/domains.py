@@ -6,7 +6,7 @@ import pandas as pd
 from bnlab.analysis.questions.wording import Answer, listed, require
 from bnlab.analysis.ranking import ranking
 from bnlab.study.results import Results
-from bnlab.study.results.summary import GROUP
+from bnlab.study.summary import GROUP
 
 _F1 = "undirected_f1"
 

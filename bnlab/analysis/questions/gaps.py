@@ -7,7 +7,7 @@ from bnlab.analysis.questions.wording import Answer, cases, listed, percent
 from bnlab.analysis.ranking import ranking
 from bnlab.drawing.words import estimate
 from bnlab.study.results import Results, subset
-from bnlab.study.results.contrast import contrast
+from bnlab.study.summary import contrast
 
 _KIND, _SHARE = "source_missing_kind", "source_missing"
 _SETTING = [_KIND, _SHARE, "n_cases"]

@@ -12,8 +12,7 @@ from bnlab.core.arrays import Matrix
 from bnlab.core.marks import HEAD, Ends
 from bnlab.drawing.words import estimate
 from bnlab.study.results import Results, stored_runs, streams_of, subset
-from bnlab.study.results.standings import standings
-from bnlab.study.results.summary import cells
+from bnlab.study.summary import cells, standings
 
 _COUNTS = ["n_real", "n_decidable", "n_claimed", "n_right"]
 _METRICS = {

@@ -5,7 +5,7 @@ import pandas as pd
 from bnlab.analysis.ceiling import ceiling
 from bnlab.analysis.questions.wording import Answer, listed, require
 from bnlab.study.results import Results
-from bnlab.study.results.summary import GROUP
+from bnlab.study.summary import GROUP
 
 _LEVELS = {"Floor": "chance_precision", "Precision": "undirected_precision", "Ceiling": "precision"}
 _CLOSE = 0.05  # the way up has no interval, so learners this near the top are named together

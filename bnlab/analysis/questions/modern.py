@@ -9,7 +9,7 @@ from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.arrays import Floats
 from bnlab.drawing.words import estimate
 from bnlab.study.results import Results
-from bnlab.study.results.summary import require_metric
+from bnlab.study.summary import require_metric
 
 _F1 = METRICS["undirected_f1"]
 _RESAMPLES = 1000

@@ -6,7 +6,7 @@ from bnlab.analysis.questions.wording import Answer, listed, require
 from bnlab.analysis.ranking import ranking
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.study.results import Results
-from bnlab.study.results.summary import GROUP
+from bnlab.study.summary import GROUP
 
 _F1, _DATA_SET = "undirected_f1", [*GROUP, "replicate"]
 _TESTS = {"test_log_likelihood": "log-likelihood", "test_accuracy": "accuracy"}

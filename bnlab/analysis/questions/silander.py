@@ -8,7 +8,7 @@ from bnlab.analysis.questions.wording import Answer, cases, listed, require
 from bnlab.core.files import BUNDLED
 from bnlab.drawing.theme import SCORES
 from bnlab.study.results import Results
-from bnlab.study.results.summary import require_metric
+from bnlab.study.summary import require_metric
 
 _METRIC = "cpdag_shd"
 _ARCS = {"cancer": 4, "earthquake": 4, "survey": 6, "asia": 8, "sachs": 17}

@@ -25,7 +25,7 @@ from bnlab.graph import from_matrix
 from bnlab.reporting import study_plots
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
 from bnlab.study.results import Results, folder_of, load_results, stored_runs
-from bnlab.study.results.summary import by_class, described, measured
+from bnlab.study.summary import by_class, described, measured
 
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
 _OF_DAGS = "undirected_precision", "undirected_sensitivity"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from bnlab.core.files import find_study, is_ours, require_ours, write_atomically
-from bnlab.study.results.store import Store
+from bnlab.study.storage import Store
 
 EXECUTED = ".executed.ipynb"
 PART = "part of the study"  # the kind of subject that a group's page has

@@ -18,8 +18,7 @@ from bnlab.reporting.latex import latex
 from bnlab.reporting.study_plots import curve, tradeoff
 from bnlab.reporting.sweeps import sweeps
 from bnlab.study.results import Results, subset
-from bnlab.study.results.one_table import sampling_note
-from bnlab.study.results.summary import by_class, measured
+from bnlab.study.summary import by_class, measured, sampling_note
 
 CONTENTS = "latex/all.tex"
 _MOST_COLUMNS, _MOST_TABLES, _MOST_SOURCES = 3, 12, 12

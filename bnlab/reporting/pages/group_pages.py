@@ -4,7 +4,7 @@ import html
 from pathlib import Path
 from typing import Any
 
-from bnlab.study.planning.plan import Plan
+from bnlab.study.plan import Plan
 
 
 def group_parameters(plan: Plan, study: str) -> dict[Path, dict[str, Any]]:

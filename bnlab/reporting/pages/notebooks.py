@@ -10,7 +10,7 @@ import nbformat
 from ruamel.yaml.error import YAMLError
 
 from bnlab.core.names import unknown
-from bnlab.study.planning.document import load_yaml
+from bnlab.study.document import load_yaml
 
 
 def read_notebook(path: Path) -> nbformat.NotebookNode:

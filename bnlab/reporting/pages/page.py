@@ -19,9 +19,9 @@ from bnlab.drawing import html_tables, theme
 from bnlab.drawing.words import Naming
 from bnlab.reporting.pages import figures, folders
 from bnlab.reporting.pages.group_pages import links_html
-from bnlab.study.planning.plan import make_plan
+from bnlab.study.plan import make_plan
 from bnlab.study.results import Results, load_results, manifest_of
-from bnlab.study.running.run_study import run_plan
+from bnlab.study.running import run_plan
 
 
 class Page:
