@@ -25,7 +25,7 @@ from bnlab.learning.missing.treatments import combine
 from bnlab.learning.posterior.edges import likely_arcs
 from bnlab.learning.scores.cases import Cases, within_context
 from bnlab.learning.scores.seam import reads_moments
-from bnlab.study.running.run_study import run_study
+from bnlab.study.running import run_study
 
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
 AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}

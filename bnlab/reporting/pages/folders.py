@@ -12,8 +12,8 @@ from urllib.parse import unquote
 
 from bnlab.core.files import BUNDLED, EXECUTED, MARKER, OutputFolder, short_hash
 from bnlab.core.limits import TABLE_BYTES
-from bnlab.study.planning.plan import Plan
-from bnlab.study.results.store import Store
+from bnlab.study.plan import Plan
+from bnlab.study.storage import Store
 
 PAGE = "index.html"
 INDEX = "bnlab index"  # what made the page that lists reports. Any other is made by a notebook.
