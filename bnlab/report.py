@@ -1,20 +1,19 @@
 """What the bundled notebooks use to write their reports, and yours may too."""
 
-from bnlab.analysis.ceiling import ceiling
-from bnlab.analysis.findings import caveats, findings
-from bnlab.analysis.paper_claims import paper_claims
-from bnlab.analysis.questions import answer
-from bnlab.analysis.ranking import ranking
-from bnlab.analysis.variance import variance_shares
 from bnlab.core.frames import as_numbers
 from bnlab.reporting.latex import latex
 from bnlab.reporting.pages.page import Page
 from bnlab.reporting.sweeps import sweeps
+from bnlab.study.meaning.ceiling import ceiling
+from bnlab.study.meaning.paper_claims import paper_claims
+from bnlab.study.meaning.ranking import caveats, findings, ranking
+from bnlab.study.meaning.uncertainty import bootstrap, verdicts, with_intervals
+from bnlab.study.meaning.variance import variance_shares
 
 __all__ = [
     "Page",
-    "answer",
     "as_numbers",
+    "bootstrap",
     "caveats",
     "ceiling",
     "findings",
@@ -23,4 +22,6 @@ __all__ = [
     "ranking",
     "sweeps",
     "variance_shares",
+    "verdicts",
+    "with_intervals",
 ]

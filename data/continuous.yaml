@@ -13,5 +13,5 @@ sources:
 learners:
   - {method: [hill_climb, tabu, boss], score: [gaussian_bic, bge, additive]}
   # pandas.qcut on each column, and then boss with BDeu.
-  - {method: "bnlab.analysis.questions.binning:binned", bins: [2, 3, 5]}
+  - {method: "binning:binned", bins: [2, 3, 5]}
   - {method: sort_regress, by: [variance, r2, random]}

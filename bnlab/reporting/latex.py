@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.analysis.ranking import judge
 from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS
 from bnlab.core import limits
 from bnlab.drawing.tex import STAND_IN, escape
 from bnlab.drawing.words import estimate, title, word
+from bnlab.study.meaning.ranking import judge
 from bnlab.study.results import Results, checked, streams_of, subset
 from bnlab.study.results.one_table import sampling_note
 from bnlab.study.results.standings import standings

@@ -32,10 +32,13 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
         bnlab.run_study(study | {"learners": {"method": "k2", "knowlege": 0.5}})
 
 
+TAKE_OTHER_ARGUMENTS = ("Page", "as_numbers", "bootstrap", "verdicts", "with_intervals")
+
+
 @pytest.mark.parametrize(
     "function",
     [
-        *(getattr(report, name) for name in report.__all__ if name not in ("Page", "answer")),
+        *(getattr(report, name) for name in report.__all__ if name not in TAKE_OTHER_ARGUMENTS),
         plot.curve,
         plot.tradeoff,
     ],

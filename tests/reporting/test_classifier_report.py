@@ -41,7 +41,7 @@ def test_the_report_says_what_it_sets_aside(tmp_path):
         "year (as asked)",
         "partial (fewer than two values in class 1)",
         "3 with no kind; 1 with no value of any feature; 2 in classes of fewer than 5",
-        f"{n_with_gaps} of the 144 cases have gaps",
+        f"{n_with_gaps} of the 144 cases are incomplete",
         "; on the complete cases alone it is: ",
     ]:
         assert words in page

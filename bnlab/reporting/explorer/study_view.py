@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from bnlab.analysis.findings import caveats
 from bnlab.comparison.compare import Comparison, compare
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.escaping import as_keywords
@@ -24,6 +23,7 @@ from bnlab.drawing.words import title
 from bnlab.graph import from_matrix
 from bnlab.reporting import study_plots
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
+from bnlab.study.meaning.ranking import caveats
 from bnlab.study.results import Results, folder_of, load_results, stored_runs
 from bnlab.study.results.summary import by_class, described, measured
 

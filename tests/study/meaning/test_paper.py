@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import REFERENCE
+from helpers import REFERENCE, as_results
+from notebook_cells import analyse
 
 import bnlab
 from bnlab.comparison.metrics import METRICS, weigh
@@ -90,17 +91,15 @@ def test_the_claims_need_the_papers_learners(results):
 
 def test_the_headline_follows_the_verdict_on_the_main_claim(results):
     main_claim = "The paper's main claim, that the score matters more than the search, "
-    findings, _ = bnlab.report.answer(results, "paper")
-    assert findings[0].startswith(f"{main_claim}holds.")
+    assert analyse("paper", results).findings[0].startswith(f"{main_claim}holds.")
 
     # With the scores and the searches in each other's place, it is the search that matters.
     scores, searches = ["bdeu_2005", "bayes", "mdl"], ["k2", "hill_climb", "repeated_hill_climb"]
-    altered = results.query("score != 'bdeu'")
-    runs = altered.runs
+    runs = results.query("score != 'bdeu'").runs
     runs["score"], runs["method"] = (
         runs["method"].map(dict(zip(searches, scores, strict=True))),
         runs["score"].map(dict(zip(scores, searches, strict=True))),
     )
-    twins = runs.query("score == 'bdeu_2005'").assign(score="bdeu")
-    altered._runs = pd.concat([runs, twins.assign(learner=twins["learner"] + " again")])
-    assert bnlab.report.answer(altered, "paper")[0][0].startswith(f"{main_claim}fails.")
+    copies = runs.query("score == 'bdeu_2005'").assign(score="bdeu")
+    runs = pd.concat([runs, copies.assign(learner=copies["learner"] + " again")], ignore_index=True)
+    assert analyse("paper", as_results(runs)).findings[0].startswith(f"{main_claim}fails.")

@@ -80,11 +80,12 @@ def paper_claims(results: Results, *, bdeu: str = "bdeu_2005") -> pd.DataFrame:
         else:
             outcomes = {"": claim.test(points)}
         passed = {bool(holds) for holds, _ in outcomes.values()}
-        split = len(passed) > 1
-        verdict = "Depends on pooling" if split else "Holds" if passed == {True} else "Fails"
+        if len(passed) > 1:
+            verdict, endings = "Depends on pooling", {True: " (holds).", False: " (fails)."}
+        else:
+            verdict, endings = "Holds" if True in passed else "Fails", {True: ".", False: "."}
         evidence = "\n".join(
-            f"{name}{figures}{(' (holds)' if holds else ' (fails)') * split}."
-            for name, (holds, figures) in outcomes.items()
+            name + figures + endings[holds] for name, (holds, figures) in outcomes.items()
         )
         rows.append((claim.text, claim.rule, verdict, evidence))
     return pd.DataFrame(rows, columns=["claim", "rule", "verdict", "evidence"])

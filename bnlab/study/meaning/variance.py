@@ -17,7 +17,7 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
     """The share of a metric's variance that is due to the score, search, cases and variables.
 
     The variance is among the points of each group and learner that has a score. A share is the
-    factor's main effect; where gaps unbalance the design, it is averaged over all orders of the
+    factor's main effect; where the design is unbalanced, it is averaged over all orders of the
     factors (Lindeman, Merenda and Gold, 1980).
 
     Parameters
@@ -35,7 +35,7 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
         does not vary. Where the design cannot tell score from search, as when each search has
         scores of its own, the two have one share, ``Score and search``. ``Cases and variables``
         is joined likewise. So is ``Score and source``, if sources differ in their scores, as
-        tables of states and of measurements do by default.
+        discrete and continuous data do by default.
 
     Examples
     --------

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from helpers import as_results, made_up
 
-import bnlab
 from bnlab import report
 
 
@@ -96,16 +95,3 @@ def test_where_all_leave_many_they_are_shown_on_what_they_share_and_none_is_rank
     early = failing(0, status=["error"] * 5 + ["ok"] * 15)
     table = report.ranking(as_results(made_up(early=early, late=failing(5))))
     assert table[["rank", "n_data_sets"]].to_numpy().tolist() == [["", 10]] * 2
-
-
-def test_an_answer_leaves_out_what_the_ranking_does():
-    def quitter(data, *, seed):
-        return bnlab.learn(data, "exact") if data.shape[1] < 6 else None
-
-    sources = {"kind": "random", "n_variables": [4, 7]}
-    study = {"replicates": 3, "n_cases": 200, "sources": sources, "learners": [quitter, "k2"]}
-    with pytest.warns(UserWarning, match="3 of 12 runs failed"):
-        results = bnlab.run_study(study, workers=1)
-    findings, tables = report.answer(results, "limits", workers=1)
-    assert "quitter" not in tables["learners"].to_string()
-    assert "quitter (3)" in " ".join(findings)

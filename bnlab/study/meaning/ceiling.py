@@ -31,7 +31,8 @@ def ceiling(results: Results, *, workers: int | None = None) -> pd.DataFrame:
     ----------
     results : Results
         A study of ``random`` sources of the uniform shape and concentration 1 or 0.5, with no
-        noise, gaps or experiments, and nothing hidden. Its data sets are drawn again.
+        measurement error, missing values, interventions or hidden variables. Its data sets are
+        drawn again.
     workers : int, optional
         The number of processes; by default one per core.
 
@@ -86,8 +87,8 @@ def _require_known_prior(group: dict[str, Any]) -> None:
     ):
         raise ValueError(
             f"{columns['source']} has no known ceiling: that takes a random source of uniform "
-            "shape and concentration 1 or 0.5, with no noise, gaps or experiments, and nothing "
-            "hidden"
+            "shape and concentration 1 or 0.5, with no measurement error, missing values, "
+            "interventions or hidden variables"
         )
 
 

@@ -1,1 +1,0 @@
-"""What results mean: rankings, findings, the ceiling and the paper's claims."""

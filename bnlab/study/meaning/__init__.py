@@ -1,0 +1,1 @@
+"""What results mean: rankings, intervals, the ceiling and the paper's claims."""
