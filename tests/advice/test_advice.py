@@ -7,16 +7,16 @@ from pgmpy.readwrite import BIFReader
 
 import bnlab
 from bnlab.advice.bif import to_bif
-from bnlab.advice.edges import one_dag
-from bnlab.advice.outlook.forecast import look_alike
-from bnlab.advice.outlook.learners import expected_metrics
-from bnlab.advice.prior import choose_score
+from bnlab.advice.checks import choose_score
+from bnlab.advice.outlook import expected_metrics, simulated
+from bnlab.advice.posterior import one_dag
 from bnlab.cli import main
 from bnlab.graph import to_matrix
 from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior.edges import infer
 from bnlab.learning.posterior.families import draw_graphs
-from bnlab.learning.scores.encoded import encode
+from bnlab.learning.scores.cases import Cases
+from bnlab.learning.scores.seam import encode
 
 ODD = ["=cmd()", r"$\frac{$", "<script>", "table1", "a b", "A B", "Größe"]
 
@@ -77,15 +77,15 @@ def test_noise_in_many_even_states_gets_a_prior_that_finds_no_edge():
 
 def test_drawn_graphs_have_the_posteriors_arcs():
     data, rng = bnlab.simulate("random", 30, n_variables=6, seed=0)[0], np.random.default_rng(0)
-    encoded = encode(data, "bayes")
+    encoded = encode(Cases(data), "bayes")
     found = infer(encoded, rng, 1, 1, compile_knowledge(encoded, 3, None, None, None), 4000)
     np.testing.assert_allclose(draw_graphs(found, rng).mean(axis=0), found.arcs, atol=0.03)
 
 
-def test_look_alikes_keep_the_cases_and_add_more_like_them():
+def test_simulateds_keep_the_cases_and_add_more_like_them():
     data = pd.DataFrame({"a": pd.Categorical([0, 0, 0, 1])})
     graphs = np.zeros((1, 1, 1), dtype=bool)
-    drawn = [look_alike(data, None, graphs, 2004, seed=seed)[0][0] for seed in range(20)]
+    drawn = [simulated(data, None, graphs, 2004, seed=seed)[0][0] for seed in range(20)]
     assert all(one[:4].equals(data["a"]) for one in drawn)
     assert np.mean([one[4:].eq(1).mean() for one in drawn]) == pytest.approx(1 / 4, abs=0.01)
 

@@ -2,8 +2,20 @@ import pytest
 
 import bnlab
 from bnlab import plot, report
+from bnlab.core.names import listed
 
 DATA, TRUTH = bnlab.simulate("random", 20, n_variables=3, seed=0)
+
+
+def test_names_are_listed_as_in_a_sentence():
+    assert [listed("abcde"[:n], most=3) for n in range(6)] == [
+        "",
+        "a",
+        "a and b",
+        "a, b and c",
+        "a, b and 2 others",
+        "a, b and 3 others",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -32,13 +44,14 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
         bnlab.run_study(study | {"learners": {"method": "k2", "knowlege": 0.5}})
 
 
-TAKE_OTHER_ARGUMENTS = ("Page", "as_numbers", "bootstrap", "verdicts", "with_intervals")
-
-
 @pytest.mark.parametrize(
     "function",
     [
-        *(getattr(report, name) for name in report.__all__ if name not in TAKE_OTHER_ARGUMENTS),
+        *(
+            getattr(report, name)
+            for name in report.__all__
+            if name not in ("Page", "as_numbers", "bootstrap", "verdicts", "with_intervals")
+        ),
         plot.curve,
         plot.tradeoff,
     ],

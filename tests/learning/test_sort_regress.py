@@ -9,7 +9,7 @@ from helpers import REFERENCE
 
 import bnlab
 from bnlab.core.frames import to_columns
-from bnlab.learning.sort_regress import ranks, regressors
+from bnlab.learning.baselines import ranks, regressors
 
 pytestmark = pytest.mark.filterwarnings("error")
 ARCS = json.loads((REFERENCE / "sorting.json").read_text())["arcs"]
@@ -92,5 +92,5 @@ def test_states_are_not_read_as_numbers():
 
 def test_too_many_states_are_refused():
     data = pd.DataFrame({name: pd.Categorical(range(800)) for name in "abc"})
-    with pytest.raises(ValueError, match="2,397 measurements and indicators"):
+    with pytest.raises(ValueError, match="2,397 continuous variables and indicators"):
         arcs(data, "r2")

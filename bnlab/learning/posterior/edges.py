@@ -21,17 +21,20 @@ from bnlab.core.plugins import whole_seed
 from bnlab.graph import from_matrix, mark_pairs, to_matrix
 from bnlab.graph.orders import add_arcs
 from bnlab.learning.answers import Answer
-from bnlab.learning.gaps.evidence import Scoring
-from bnlab.learning.gaps.support import supported_shares
-from bnlab.learning.gaps.treatments import Incomplete, on_complete, treatment_notes, treatment_of
 from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
-from bnlab.learning.posterior.families import Posterior, score_families, thin
-from bnlab.learning.posterior.order_chains import AGREED, CHAINS, Chain, sample_orders
-from bnlab.learning.posterior.order_sums import sum_orders
-from bnlab.learning.scores.by_name import Score
+from bnlab.learning.missing.evidence import Scoring, supported_shares
+from bnlab.learning.missing.treatments import Incomplete, on_complete, treatment_notes, treatment_of
+from bnlab.learning.posterior.chains import AGREED, CHAINS, Chain, sample_orders
+from bnlab.learning.posterior.families import Posterior, score_families, sum_orders, thin
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.encoded import Encoded, encode, reads_moments
-from bnlab.learning.scores.seam import check_score, make_scorer
+from bnlab.learning.scores.seam import (
+    Encoded,
+    Score,
+    check_score,
+    encode,
+    make_scorer,
+    reads_moments,
+)
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.problem import Cap, Problem
 
@@ -49,7 +52,7 @@ def _bayesian(score: str) -> str:
     if score not in ("bdeu", "bayes", "k2", "bge", "gaussian_bic", "additive"):
         raise ValueError(
             "a posterior needs a Bayesian one ('bdeu', 'bayes' or 'k2') or one that takes "
-            f"measurements ('additive', 'bge' or 'gaussian_bic'), not {score!r}"
+            f"continuous variables ('additive', 'bge' or 'gaussian_bic'), not {score!r}"
         )
     return score
 
@@ -80,31 +83,32 @@ def edge_probabilities(
     Parameters
     ----------
     data : DataFrame
-        A column of states or of measurements for each variable. Gaps need `incomplete`.
+        A column for each variable, as for `learn`.
     score : str, optional
-        For states, `bdeu` (the default), `bayes` or `k2`. For measurements, `additive` (the
-        default), `bge` or `gaussian_bic`.
+        For discrete data, `bdeu` (the default), `bayes` or `k2`. With continuous variables,
+        `additive` (the default), `bge` or `gaussian_bic`.
     equivalent_sample_size : float
         The weight of the prior, for `bdeu` only.
     penalty : float
         Scales the cost of a parameter, for `gaussian_bic` and `additive` only.
-    max_parents : int or None
-        The most that any variable may have.
+    max_parents : int, None or "auto"
+        The most that any variable may have. By default 3, or up to 6 where a search needs more.
     required, forbidden : list of (parent, child)
         Prior knowledge: arcs that have probability 1, and arcs that have probability 0.
     tiers : list of lists of columns
         No arc goes to an earlier tier, and a column in no tier is free.
     incomplete : "impute", "drop" or "state", optional
-        As for `learn`. With `impute` the result is the mean over 15 fillings of the gaps.
+        As for `learn`. With `impute` the result is the mean over 15 imputations.
     targets : list, optional
-        What an experiment set in each row, as for `learn`.
+        The target of any intervention in each row, as for `learn`.
     seed : int, Generator or None
         Fixes every random choice.
 
     Returns
     -------
     DataFrame
-        From row to column. Add its transpose for the probabilities of edges.
+        From row to column. Add its transpose for the probabilities of edges. `attrs["notes"]`
+        says how missing values were treated.
 
     Examples
     --------

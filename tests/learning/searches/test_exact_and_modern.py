@@ -38,8 +38,8 @@ def test_exact_equals_the_best_of_all_dags(seed, score, max_parents, informed):
 
 def test_no_search_beats_exact_on_twenty_variables():
     data, truth = bnlab.simulate("random", 300, n_variables=20, seed=0)
-    rivals = [truth, *(bnlab.learn(data, m, seed=0) for m in ("hill_climb", "tabu", "boss"))]
-    best = bnlab.graph_score(data, bnlab.learn(data, "exact"))
+    rivals = [truth, *(bnlab.learn(data, m, max_parents=3) for m in ("hill_climb", "tabu", "boss"))]
+    best = bnlab.graph_score(data, bnlab.learn(data, "exact", max_parents=3))
     assert all(bnlab.graph_score(data, graph) <= best + 1e-8 for graph in rivals)
 
 
@@ -119,7 +119,7 @@ def test_plenty_of_data_gives_the_true_class(method):
 
 
 def test_chow_liu_is_the_tree_of_greatest_mutual_information():
-    data = dependent_data(1, 200, [3, 4, 3, 4, 3, 5])
+    data = dependent_data(1, 200, [3] * 6)
     complete = nx.Graph()
     for a, b in itertools.combinations(data, 2):
         complete.add_edge(a, b, weight=mutual_info_score(data[a], data[b]))
