@@ -50,7 +50,7 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
         *(
             getattr(report, name)
             for name in report.__all__
-            if name not in ("Page", "answer", "as_numbers")
+            if name not in ("Page", "as_numbers", "bootstrap", "verdicts", "with_intervals")
         ),
         plot.curve,
         plot.tradeoff,
