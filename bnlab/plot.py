@@ -1,7 +1,6 @@
 """Figures of graphs and studies. Each draws on `ax`, or on a new figure, and returns the axes."""
 
-from bnlab.reporting.edge_plot import edge
-from bnlab.reporting.graph_plots import comparison, graph
+from bnlab.reporting.graph_plots import comparison, edge, graph
 from bnlab.reporting.study_plots import curve, tradeoff
 
 __all__ = ["comparison", "curve", "edge", "graph", "tradeoff"]

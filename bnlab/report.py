@@ -2,8 +2,8 @@
 
 from bnlab.core.frames import as_numbers
 from bnlab.reporting.latex import latex
-from bnlab.reporting.pages.page import Page
-from bnlab.reporting.sweeps import sweeps
+from bnlab.reporting.page import Page
+from bnlab.reporting.study_plots import sweeps
 from bnlab.study.meaning.ceiling import ceiling
 from bnlab.study.meaning.paper_claims import paper_claims
 from bnlab.study.meaning.ranking import caveats, findings, ranking

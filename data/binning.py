@@ -11,4 +11,4 @@ def binned(data: pd.DataFrame, *, seed: int, bins: int = 3) -> bnlab.Graph:
     for name in data.select_dtypes("floating"):
         codes = pd.qcut(data[name], bins, labels=False, duplicates="drop")
         cut[name] = pd.Categorical(codes.fillna(0))  # a constant falls in no bin
-    return bnlab.learn(cut, "boss", seed=seed, score="bdeu", max_parents=None)
+    return bnlab.learn(cut, "boss", seed=seed, score="bdeu", restarts=0)

@@ -11,7 +11,8 @@ sources:
   - {kind: sem, n_variables: 20, degree: 4, mechanism: additive, label: curved}
   - {kind: sem, n_variables: 20, degree: 4, scale: none, label: usual}
 learners:
-  - {method: [hill_climb, tabu, boss], score: [gaussian_bic, bge, additive]}
+  - {method: [hill_climb, tabu], score: [gaussian_bic, bge, additive]}
+  - {method: boss, score: [gaussian_bic, bge, additive], restarts: 0}
   # pandas.qcut on each column, and then boss with BDeu.
   - {method: "binning:binned", bins: [2, 3, 5]}
   - {method: sort_regress, by: [variance, r2, random]}

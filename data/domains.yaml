@@ -13,5 +13,6 @@ sources:
   - {kind: genes, n_variables: 20, noise: [0, 0.1]}
   - {kind: traffic, noise: [0, 0.1]}
 learners:
-  - {method: [hill_climb, tabu, boss], score: [bdeu, bayes, mdl, qnml], max_parents: 3}
+  - {method: [hill_climb, tabu], score: [bdeu, bayes, mdl, qnml], max_parents: 3}
+  - {method: boss, score: [bdeu, bayes, mdl, qnml], max_parents: 3, restarts: 0}
   - chow_liu

@@ -5,13 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.advice import bif
 from bnlab.advice.checks import batch_notes
 from bnlab.advice.columns import Bins
 from bnlab.advice.network import find_network
 from bnlab.advice.outlook import entries, estimate, expected_metrics, forecast
 from bnlab.advice.prepare import Prepared, ask
-from bnlab.advice.result import Advice
+from bnlab.advice.result import Advice, to_bif
 from bnlab.advice.writing import findings, methods
 from bnlab.core.options import Seed
 from bnlab.core.plugins import whole_seed
@@ -114,7 +113,7 @@ def advise(
     found, prepared = find_network(asked, seed), asked.prepared
     q, full, edges = found.question, found.posteriors.full, found.edges
     states = prepared.as_states(q.versions[0].frame)
-    text, changes = bif.to_bif(states, found.dag, full.edges, q.score)
+    text, changes = to_bif(states, found.dag, full.edges, q.score)
     notes = [*found.notes, *batch_notes(data, asked, edges), *changes]
 
     tried = list(entries(q))

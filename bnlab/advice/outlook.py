@@ -12,16 +12,14 @@ from scipy.optimize import isotonic_regression
 from bnlab.advice.effects import as_variable
 from bnlab.advice.posterior import Estimated, Question
 from bnlab.core.arrays import Floats, Matrix
-from bnlab.core.escaping import as_keywords
 from bnlab.core.limits import n_families
+from bnlab.core.names import as_keywords
 from bnlab.core.targets import Targets
 from bnlab.graph import Graph, from_matrix, to_matrix
 from bnlab.graph.equivalence import causal_order
 from bnlab.learning.answers import Answer
-from bnlab.learning.methods import apply, bind_learner
-from bnlab.learning.missing.evidence import Scoring, supported_edges
+from bnlab.learning.methods import apply, bind_learner, supported_answer
 from bnlab.learning.missing.models import Variable, draw_values
-from bnlab.learning.missing.treatments import combine
 from bnlab.learning.posterior.edges import likely_arcs
 from bnlab.learning.scores.cases import Cases, within_context
 from bnlab.learning.scores.seam import reads_moments
@@ -68,12 +66,13 @@ def estimate(q: Question, entry: dict[str, Any], arcs: Floats, seed: int) -> Gra
     if entry["method"] == "posterior":
         required = np.argwhere(q.knowledge.required).tolist()
         return from_matrix(names, likely_arcs(arcs, entry["threshold"], q.max_parents, required))
-    graph = combine([run_learner(entry, cases, seed) for cases in q.cases], names).graph
     if q.recorded is None:
-        return graph
-    return supported_edges(
-        q.recorded, Scoring(entry.get("score", q.score)), graph, q.knowledge.required
-    )
+        return run_learner(entry, q.cases[0], seed).graph
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        learner = bind_learner(entry["method"], _options(entry))
+        return supported_answer(
+            learner, lambda told: [apply(told, cases, seed) for cases in q.cases], q.recorded
+        ).graph
 
 
 def run_learner(entry: dict[str, Any], cases: Cases, seed: int) -> Answer:

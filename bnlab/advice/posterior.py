@@ -11,8 +11,7 @@ import pandas as pd
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.options import generator
 from bnlab.core.targets import group_targets
-from bnlab.graph.directing import direct
-from bnlab.graph.equivalence import cpdag, extend, to_dag
+from bnlab.graph.equivalence import cpdag, direct, extend, to_dag
 from bnlab.graph.orders import add_arcs
 from bnlab.learning.knowledge import OPTIONS, Knowledge, compile_knowledge
 from bnlab.learning.missing.evidence import Scoring, supported_shares

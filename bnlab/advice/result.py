@@ -1,19 +1,77 @@
-"""`Advice`: what `advise` returns, and how it is saved and shown."""
+"""The result of `advise`, and the files that it saves."""
 
+import re
 import warnings
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from bnlab.advice import effects
 from bnlab.advice.columns import CONTINUOUS, STATES
 from bnlab.advice.prepare import require_variable
-from bnlab.core.escaping import to_csv
+from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.frames import DataWarning
-from bnlab.graph import Graph
+from bnlab.core.names import to_csv
+from bnlab.generation.network import fit_network
+from bnlab.graph import Graph, from_matrix
+
+SIGNATURE = "bnlab_advice"
+_MOST_CELLS = 1_000_000  # in one variable's table
+_SYNTAX = r'[,;{}()|"\x00-\x1f\x7f-\x9f\u2028\u2029]|/(?=[/*])'
+# pgmpy would also end a variable's name at a space, and take `table1` for the start of a table.
+_IN_NAMES = rf"{_SYNTAX}|\s|(?:(?<=table)|(?<=default))(?=[-+.\deE])"
+
+
+def to_bif(data: pd.DataFrame, dag: Matrix, chances: Floats, score: str) -> tuple[str, list[str]]:
+    """The network with its posterior mean tables, and notes on what had to be changed.
+
+    A table that would be too large loses the parents with the least `chances[parent, child]`.
+    """
+    from pgmpy.readwrite import BIFWriter
+
+    kept, widths = dag.copy(), np.array([len(kind.categories) for kind in data.dtypes], dtype=float)
+    for child, is_parent in enumerate(kept.T):
+        while widths[child] * widths[is_parent].prod() > _MOST_CELLS:
+            is_parent[np.where(is_parent, chances[:, child], np.inf).argmin()] = False
+    names = _respelt(data.columns, _IN_NAMES, str.lower)
+    changes = [f"{old} as {new}" for old, new in zip(data, names, strict=True) if str(old) != new]
+    columns = {}
+    for name, (_, column) in zip(names, data.items(), strict=True):
+        states = _respelt(column.cat.categories, _SYNTAX, str)
+        pairs = zip(column.cat.categories, states, strict=True)
+        changes += [f"{old} as {new}" for old, new in pairs if str(old) != new]
+        columns[name] = column.cat.rename_categories(states)
+    prior = "bayes" if score == "additive" else score  # which has none for tables
+    model = fit_network(pd.DataFrame(columns), from_matrix(names, kept), prior).to_pgmpy()
+    model.name = SIGNATURE
+    notes, respelt = [], list(dict.fromkeys(changes))
+    if lost := dag.sum() - kept.sum():
+        notes.append(
+            f"network.bif lacks {lost} of the edges, which would make its tables too large."
+        )
+    if respelt:
+        more = " and more" if len(respelt) > 8 else ""
+        notes.append(
+            f"network.bif cannot hold every character, so it has {'; '.join(respelt[:8])}{more}."
+        )
+    return str(BIFWriter(model)), notes
+
+
+def _respelt(labels: Iterable[Hashable], unsafe: str, key: Callable[[str], str]) -> list[str]:
+    """Each with an underscore for what is unsafe. Those that need no change keep their text."""
+    texts = list(map(str, labels))
+    safe = [re.sub(unsafe, "_", text).strip() or "_" for text in texts]
+    taken = set()
+    for i in sorted(range(len(safe)), key=lambda i: safe[i] != texts[i]):
+        while key(safe[i]) in taken:
+            safe[i] += "_"
+        taken.add(key(safe[i]))
+    return safe
+
 
 SAVED = ("edges.csv", "learners.csv", "forecast.csv", "network.bif")
 
@@ -35,7 +93,7 @@ class Advice:
     graphs: dict[str, Graph]
     forecast: pd.DataFrame
     _bif: str
-    _drawn: effects.DrawnGraphs | None = field(default=None)  # which an older pickle lacks
+    _drawn: effects.DrawnGraphs
 
     def effect(self, cause: Hashable, outcome: Hashable) -> pd.DataFrame:
         """How much `outcome` would change if `cause` were set, over all the drawn graphs.
@@ -64,8 +122,6 @@ class Advice:
            effect  probability
         0     2.0          1.0
         """
-        if self._drawn is None:
-            raise ValueError("this advice was stored without its drawn graphs: run advise again")
         uses, nodes = dict(self.columns[["column", "use"]].to_numpy()), list(self.graph.nodes)
         require_variable("cause", cause, uses, nodes)
         require_variable("outcome", outcome, uses, nodes)
@@ -83,10 +139,8 @@ class Advice:
 
     def _repr_html_(self) -> str | None:
         from bnlab.drawing.display import edges_image, framed
-        from bnlab.drawing.html_tables import first_rows, paragraph
+        from bnlab.drawing.words import first_rows, paragraph
 
-        if self._drawn is None:
-            return None
         markup = "".join(map(paragraph, self.findings))
         markup += edges_image(self.graph.nodes, self.edges)
         markup += "".join(

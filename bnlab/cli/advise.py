@@ -64,8 +64,8 @@ def execute(arguments: argparse.Namespace) -> None:
     from bnlab.advice.prepare import ask
     from bnlab.advice.result import SAVED
     from bnlab.reading.table_files import read_table
-    from bnlab.reporting.pages import folders
-    from bnlab.reporting.pages.render import write_report
+    from bnlab.reporting import folders
+    from bnlab.reporting.render import write_report
 
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     reading = _reading({name: given[name] for name in _READING if name in given})

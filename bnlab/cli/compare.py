@@ -11,7 +11,7 @@ from bnlab.cli.output import say
 from bnlab.core.names import require_same_names
 
 if TYPE_CHECKING:
-    from bnlab.reading.graph_forms import Read
+    from bnlab.reading.graph_files import Read
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

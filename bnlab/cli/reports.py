@@ -27,10 +27,9 @@ def declare_run(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run a study and write its report."""
-    from bnlab.reporting.pages import folders
-    from bnlab.reporting.pages.group_pages import group_parameters
-    from bnlab.reporting.pages.notebooks import defaults
-    from bnlab.reporting.pages.render import Job, link_to_index, render, write_report
+    from bnlab.reporting import folders
+    from bnlab.reporting.page import group_parameters
+    from bnlab.reporting.render import Job, defaults, link_to_index, render, write_report
     from bnlab.study.plan import make_plan
     from bnlab.study.running import check_workers, run_plan
 
@@ -86,9 +85,8 @@ def declare_render(parser: argparse.ArgumentParser) -> None:
 
 def render_notebook(arguments: argparse.Namespace) -> None:
     """Run a notebook and write its report."""
-    from bnlab.reporting.pages import folders
-    from bnlab.reporting.pages.notebooks import defaults, parse_parameters
-    from bnlab.reporting.pages.render import write_report
+    from bnlab.reporting import folders
+    from bnlab.reporting.render import defaults, parse_parameters, write_report
 
     notebook = find_notebook(arguments.notebook)
     parameters = parse_parameters(notebook, dict(arguments.parameters))
@@ -112,7 +110,7 @@ def declare_index(parser: argparse.ArgumentParser) -> None:
 
 def index(arguments: argparse.Namespace) -> None:
     """List the reports in a folder again, as after deleting one."""
-    from bnlab.reporting.pages.index import write_index
+    from bnlab.reporting.render import write_index
 
     page = arguments.dir / "index.html"
     if not arguments.dir.is_dir():

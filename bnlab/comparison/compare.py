@@ -8,20 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.comparison.chance import chance_hits, p_value
-from bnlab.comparison.classes import classes, is_interventional
-from bnlab.comparison.estimate import Estimate
-from bnlab.comparison.measure import EXTRAS, measure
-from bnlab.comparison.metrics import METRICS, weigh
-from bnlab.comparison.truth import Truth
-from bnlab.core.arrays import Floats
+from bnlab.comparison.measure import EXTRAS, Estimate, Truth, classes, is_interventional, measure
+from bnlab.comparison.metrics import METRICS, chance_hits, p_value, weigh
+from bnlab.core.arrays import Ends, Floats
 from bnlab.core.frames import DataWarning
-from bnlab.core.marks import Ends
 from bnlab.core.names import require_same_names
 from bnlab.core.targets import group_targets, read_targets
 from bnlab.graph import Graph, from_matrix, hide, to_matrix
-from bnlab.graph.conversions import as_graph
-from bnlab.graph.edge_scores import read_square
+from bnlab.graph.conversions import as_graph, read_square
 
 _SHOWN_COUNTS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "shd"]
 
@@ -201,8 +195,7 @@ def _aligned(scores: Any, visible: Sequence[Hashable], estimate: Graph) -> Float
 def _html(comparison: Comparison) -> str:
     """Both graphs on one layout, any class metrics, the counts, and the metrics beside chance."""
     from bnlab.drawing.display import comparison_image, framed
-    from bnlab.drawing.html_tables import paragraph, to_html
-    from bnlab.drawing.words import title
+    from bnlab.drawing.words import paragraph, title, to_html
 
     def table(columns: dict[str, Any], caption: str) -> str:
         return to_html(pd.DataFrame(columns), list(columns), caption)

@@ -14,9 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from bnlab.comparison.areas import AREAS
-from bnlab.comparison.chance import chance_hits
-from bnlab.comparison.metrics import MAY_LACK, PAIRS, Metric, weigh
+from bnlab.comparison.metrics import AREAS, MAY_LACK, PAIRS, Metric, chance_hits, weigh
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.arrays import Floats
 

@@ -1,19 +1,203 @@
-"""Everything that is counted of one estimate: the basic counts, and the costly ones on request."""
+"""Everything that is counted of one estimate against its truth."""
 
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from bnlab.comparison.areas import areas
-from bnlab.comparison.classes import CLASS_COUNTS, count_classes, takes_pags
-from bnlab.comparison.counts import Counts, count
-from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.interventions import ancestor_aid, is_chain_graph, sid
-from bnlab.comparison.truth import Truth
-from bnlab.core.arrays import Matrix
-from bnlab.core.marks import NONE
+from bnlab.comparison.metrics import areas
+from bnlab.core.arrays import HEAD, NONE, Bits, Ends, Floats, Ints, Matrix, ends_of
+from bnlab.core.compiling import inner, kernel, popcount
+from bnlab.graph import Graph, marks_of, projection, to_matrix
+from bnlab.graph.equivalence import cpdag, interventional_class
+from bnlab.graph.projection import pag_of
+
+
+class Estimate:
+    """`matrix` is the paper's view. `marks` has all the edge marks, if any edge is marked.
+
+    `scores[a, b]` is higher where the learner finds a -> b likelier, if it says.
+    """
+
+    def __init__(
+        self, matrix: Matrix, marks: Ends | None = None, scores: Floats | None = None
+    ) -> None:
+        self.matrix, self.marks, self.scores = matrix, marks, scores
+
+    @classmethod
+    def of(cls, graph: Graph, nodes: Sequence[Hashable], scores: Floats | None = None) -> Self:
+        """A graph, in the order of `nodes`, which any scores already have."""
+        return cls(to_matrix(graph, nodes), marks_of(graph, nodes), scores)
+
+    @property
+    def is_class(self) -> bool:
+        """Whether it shows itself to stand for many graphs, by undirected or marked edges."""
+        return self.marks is not None or bool((self.matrix & self.matrix.T).any())
+
+    @functools.cached_property
+    def cpdag(self) -> Matrix | None:
+        """The equivalence class of `matrix`, if it has one."""
+        return cpdag(self.matrix)
+
+
+class Truth:
+    """`full[parent, child]` has the `n_visible` variables first, and then the hidden ones.
+
+    `target_groups` is that of the data set's interventions, if it has any.
+    """
+
+    def __init__(self, full: Matrix, n_visible: int, target_groups: Ints | None = None) -> None:
+        self.full, self.n_visible, self.target_groups = full, n_visible, target_groups
+        self.n_hidden = len(full) - n_visible
+        self.matrix: Matrix = projection.through_hidden(full, n_visible)[:n_visible]
+        """A -> B wherever a directed path runs through hidden variables only."""
+
+    @functools.cached_property
+    def cpdag(self) -> Matrix:
+        """The equivalence class of `matrix`, under the interventions."""
+        found = self.class_of(Estimate(self.matrix))
+        assert found is not None  # a DAG extends itself
+        return found
+
+    def class_of(self, estimate: Estimate) -> Matrix | None:
+        """An estimate's equivalence class under the same interventions, if it has one."""
+        if self.target_groups is None:
+            return estimate.cpdag
+        apart = self.target_groups[:, None] != self.target_groups
+        return interventional_class(estimate.matrix, apart)
+
+    @functools.cached_property
+    def mag(self) -> Ends:
+        """Its edges join the pairs that no set of visible variables d-separates."""
+        return projection.mag(self.full, self.n_visible)
+
+    @functools.cached_property
+    def pag(self) -> Ends:
+        """The equivalence class of `mag`."""
+        return projection.pag(self.mag)
+
+
+CLASS_COUNTS = [
+    "class_shd",
+    *(f"{part}_{count}" for part in ("adjacency", "arrowhead") for count in ("tp", "fp", "fn")),
+]
+
+
+def takes_pags(truth: Truth, estimate: Estimate) -> bool:
+    """Whether either graph allows for hidden causes. Otherwise CPDAGs are compared."""
+    return truth.n_hidden > 0 or estimate.marks is not None
+
+
+def is_interventional(truth: Truth, estimate: Estimate) -> bool | None:
+    """Whether the classes allow for the interventions, as PAGs do not. None if there are none."""
+    return None if truth.target_groups is None else not takes_pags(truth, estimate)
+
+
+def classes(truth: Truth, estimate: Estimate) -> tuple[Ends, Ends]:
+    """Both equivalence classes, as PAGs or as CPDAGs. An estimate with none stands for itself."""
+    if takes_pags(truth, estimate):
+        ends = ends_of(estimate.matrix) if estimate.marks is None else estimate.marks
+        return truth.pag, pag_of(ends)
+    pattern = truth.class_of(estimate)
+    return ends_of(truth.cpdag), ends_of(estimate.matrix if pattern is None else pattern)
+
+
+def count_classes(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> dict[str, float]:
+    """The `CLASS_COUNTS` of the open pairs. An edge has up to two arrowheads."""
+    true, learned = (ends * open_pairs for ends in classes(truth, estimate))
+    differs = true != learned
+    counts = [
+        int((differs | differs.T).sum()) // 2,
+        *(n // 2 for n in _overlap(true != NONE, learned != NONE)),
+        *_overlap(true == HEAD, learned == HEAD),
+    ]
+    return dict(zip(CLASS_COUNTS, counts, strict=True))
+
+
+def _overlap(true: Matrix, learned: Matrix) -> list[int]:
+    return [int(cells.sum()) for cells in (true & learned, learned & ~true, true & ~learned)]
+
+
+class Counts(NamedTuple):
+    """Each unordered pair is in exactly one of the first seven. Paths are ordered pairs."""
+
+    tp: int
+    flip: int
+    unoriented: int
+    fp: int
+    fn: int
+    tn: int
+    given: int
+    forward_paths: int
+    true_paths: int
+    learned_paths: int
+
+
+def count(truth: Matrix, estimate: Matrix, open_pairs: Matrix) -> tuple[Counts, bool]:
+    """The counts of the pairs that are open, and whether the estimate's arcs hold a cycle."""
+    n = len(truth)
+    below = np.zeros((3, n, -(-n // 64)), dtype=np.uint64)
+    # One array type, whether or not a graph's own read-only matrix came in, compiles once.
+    *counts, cyclic = _count(np.stack([truth, estimate, open_pairs]), below)
+    return Counts(*counts), bool(cyclic)
+
+
+@kernel
+def _count(graphs: Matrix, below: Bits) -> tuple[int, ...]:
+    truth, estimate, open_pairs = graphs[0], graphs[1], graphs[2]
+    tp = flip = unoriented = fp = fn = tn = given = 0
+    for a in range(len(truth)):
+        for b in range(a):
+            found = estimate[a, b] or estimate[b, a]
+            if not open_pairs[a, b]:
+                given += 1
+                below[2, a, b >> 6] |= np.uint64(1) << np.uint64(b & 63)
+                below[2, b, a >> 6] |= np.uint64(1) << np.uint64(a & 63)
+            elif not (truth[a, b] or truth[b, a]):
+                fp, tn = fp + found, tn + (not found)
+            elif not found:
+                fn += 1
+            elif estimate[a, b] and estimate[b, a]:
+                unoriented += 1
+            elif estimate[a, b] == truth[a, b]:
+                tp += 1
+            else:
+                flip += 1
+    _close(truth, below[0])
+    cyclic = _close(estimate, below[1])
+    forward = true = learned = 0
+    for a in range(len(truth)):
+        for word in range(below.shape[2]):
+            in_truth = below[0, a, word] & ~below[2, a, word]
+            in_estimate = below[1, a, word] & ~below[2, a, word]
+            forward += popcount(in_truth & in_estimate)
+            true += popcount(in_truth)
+            learned += popcount(in_estimate)
+    return tp, flip, unoriented, fp, fn, tn, given, forward, true, learned, cyclic
+
+
+@inner
+def _close(matrix: Matrix, below: Bits) -> int:
+    """Mark the other nodes that each one reaches along arcs (Warshall). Return 1 on a cycle."""
+    n = len(matrix)
+    for a in range(n):
+        for b in range(n):
+            below[a, b >> 6] |= np.uint64(matrix[a, b] and not matrix[b, a]) << np.uint64(b & 63)
+    for via in range(n):
+        for a in range(n):
+            if (below[a, via >> 6] >> np.uint64(via & 63)) & np.uint64(1):
+                for word in range(below.shape[1]):
+                    below[a, word] |= below[via, word]
+    cyclic = 0
+    for a in range(n):
+        own = below[a, a >> 6] & (np.uint64(1) << np.uint64(a & 63))
+        below[a, a >> 6] ^= own
+        cyclic |= own != 0
+    return cyclic
+
 
 COUNTING_REVISION = 1  # raise it when a count changes, and stored rows are counted again
 COUNTS = [*Counts._fields, "confounded"]

@@ -1,9 +1,61 @@
-"""The metrics, each defined once as a ratio of weighted counts."""
+"""The metrics: ratios of counts, areas under curves, chance levels and sortability."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from bnlab.comparison.areas import AREAS
+import numpy as np
+from scipy.sparse import csr_array
+
+from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.graph.conversions import of_pairs
+
+AREAS = ["auroc", "auprc", "chance_auprc"]
+
+
+def areas(truth: Matrix, scores: Floats, open_pairs: Matrix) -> dict[str, float]:
+    """Over the open, unordered pairs. All are NaN unless some are joined and some are not.
+
+    `auprc` is the average precision, in which tied pairs enter together. `chance_auprc` is its
+    exact mean over all ways to deal the same scores out to the pairs.
+    """
+    pairs = np.triu(open_pairs, 1)
+    is_true = (truth | truth.T)[pairs]
+    n, n_true = len(is_true), int(is_true.sum())
+    if n_true in (0, n):
+        return dict.fromkeys(AREAS, math.nan)
+    # Levels run from the highest score down, and NumPy puts all NaNs together in the last.
+    _, level, size = np.unique(-of_pairs(scores)[pairs], return_inverse=True, return_counts=True)
+    true = np.bincount(level, is_true)
+    false, taken = size - true, size.cumsum()
+    false_below = n - n_true - false.cumsum()
+    # Dealt at random, a true pair shares the `taken` places with a fair share of the other ones.
+    chance_precision = (1 + (taken - 1) * (n_true - 1) / (n - 1)) / taken
+    return {
+        "auroc": float(true @ (false_below + false / 2) / (n_true * (n - n_true))),
+        "auprc": float(true @ (true.cumsum() / taken) / n_true),
+        "chance_auprc": float(size @ chance_precision / n),
+    }
+
+
+def chance_hits(counts: Any) -> Any:
+    """The expected number of its edges that are true, for one run or a frame's columns of them."""
+    _, pairs, true, learned = _urn(counts)
+    return learned * true / np.maximum(pairs, 1)
+
+
+def p_value(counts: Any) -> float:
+    """The chance that it has at least as many true edges as the estimate (Petersen, 2025)."""
+    from scipy.stats import hypergeom
+
+    found, pairs, true, learned = _urn(counts)
+    return float(hypergeom.sf(found - 1, pairs, true, learned)) if found else 1.0
+
+
+def _urn(counts: Any) -> tuple[Any, Any, Any, Any]:
+    found = counts["tp"] + counts["flip"] + counts["unoriented"]
+    true, learned = found + counts["fn"], found + counts["fp"]
+    return found, true + counts["fp"] + counts["tn"], true, learned
 
 
 class Metric(NamedTuple):
@@ -74,3 +126,38 @@ MAY_LACK = [name for name, one in METRICS.items() if f"runs_with_{name}" in one.
 def weigh(counts: Any, weights: Mapping[str, int]) -> Any:
     """The weighted sum of counts that are looked up by name: numbers, or a frame's columns."""
     return sum(weight * counts[name] for name, weight in weights.items())
+
+
+CRITERIA = ["variance", "r2", "columns"]
+AUDIT = [*(f"sortability_{by}" for by in CRITERIA), "sortability_sd", "true_max_parents"]
+_MOST_DENSE = 100  # variables, up to which dense products are the quicker
+
+
+def audit(truth: Matrix, ranks: Mapping[str, Ints]) -> dict[str, float]:
+    """Those columns of `AUDIT` that have a value, given the variables' ranks by some criteria.
+
+    Sortability is the share of the pairs of a cause and an effect in which the effect ranks higher,
+    a tie counting half. As in Reisach and others (2021), a pair counts once for each length of
+    directed path that joins it. `sortability_sd` is its standard deviation over all orders.
+    """
+    found = {"true_max_parents": float(truth.sum(axis=0).max())}
+    if not truth.any():
+        return found
+    weights = _path_lengths(truth)
+    total, net = weights.sum(), weights.sum(axis=1) - weights.sum(axis=0)
+    for by, rank in {"columns": np.arange(len(truth)), **ranks}.items():
+        agreement = (weights * np.sign(rank - rank[:, None])).sum() / total
+        found[f"sortability_{by}"] = (1 + agreement) / 2
+    # In a random order, the signs of two pairs with one end in common have a covariance of ±1/3.
+    found["sortability_sd"] = np.sqrt(((weights**2).sum() + (net**2).sum()) / 12) / total
+    return found
+
+
+def _path_lengths(dag: Matrix) -> Floats:
+    """`[cause, effect]`: how many different lengths the paths between them have."""
+    arcs = dag.astype(np.float32) if len(dag) <= _MOST_DENSE else csr_array(dag, dtype=np.float32)
+    lengths, joined = np.zeros(dag.shape), arcs > 0
+    while (pairs := joined.nonzero())[0].size:
+        lengths[pairs] += 1
+        joined = joined @ arcs > 0
+    return lengths

@@ -1,6 +1,7 @@
 """Users' frames in; checked columns out. `column_type` alone decides what a column is."""
 
 import numbers
+import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +31,11 @@ class DataWarning(UserWarning):
     """Something in a table makes a result on it doubtful."""
 
 
+def warn(message: str, category: type[DataWarning] = DataWarning) -> None:
+    """Give a `DataWarning`."""
+    warnings.warn(message, category, stacklevel=1)
+
+
 class Column(NamedTuple):
     """A checked column: codes from 0 to below `n_states` or, where that is 0, finite floats."""
 
@@ -54,10 +60,8 @@ def column_type(column: Any) -> ColumnType:
     values = _plain(column)
     if isinstance(values, pd.Categorical):
         return "ordinal" if values.ordered else "nominal"
-    if _seconds(values) is not None:
-        return "continuous"
     if (found := _floats(values)) is None:
-        return "nominal"
+        return "nominal" if _seconds(values) is None else "continuous"
     found = found[~np.isnan(found)]
     return (
         "ordinal" if _are_whole(found) and len(pd.unique(found)) <= MOST_ORDINAL else "continuous"
@@ -69,12 +73,9 @@ def is_discrete(data: pd.DataFrame) -> bool:
     return all(column_type(values) != "continuous" for values in _arrays(data))
 
 
-def has_missing(data: pd.DataFrame) -> bool:
-    """Whether any value is missing. On a short table, `isna` takes longer than a search."""
-    return any(
-        values.codes.min() < 0 if isinstance(values, pd.Categorical) else pd.isna(values).any()
-        for values in _arrays(data)
-    )
+def missing_cells(data: pd.DataFrame) -> NDArray[np.bool_]:
+    """`[case, variable]`. Unlike `isna` it is quick on a short table, and sees Arrow's NaN."""
+    return np.array([pd.isna(values) for values in _arrays(data)]).T
 
 
 def as_numbers(column: Any) -> Floats | None:
@@ -98,6 +99,8 @@ def as_numbers(column: Any) -> Floats | None:
     [60.0, nan]
     """
     values = _plain(column)
+    if isinstance(values, pd.Categorical):
+        return None
     found = _floats(values)
     return _seconds(values) if found is None else found
 
@@ -141,15 +144,14 @@ def to_columns(data: pd.DataFrame, *, ranked: bool = False) -> list[Column]:
     return [_column(name, values, ranked) for name, values in pairs]
 
 
-def to_levels(data: pd.DataFrame) -> list[Column]:
-    """Each column by its type, unchecked. A missing value is the state 0, or is NaN."""
+def to_floats(data: pd.DataFrame) -> list[tuple[Floats, ColumnType]]:
+    """Each column's numbers or codes, unchecked and with NaN where missing; and its type."""
     columns = []
     for name, values in zip(data.columns, _arrays(data), strict=True):
-        if column_type(values) == "continuous":
-            columns.append(Column(np.asarray(as_numbers(values)), 0))
-        else:
-            codes, states = _factorize(name, values)
-            columns.append(Column(codes.astype(np.int32) + 1, len(states) + 1))
+        if (found := as_numbers(values)) is None:
+            codes = _factorize(name, values)[0]
+            found = np.where(codes < 0, np.nan, codes)
+        columns.append((found, column_type(values)))
     return columns
 
 
@@ -171,6 +173,8 @@ def _plain(column: Any) -> Any:
         raise ValueError(f"a column must be a Series or an array, not {type(column).__name__}")
     if isinstance(values.dtype, pd.ArrowDtype):
         values = values.__arrow_array__().to_pandas().array
+    if isinstance(values, pd.arrays.FloatingArray):  # whose NaN is not missing to pandas
+        return values.to_numpy(dtype=float, na_value=np.nan)
     if isinstance(values.dtype, pd.SparseDtype) or type(values) is pd.arrays.NumpyExtensionArray:
         return np.asarray(values)
     return values

@@ -72,8 +72,8 @@ def group_targets(interventions: Matrix) -> Ints:
 def targets_of(data: pd.DataFrame, given: Any = None) -> Targets | None:
     """Those that are `given`, or else those in the frame's index. None if nothing was set."""
     if given is None:
-        if data.index.name == INDEX:
-            return read_targets(data.index, data.columns.tolist())
+        if INDEX in data.index.names:
+            return read_targets(data.index.get_level_values(INDEX), data.columns.tolist())
         _refuse_if_overlooked(data)
         return None
     if isinstance(given, pd.Series) and _is_shuffle(given.index, data.index):
@@ -133,11 +133,15 @@ def _as_list(entries: Any) -> list[Any]:
 
 def _refuse_if_overlooked(data: pd.DataFrame) -> None:
     """`reset_index` makes the targets a column, and `concat` can lose their index's name."""
-    if INDEX in data.columns and _names_columns(data[[INDEX]].iloc[:, 0], data.columns):
-        raise ValueError(
-            f"the column {INDEX!r} names other columns, as the targets of interventions do: make "
-            f"it the index with data.set_index({INDEX!r}) or, if it is a variable, rename it"
-        )
+    for name in (INDEX, "index"):
+        if name in data.columns.to_flat_index() and _names_columns(
+            data[[name]].iloc[:, 0], data.columns
+        ):
+            raise ValueError(
+                f"the column {name!r} names other columns, as the targets of interventions do: use "
+                f"data.set_index({name!r}).rename_axis({INDEX!r}) or, if it is a variable, rename "
+                "it"
+            )
     index = data.index  # one whose labels all differ only names the rows
     if index.name is None and index.has_duplicates and _names_columns(index, data.columns):
         raise ValueError(

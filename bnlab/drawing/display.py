@@ -7,9 +7,8 @@ from importlib import resources
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import HEAD, NONE, TAIL, Ends, Matrix, ends_of
 from bnlab.core.limits import DRAWN_NODES
-from bnlab.core.marks import HEAD, NONE, TAIL, Ends, ends_of
 from bnlab.drawing import theme
 from bnlab.drawing.graphs import (
     Drawing,
@@ -18,10 +17,10 @@ from bnlab.drawing.graphs import (
     graph_drawing,
     pag_comparison_drawing,
     pag_drawing,
+    signed_drawing,
 )
-from bnlab.drawing.html_tables import paragraph
 from bnlab.drawing.layout import MOST_EDGES
-from bnlab.drawing.signed import signed_drawing
+from bnlab.drawing.words import paragraph
 
 _STYLE = " ".join((resources.files("bnlab.drawing") / "display.css").read_text("utf-8").split())
 _PIXELS = 90  # on a screen, for an inch of a figure

@@ -1,4 +1,4 @@
-"""Drawing a graph, and an estimate against its truth."""
+"""Drawing a graph, an estimate against its truth, and advice."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -6,19 +6,19 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from bnlab.core.arrays import Floats, Matrix
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Floats, Matrix, matrix_of
 from bnlab.core.limits import DRAWN_NODES, require_within
-from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends, matrix_of
 from bnlab.drawing import theme
 from bnlab.drawing.artists import PAD, Arc, Label, MarksInLegend, Pen
-from bnlab.drawing.fonts import with_fallbacks
 from bnlab.drawing.layout import Edge, layout, numbered_layout, pairs
+from bnlab.drawing.theme import with_fallbacks
 
 Nodes = Sequence[Hashable]
 
@@ -231,3 +231,38 @@ def _box(name: str, font: FontProperties) -> tuple[float, float]:
     lines = name.split("\n")
     width = max(text_to_path.get_text_width_height_descent(one, font, False)[0] for one in lines)
     return 1.06 * width + 2 * PAD * _SIZE + 2, (1.25 * len(lines) + 2 * PAD) * _SIZE
+
+
+_SIGNS = {
+    1: ("+", "positive", theme.BLUE),
+    -1: ("\N{MINUS SIGN}", "negative", theme.RED),
+    0: ("", "no one sign", "#555555"),
+}
+_FAINT, _STATED = (0, (3, 2)), "\N{DAGGER}"
+
+
+def signed_drawing(nodes: Nodes, edges: pd.DataFrame) -> Drawing:
+    """`edges` is as `Advice.edges`. The legend has only what the drawing shows."""
+    places, shape = {node: i for i, node in enumerate(nodes)}, (len(nodes),) * 2
+    strokes, texts = [], np.full(shape, "", dtype="U8")
+    for edge in edges.iloc[::-1].to_dict("records"):  # so that the surest lie on top
+        a, b = places[edge["parent"]], places[edge["child"]]
+        sign, _, colour = _SIGNS[edge["sign"]]
+        matrix = np.zeros(shape, dtype=bool)
+        matrix[a, b], matrix[b, a] = True, not edge["directed"]
+        strokes.append(
+            (matrix, Pen(colour, "-" if edge["firm"] else _FAINT, 0.7 + 2.3 * edge["strength"]))
+        )
+        stated = _STATED if edge["directed_by"] == "knowledge" else ""
+        texts[a, b] = texts[b, a] = f"{sign}{edge['strength']:.2f}{stated}"
+    key = {
+        words: Pen(colour, "-", 2)
+        for sign, (_, words, colour) in _SIGNS.items()
+        if edges["sign"].eq(sign).any()
+    }
+    if not edges["firm"].all():
+        key["faint"] = Pen(theme.INK, _FAINT, 1)
+    if edges["directed_by"].eq("knowledge").any():
+        key[f"{_STATED} follows from what you stated"] = Pen(theme.INK, "none", 0)
+    strokes = strokes or [(np.zeros(shape, dtype=bool), Pen(theme.INK, "-", 1))]
+    return Drawing(nodes, np.any([matrix for matrix, _ in strokes], axis=0), strokes, texts, key)

@@ -1,10 +1,12 @@
-"""One look for every figure: the style, and the colour of each score and learner."""
+"""One look for every figure: fonts, colours, legends and saving."""
 
 import contextlib
 import functools
 import io
 import itertools
 import math
+import textwrap
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,13 +14,81 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
-from bnlab.drawing.fonts import pdf_fonttype, with_fallbacks
 from bnlab.drawing.words import word
+
+_SCRIPTS = ("あ図", "这图", "한")
+# Sans-serif faces with Japanese forms of the shared characters. Any other font comes after them.
+_PREFERRED = (
+    "IPAexGothic",
+    "IPAPGothic",
+    "Yu Gothic",
+    "Meiryo",
+    "Hiragino Sans",
+    "Noto Sans CJK JP",
+    "Noto Sans JP",
+)
+
+
+@functools.cache
+def fallbacks() -> tuple[str, ...]:
+    """The families to try for a character that the first font lacks."""
+    manager, installed = font_manager.fontManager, set(font_manager.findSystemFonts())
+    # matplotlib lists the fonts once and keeps that list on disk, so it misses newer ones.
+    for path in sorted(installed - {font.fname for font in manager.ttflist}):
+        with contextlib.suppress(OSError, RuntimeError, ValueError):  # such as a bitmap font
+            manager.addfont(path)
+    files = {font.name: font.fname for font in manager.ttflist if font.fname in installed}
+    families = [name for name in _PREFERRED if name in files] + sorted(files)
+    found: list[str] = []
+    for sample in _SCRIPTS:
+        fitting = (name for name in [*found, *families] if _covers(files[name], sample))
+        if (name := next(fitting, None)) and name not in found:
+            found.append(name)
+    return tuple(found)
+
+
+def with_fallbacks(families: list[str]) -> list[str]:
+    """`families`, and then those of the fallbacks that it lacks."""
+    return list(dict.fromkeys([*families, *fallbacks()]))
+
+
+def pdf_fonttype(figure: Figure) -> int:
+    """42, which publishers ask for, or 3 for East Asian text in a font that is not TrueType.
+
+    As type 42, matplotlib declares an OpenType font such as Noto Sans CJK to be TrueType, and so
+    writes a faulty file.
+    """
+    characters = {one for text in figure.findobj(Text) for one in text.get_text()}
+    if not any(unicodedata.east_asian_width(one) in ("W", "F", "H") for one in characters):
+        return 42
+    for family in fallbacks():  # in the order in which matplotlib tries them
+        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+        font = FT2Font(path)
+        drawn = {one for one in characters if not one.isascii() and font.get_char_index(ord(one))}
+        if drawn and not path.lower().endswith(".ttf"):
+            return 3
+        characters -= drawn
+    return 42
+
+
+def _covers(path: str, sample: str) -> bool:
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):
+        return False
+    if "lastresort" in font.family_name.replace(" ", "").lower():  # which has only placeholders
+        return False
+    return all(font.get_char_index(ord(character)) for character in sample)
+
 
 # Okabe and Ito's colour-blind-safe palette, then four of Paul Tol's.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -191,3 +261,111 @@ def _settings(settings: dict[Any, Any]) -> Iterator[None]:
         yield
     finally:
         mpl.rcParams.update(before)
+
+
+COLUMN = 3.25  # inches, in most two-column papers
+SMALL_TYPE, SMALLEST_TYPE = 8, 7  # points
+_PAGE, _NARROW = 7.2, 4.5  # inches: the widest text of a paper, and too little for a legend beside
+_LEAST_HEIGHT = 1.9  # inches, for axes with their labels
+_BELOW_LABELS = 27 / 72  # inches from the axes to the foot of their label, in small type
+_CHARACTERS = 15  # to an inch of the smallest type
+_MARGINS = ("left", "right", "bottom", "top")
+
+
+def is_small(ax: Axes) -> bool:
+    """Whether these are narrow axes on a figure that is sized for print."""
+    return _figure(ax).get_figwidth() <= _PAGE and _room(ax)[1] < _NARROW
+
+
+def wrapped(ax: Axes, label: str, share: float) -> str:
+    """On small axes, `label` in lines that take at most that share of their room."""
+    if not is_small(ax):
+        return label
+    width = max(int(share * _room(ax)[1] * _CHARACTERS), 8)
+    if len(label) <= width:
+        return label
+    return textwrap.fill(label.replace("(", " (", 1).replace("  ", " "), width)
+
+
+def fit_type(ax: Axes) -> None:
+    """Give small axes small type, and a layout that keeps their labels on the figure."""
+    if not is_small(ax):
+        return
+    ax.tick_params(which="both", labelsize=SMALLEST_TYPE, pad=2)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.label.set_fontsize(SMALL_TYPE)
+        axis.labelpad = 2
+    figure = _figure(ax)
+    is_by_hand = any(
+        getattr(figure.subplotpars, side) != mpl.rcParams[f"figure.subplot.{side}"]  # type: ignore[index]
+        for side in _MARGINS
+    )
+    in_one_grid = {one.get_gridspec() for one in figure.axes} == {ax.get_gridspec()} - {None}
+    if figure.get_layout_engine() is None and in_one_grid and not is_by_hand:
+        figure.set_layout_engine("constrained")
+
+
+def add_legend(ax: Axes, handles: list[Line2D], title: str) -> None:
+    """Put a legend beside the axes or, if they are small, below them."""
+    if is_small(ax):
+        _below(ax, handles, title)
+        return
+    ax.legend(
+        handles=handles,
+        title=title,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        ncols=1 + len(handles) // 26,
+        frameon=False,
+        fontsize=9,
+        alignment="left",
+    )
+
+
+def _below(ax: Axes, handles: list[Line2D], title: str) -> None:
+    """In as many columns as fit. A figure grows taller before the legend squeezes its axes flat."""
+    figure = _figure(ax)
+    centre, width = _room(ax)
+    down = ScaledTranslation(0, -_BELOW_LABELS, figure.dpi_scale_trans)
+    anchor = blended_transform_factory(ax.figure.transSubfigure, ax.transAxes + down)
+    for n_columns in range(min(len(handles), 5), 0, -1):
+        legend = ax.legend(
+            handles,
+            [wrapped(ax, str(handle.get_label()), 0.85) for handle in handles],
+            title=title,
+            loc="upper center",
+            bbox_to_anchor=(centre, 0),
+            bbox_transform=anchor,
+            ncols=n_columns,
+            frameon=False,
+            fontsize=SMALLEST_TYPE,
+            title_fontsize=SMALLEST_TYPE,
+            markerscale=0.75,
+            borderpad=0,
+            borderaxespad=0,
+            columnspacing=1,
+            handletextpad=0.4,
+            labelspacing=0.3,
+        )
+        across, up = legend.get_window_extent().size / figure.dpi
+        if across <= width - 0.15:
+            break
+    grid = ax.get_gridspec()
+    n_rows = grid.nrows if grid else 1
+    if up > figure.get_figheight() / n_rows / 4:
+        figure.set_figheight(max(figure.get_figheight(), n_rows * (_LEAST_HEIGHT + up)))
+
+
+def _room(ax: Axes) -> tuple[float, float]:
+    """The part of the figure for `ax` and its labels: its centre as a share, and its inches."""
+    if place := ax.get_subplotspec():
+        n_columns = place.get_gridspec().ncols
+        left, right = place.colspan.start / n_columns, place.colspan.stop / n_columns
+    else:
+        left, right = ax.get_position().intervalx
+    return (left + right) / 2, (right - left) * ax.figure.bbox.width / ax.figure.dpi
+
+
+def _figure(ax: Axes) -> Any:
+    """The whole figure, even of axes on a subfigure."""
+    return ax.figure.figure

@@ -1,6 +1,10 @@
-"""The words for columns, their values and their estimates, in figures, tables and sentences."""
+"""Columns, estimates and users' text as words, LaTeX and HTML."""
 
+import html
 import math
+import numbers
+import string
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -32,15 +36,7 @@ _TITLES = {
     "source_intervened": "Share of cases intervened on",
     "learner_incomplete": "Treatment of missing values",
     "interventional": "Interventional equivalence class",
-    "worth": "Observational cases per interventional case",
     "table_rows": "Rows in the table",
-    "any_hidden": "Any hidden",
-    "n_real": "Hidden causes",
-    "n_claimed": "Claims",
-    "share_found": "Share found",
-    "share_decidable": "Share decidable",
-    "share_real": "Claims that are real",
-    "claims_per_network": "Claims per network",
     "learner_by": "Sorted by",
     "sortability_variance": "Sortability by variance",
     "sortability_r2": "Sortability by R²",
@@ -135,3 +131,104 @@ def first_sentence(text: str, names: Iterable[str]) -> str:
         masked = masked.replace(name, "_" * len(name))
     end = masked.find(". ")
     return text if end < 0 else text[: end + 2]
+
+
+# A document whose fonts have such characters defines this first, as `{#2}`.
+STAND_IN = r"\providecommand{\bnlabchar}[2]{[U+#1]}"
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True))
+_SYMBOLS |= {"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty", "ℓ": "ell"}  # noqa: RUF001
+_SPELT = {
+    **{one: "\\" + one for one in "&%#_{}"},
+    **{one: f"{{{one}}}" for one in "[]*"},  # which the end of the row above would swallow
+    **{one: f"$\\{name}$" for one, name in _SYMBOLS.items()},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "$": r"{\char36}",  # the usual command can bring in a bitmap font, which publishers refuse
+    **{one: "{}" + one for one in "`'"},  # which would join with the character before
+    '"': r"\texttt{\char34}",
+    "−": "$-$",
+}
+# LaTeX reads Latin letters as they are, but its default fonts lack these.
+_LACKING = "«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲųſ\N{SOFT HYPHEN}"
+_LATIN = {*map(chr, range(0xA1, 0x180))} - {*_LACKING}
+_PLAIN = {*string.ascii_letters, *string.digits, *" !()+,-./:;=?@", *_LATIN, *"–—‘’“”…€→"}  # noqa: RUF001
+
+
+def escape(text: str) -> str:
+    """`text` on one line. A character that LaTeX may lack needs `STAND_IN`, and shows its code."""
+    line = " ".join(unicodedata.normalize("NFC", text).split())
+    spelt = "".join(map(_character, line))
+    for one in "-,":  # two of these would be joined into a dash or a quotation mark
+        spelt = spelt.replace(one * 2, f"{one}{{}}{one}{{}}")
+    return spelt
+
+
+def _character(one: str) -> str:
+    if one in _PLAIN:
+        return one
+    shown = one if one.isprintable() else ""
+    return _SPELT.get(one) or rf"\bnlabchar{{{ord(one):04X}}}{{{shown}}}"
+
+
+_MOST_ROWS = 20
+_VERDICTS = {"Holds": "good", "Fails": "bad", "Depends on pooling": "mixed"}
+
+
+def paragraph(text: str) -> str:
+    """Text as a paragraph."""
+    return f"<p>{html.escape(text)}</p>"
+
+
+def to_html(frame: pd.DataFrame, columns: list[Any], caption: str) -> str:
+    """The `columns` of `frame`. All text is escaped."""
+    head = "".join(f"<th>{html.escape(title(column))}</th>" for column in columns)
+    body = "".join(
+        f"<tr>{''.join(_cell(row, column) for column in columns)}</tr>"
+        for row in frame.to_dict("records")
+    )
+    return (
+        f'<figure class="table"><figcaption>{html.escape(caption)}</figcaption><div class="scroll">'
+        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div></figure>"
+    )
+
+
+def first_rows(frame: pd.DataFrame, caption: str, columns: list[str] | None = None) -> str:
+    """As many rows as a notebook's cell should show. The caption says if there are more."""
+    cut = f": the first {_MOST_ROWS} of {len(frame):,}" if len(frame) > _MOST_ROWS else ""
+    return to_html(frame.head(_MOST_ROWS), columns or list(frame), f"{caption}{cut}.")
+
+
+def _cell(row: dict[Any, Any], column: Any) -> str:
+    value = row[column]
+    if f"{column}_low" in row:
+        point, _, interval = estimate(row, column).partition(" ")
+        return f'<td class="number">{point}<br><small>{interval.strip("()")}</small></td>'
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return f'<td class="number">{_number(value)}</td>'
+    first, *rest = (html.escape(line) for line in ("" if value is None else str(value)).split("\n"))
+    if first in _VERDICTS:
+        first = f'<strong class="{_VERDICTS[first]}">{first}</strong>'
+    if column == "rank":
+        first = first.replace(" ", "&nbsp;")
+    first = first.replace("(", "<wbr>(")
+    return f"<td>{first}{''.join(f'<br><small>{line}</small>' for line in rest)}</td>"
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, numbers.Integral):
+        return f"{value:,}"
+    if math.isnan(value):
+        return "&ndash;"
+    if abs(value) >= 1000 or value == 0:
+        return f"{value:,.0f}"
+    if 0.01 <= abs(value) < 10:
+        return f"{value:.3f}"
+    return f"{value:.4g}" if abs(value) > 1 else f"{value:.2g}"

@@ -35,10 +35,11 @@ class AnyNetwork(ABC):
         return self._sample(SamplingDesign(check("n_cases", n_cases, Count)), generator(seed))
 
     def _repr_html_(self) -> str:
-        from bnlab.drawing import display, html_tables
+        from bnlab.drawing import display
+        from bnlab.drawing.words import first_rows
 
         picture = display.graph_html(self._graph.nodes, to_matrix(self._graph), "A network")
-        return display.framed(picture + html_tables.first_rows(self._describe(), "Variables"))
+        return display.framed(picture + first_rows(self._describe(), "Variables"))
 
     @abstractmethod
     def to_pgmpy(self) -> Any:

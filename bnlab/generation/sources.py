@@ -11,12 +11,11 @@ from bnlab.core.names import listed, require_same_names
 from bnlab.core.options import Count, Seed, check, check_options
 from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
-from bnlab.generation.fixed_networks import network_source
-from bnlab.generation.fixed_tables import check_table, table_source
+from bnlab.generation.fixed_sources import check_table, network_source, table_source
+from bnlab.generation.mechanisms import genes_source, traffic_source
 from bnlab.generation.recording import Recording, continuous_columns, record, remove_values
 from bnlab.generation.sampling import SamplingDesign
-from bnlab.generation.simulators.mechanisms import genes_source, traffic_source
-from bnlab.generation.simulators.sem import check_density, sem_source
+from bnlab.generation.sem import check_density, sem_source
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
 

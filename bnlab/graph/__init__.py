@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnlab.core.arrays import Matrix
-from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends, ends_of, has_marks, matrix_of
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix, ends_of, has_marks, matrix_of
 from bnlab.core.names import name_list, require_names, require_unique
 from bnlab.core.plugins import plain
 from bnlab.graph import equivalence, projection
@@ -197,9 +196,9 @@ def from_ends(nodes: Sequence[Hashable], ends: Ends) -> Graph:
 
 
 def with_notes(graph: Graph, notes: Iterable[str]) -> Graph:
-    """The same graph, with more notes."""
+    """The same graph, with these notes."""
     noted = from_ends(graph.nodes, to_ends(graph))
-    noted._notes = (*graph.notes, *notes)
+    noted._notes = tuple(notes)
     return noted
 
 

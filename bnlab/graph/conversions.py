@@ -1,11 +1,12 @@
-"""Other libraries' graphs as ours."""
+"""Other libraries' graphs, and learners' scores for edges, in our forms."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnlab.core.arrays import Floats
 from bnlab.core.names import require_same_names, require_unique
 from bnlab.graph import MARKS, Graph, Marked
 
@@ -132,3 +133,33 @@ def _from_frame(frame: pd.DataFrame) -> Graph:
             "the graph as its edges"
         )
     return Graph(nodes, [(nodes[i], nodes[j]) for i, j in np.argwhere(frame.to_numpy(dtype=bool))])
+
+
+def read_square(given: Any, nodes: Sequence[Hashable], what: str) -> Floats:
+    """A copy of a labelled frame in the order of `nodes`, or of an array that is in that order."""
+    if isinstance(given, pd.DataFrame):
+        for own, side in ((given.index.tolist(), "row"), (given.columns.tolist(), "column")):
+            require_unique(own, side)
+            require_same_names(nodes, own, ("the variables", f"the {side}s of {what}"))
+        labels = pd.Index(nodes, tupleize_cols=False)
+        values = given.reindex(index=labels, columns=labels).to_numpy(dtype=object)
+        given = np.where(pd.isna(values), np.nan, values).tolist()  # whatever each column's type
+    n = len(nodes)
+    try:
+        cells = np.asarray(given)
+    except ValueError:
+        raise ValueError(f"the rows of {what} differ in length") from None
+    if cells.shape != (n, n):
+        found = f"of shape {cells.shape}" if cells.shape else type(given).__name__
+        raise ValueError(f"{what} must be a labelled frame or a {n} x {n} array, not {found}")
+    if cells.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must hold only real numbers, not values of type {cells.dtype}")
+    return cells.astype(float)
+
+
+def of_pairs(scores: Floats) -> Floats:
+    """Symmetric: a pair has the higher of its two scores, and NaN only if it has neither.
+
+    Unlike a sum, this means the same on any scale, such as log odds, and for half a matrix.
+    """
+    return np.fmax(scores, scores.T)

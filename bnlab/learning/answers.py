@@ -11,8 +11,7 @@ import pandas as pd
 from bnlab.core.arrays import Floats
 from bnlab.core.names import require_same_names, unknown
 from bnlab.graph import Graph
-from bnlab.graph.conversions import as_graph
-from bnlab.graph.edge_scores import read_square
+from bnlab.graph.conversions import as_graph, read_square
 
 _DETAILS = ("scores", "seconds")
 _SAY_WHICH = "say which cells are arcs, as in `return abs(w) > 0.3, {'scores': abs(w)}`"

@@ -5,7 +5,6 @@ search would share them out between the two.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -13,54 +12,70 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from bnlab.core.frames import Column
-from bnlab.core.marks import CIRCLE, HEAD, TAIL
+from bnlab.core.arrays import CIRCLE, HEAD, TAIL, Floats, Matrix
+from bnlab.core.frames import to_floats
 from bnlab.graph import Graph, from_ends, to_ends, with_notes
 from bnlab.learning.knowledge import OPTIONS, as_matrices, tier_ranks
 from bnlab.learning.scores.cases import Cases
 
+# The learners that set copies aside, each with the mark of an end that it leaves undecided.
+OPEN_MARKS = {"boss": None, "mmhc": None, "pc": TAIL, "three_phase": TAIL, "fci": CIRCLE}
+
 _FEWEST_CASES = 20  # of fewer, closely related columns often agree
-_HEAD = 256  # cases, which quickly tell most columns apart
+_SAMPLE = 2_000  # cases, which quickly tell most columns apart
+_ROUNDED = 0.99999  # the least correlation of a column with its rounded copy
 _BY_CHANCE = 0.01  # the share of tables of independent columns in which two may pass for copies
 
 
-def find_copies(cases: Cases, *, ranked: bool) -> list[list[int]]:
-    """Groups of columns that are the same but for the names of their states, or their units.
+def find_copies(cases: Cases, *, ranked: bool) -> Matrix:
+    """`[a, b]`: whether two columns agree but for the names of their states, units or rounding.
 
-    If only their ranks are to be used, one may be any rising or falling function of another.
+    They are compared where both were recorded. If only their ranks are to be used, one may be any
+    rising or falling function of the other.
     """
+    n, columns = len(cases.names), to_floats(cases.frame)
+    found = np.zeros((n, n), dtype=bool)
     if cases.n_cases < _FEWEST_CASES:
-        return []
-    columns, alike = cases.levels(), defaultdict(list)
-    for place, column in enumerate(columns):
-        alike[_steps(column)].append(place)
-    groups = []
-    for left in alike.values():
-        while len(left) > 1:
-            first = columns[left[0]]
-            same = [place for place in left if _is_copy(first, columns[place], ranked)] or left[:1]
-            if len(same) > 1 and _is_beyond_chance(first, len(columns)):
-                groups.append(same)
-            left = [place for place in left if place not in same]
-    return groups
+        return found
+    is_ordered = np.array([kind != "nominal" for _, kind in columns])
+    is_discrete = np.array([kind != "continuous" for _, kind in columns])
+    sample = np.array([values[:: math.ceil(cases.n_cases / _SAMPLE)] for values, _ in columns])
+    for a, b in np.argwhere(np.triu(_change_together(sample, is_discrete), 1)).tolist():
+        pair = pd.DataFrame({"a": columns[a][0], "b": columns[b][0]}).dropna()
+        is_copy = is_discrete[[a, b]].any() and _is_recoding(pair)
+        is_copy = is_copy or (is_ordered[[a, b]].all() and _is_rescaling(pair, ranked))
+        found[a, b] = found[b, a] = is_copy and _is_beyond_chance(pair["a"], n)
+    return found
 
 
 def choose_originals(
-    groups: list[list[int]], order: Sequence[int], cases: Cases, known: Mapping[str, Any]
+    copies: Matrix, order: Sequence[int], cases: Cases, known: Mapping[str, Any]
 ) -> dict[int, int]:
-    """For each copy, the column that stands for it: the first by tier, and then in `order`.
+    """For each column to set aside, the one that stands for it.
 
-    A column that has a required arc, or was the target of an intervention, is never set aside.
+    That is one which the knowledge allows to come first, then the one that tells most, and then the
+    first in `order`. A column with an intervention, or a required arc to some third one, stays.
     """
-    required = as_matrices(cases.names, *map(known.get, OPTIONS))[0]
-    stays = required.any(axis=0) | required.any(axis=1)
+    required, forbidden, _ = as_matrices(cases.names, *map(known.get, OPTIONS))
+    stays = ((required | required.T) & ~copies).any(axis=1)
     if cases.targets:
         stays |= cases.targets.interventions.any(axis=0)
     tiers = np.nan_to_num(tier_ranks(cases.names, known.get("tiers")), nan=np.inf)
+    comes_later = ((required.T | forbidden) & copies).any(axis=1)
+    columns = to_floats(cases.frame)
+
+    def rank(place: int) -> tuple[Any, ...]:
+        values, kind = columns[place]
+        losses = np.isnan(values).sum(), kind == "nominal", -len(np.unique(values))
+        return not stays[place], tiers[place], comes_later[place], *losses, order.index(place)
+
+    kept: list[int] = []
     originals: dict[int, int] = {}
-    for group in groups:
-        first = min(group, key=lambda place: (not stays[place], tiers[place], order.index(place)))
-        originals |= {place: first for place in group if place != first and not stays[place]}
+    for place in sorted(np.flatnonzero(copies.any(axis=0)).tolist(), key=rank):
+        if (same := [one for one in kept if copies[one, place]]) and not stays[place]:
+            originals[place] = same[0]
+        else:
+            kept.append(place)
     return originals
 
 
@@ -68,6 +83,7 @@ def known_among(known: Mapping[str, Any], names: Sequence[Hashable]) -> dict[str
     """What some prior knowledge says of the columns that are kept."""
     kept = set(names)
     return {
+        "required": [arc for arc in known.get("required") or () if kept.issuperset(arc)],
         "forbidden": [arc for arc in known.get("forbidden") or () if kept.issuperset(arc)],
         "tiers": [[name for name in tier if name in kept] for tier in known.get("tiers") or ()],
     }
@@ -86,12 +102,12 @@ def attach(
     original, or the knowledge, directs it.
     """
     names, kept = cases.names, [i for i in range(len(cases.names)) if i not in originals]
-    _, forbidden, earlier = as_matrices(names, *map(known.get, OPTIONS))
+    required, forbidden, earlier = as_matrices(names, *map(known.get, OPTIONS))
     is_barred = forbidden | earlier.T | (known.get("max_parents") == 0)
     ends = np.zeros((len(names),) * 2, dtype=np.int8)
     ends[np.ix_(kept, kept)] = to_ends(graph)
     for copy, original in originals.items():
-        if is_barred[original, copy]:
+        if is_barred[original, copy] or required[:, copy].any():
             continue
         if open_mark is None or (ends[:, original] == HEAD).any():
             marks = TAIL, HEAD
@@ -100,39 +116,37 @@ def attach(
         else:
             marks = open_mark, open_mark
         ends[copy, original], ends[original, copy] = marks
+    ends[required], ends[required.T] = HEAD, TAIL
     notes = [
         f"{names[copy]} repeats {names[original]}, which has the edges of both."
         for copy, original in originals.items()
     ]
-    return with_notes(from_ends(names, ends), notes)
+    return with_notes(from_ends(names, ends), [*graph.notes, *notes])
 
 
-# The learners that set copies aside, each with the mark of an end that it leaves undecided.
-OPEN_MARKS = {"boss": None, "mmhc": None, "pc": TAIL, "three_phase": TAIL, "fci": CIRCLE}
+@np.errstate(invalid="ignore")
+def _change_together(values: Floats, is_discrete: Matrix) -> Matrix:
+    """The pairs that nearly always change in the same rows and, if continuous, the same way."""
+    steps = np.diff(values, axis=1)
+    signs = (steps > 0).astype(np.float32) - (steps < 0)
+    changes = np.abs(signs)
+    both, alone = changes @ changes.T, changes @ (steps == 0).T.astype(np.float32)
+    is_monotone = np.abs(signs @ signs.T) == both
+    return (alone + alone.T < both / 10) & (is_monotone | is_discrete | is_discrete[:, None])
 
 
-def _steps(column: Column) -> bytes:
-    """Where the first values change, or turn from rising to falling."""
-    steps = np.diff(column.values[:_HEAD])
-    return (steps == 0 if column.n_states else steps[1:] * steps[:-1] > 0).tobytes()
+def _is_recoding(pair: pd.DataFrame) -> bool:
+    return np.array_equal(pd.factorize(pair["a"])[0], pd.factorize(pair["b"])[0])
 
 
-def _is_copy(first: Column, second: Column, ranked: bool) -> bool:
-    if first.n_states or second.n_states:
-        return np.array_equal(pd.factorize(first.values)[0], pd.factorize(second.values)[0])
-    pair = pd.DataFrame({"first": first.values, "second": second.values})
-    if not pair["first"].isna().equals(pair["second"].isna()):
-        return False
-    if ranked:
-        ranks = pair["first"].rank()
-        return any(ranks.equals(pair["second"].rank(ascending=way)) for way in (True, False))
-    return bool(abs(pair.corr().iat[0, 1]) > 1 - 1e-10)
+def _is_rescaling(pair: pd.DataFrame, ranked: bool) -> bool:
+    r = pair.corr("spearman" if ranked else "pearson").iat[0, 1]
+    rising = pair.sort_values(["a", "b"], ascending=[True, bool(r > 0)])["b"] * np.sign(r)
+    return bool(abs(r) > _ROUNDED and rising.is_monotonic_increasing)
 
 
-def _is_beyond_chance(column: Column, n_columns: int) -> bool:
+def _is_beyond_chance(column: pd.Series, n_columns: int) -> bool:
     """Two columns with a few rare values can have them in the same rows by luck."""
-    values = column.values
-    is_recorded = values > 0 if column.n_states else ~np.isnan(values)
-    counts = np.unique(values[is_recorded], return_counts=True)[1]
-    log_arrangements = gammaln(counts.sum() + 1) - gammaln(counts + 1).sum()
-    return bool(log_arrangements > math.log(math.comb(n_columns, 2) / _BY_CHANCE))
+    log_arrangements = gammaln(len(column) + 1) - gammaln(column.value_counts() + 1).sum()
+    least = math.log(math.comb(n_columns, 2) / _BY_CHANCE)
+    return len(column) >= _FEWEST_CASES and bool(log_arrangements > least)

@@ -132,7 +132,7 @@ def _total(
 ) -> float:
     sample_size = check("equivalent_sample_size", sample_size, Positive)
     penalty = check("penalty", penalty, Positive)
-    usual = default_score(cases.has_measurements, sample_size)
+    usual = default_score(cases.has_continuous, sample_size)
     scoring = Scoring(
         usual if score is None else check("score", score, Score), sample_size, penalty
     )

@@ -301,15 +301,15 @@ class Tester(NamedTuple):
     log_p: Floats  # [variable]: where `test_others` reports
 
 
-def default_test(has_measurements: bool) -> str:
+def default_test(has_continuous: bool) -> str:
     """The test that is used where none is given."""
-    return "additive" if has_measurements else "chi_squared"
+    return "additive" if has_continuous else "chi_squared"
 
 
 def encode_for(cases: Cases, test: str | None) -> Encoded:
     """Check and summarise a data set for a test, which has only the rows that were observed."""
     try:
-        score = READS_AS[test or default_test(cases.has_measurements)]
+        score = READS_AS[test or default_test(cases.has_continuous)]
         return encode(cases.observed_for("a test of independence"), score)
     except ContinuousError as error:
         cause = str(error).partition(". The scores")[0]

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import NONE
+from bnlab.core.frames import warn
+from bnlab.core.names import listed
 from bnlab.core.options import Seed, check
 from bnlab.core.plugins import Builtin, Plugin, bind, parameters_of, whole_seed
 from bnlab.core.targets import TargetsWarning
-from bnlab.graph import Graph, with_notes
+from bnlab.graph import Graph, from_ends, to_ends, with_notes
 from bnlab.learning import knowledge
 from bnlab.learning.answers import Answer, read_answer
 from bnlab.learning.baselines import naive_bayes, sort_regress
@@ -22,7 +24,7 @@ from bnlab.learning.constraints.fci import fci
 from bnlab.learning.constraints.pc import pc, three_phase
 from bnlab.learning.copies import OPEN_MARKS, attach, choose_originals, find_copies, known_among
 from bnlab.learning.independence import READS_AS, default_test
-from bnlab.learning.missing.evidence import Scoring, supported_edges
+from bnlab.learning.missing.evidence import Scoring, unsupported_edges
 from bnlab.learning.missing.treatments import (
     Incomplete,
     combine,
@@ -39,7 +41,6 @@ from bnlab.learning.posterior.edges import (
 )
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import check_score, default_score
-from bnlab.learning.scores.warning import warn
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.chow_liu import chow_liu
 from bnlab.learning.searches.exact import check_exact, exact
@@ -48,6 +49,7 @@ from bnlab.learning.searches.hill_climb import hill_climb, repeated_hill_climb
 from bnlab.learning.searches.k2 import k2
 from bnlab.learning.searches.tabu import tabu
 
+_TRIAL_CASES = 128  # all alike: nothing to learn from, but room for any likely required parents
 METHODS = {
     "hill_climb": Builtin(hill_climb, revision=2, check=check_score),
     "repeated_hill_climb": Builtin(repeated_hill_climb, revision=2, check=check_score),
@@ -164,7 +166,7 @@ def learn(
     cases = Cases(data, targets)
     notes = treatment_notes(cases, incomplete_of(learner, cases))
     graph = apply(learner, cases, seed).graph
-    return with_notes(graph, notes) if notes else graph
+    return with_notes(graph, [*notes, *graph.notes]) if notes else graph
 
 
 def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
@@ -193,18 +195,18 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     )
 
 
-def choices_of(learner: Plugin, has_measurements: bool) -> dict[str, Any]:
+def choices_of(learner: Plugin, has_continuous: bool) -> dict[str, Any]:
     """The `score` that a learner uses on a table of that kind, or None; and any `test` of ours."""
     settings = learner.settings
     chosen = {"score": settings.get("score")}
     if not learner.builtin:
         return chosen
     usual = {
-        "score": default_score(has_measurements, settings.get("equivalent_sample_size", 1)),
-        "test": default_test(has_measurements),
+        "score": default_score(has_continuous, settings.get("equivalent_sample_size", 1)),
+        "test": default_test(has_continuous),
     }
     if learner.name == "posterior":
-        usual["score"] = default_bayesian_score(has_measurements)
+        usual["score"] = default_bayesian_score(has_continuous)
     for option in usual.keys() & settings.keys():
         chosen[option] = settings[option] or usual[option]
     return chosen
@@ -221,12 +223,13 @@ def apply(learner: Plugin, cases: Cases, seed: Seed) -> Answer:
     seed, known = whole_seed(seed), learner.settings
     if not (learner.builtin and learner.name in OPEN_MARKS):
         return _on_complete(learner, cases, seed)
-    if not (groups := find_copies(cases, ranked=_scoring(learner, cases).score == "additive")):
+    copies = find_copies(cases, ranked=_scoring(learner, cases).score == "additive")
+    if not copies.any():
         return _on_complete(learner, cases, seed)
     places = list(range(len(cases.names)))
     # The graph of `boss` never goes by the position of a column.
     order = cases.order().tolist() if learner.name == "boss" else places
-    originals = choose_originals(groups, order, cases, known)
+    originals = choose_originals(copies, order, cases, known)
     kept = cases.of_columns(np.delete(places, list(originals)))
     told = replace(learner, options=learner.options | known_among(known, kept.names))
     graph = _on_complete(told, kept, seed).graph
@@ -237,31 +240,61 @@ def _on_complete(learner: Plugin, cases: Cases, seed: int) -> Answer:
     """Run a learner on each complete version of some cases, and combine its answers."""
     if not (incomplete := learner.around and incomplete_of(learner, cases)):
         return _run(learner, seed, cases)
-    required = _check_first(learner, cases)
-    run, scoring = functools.partial(_run, learner, seed), _scoring(learner, cases)
-    answer = combine(on_complete(run, cases, incomplete, scoring, seed), cases.names)
-    if incomplete != "impute":
+    _check_first(learner, cases)
+
+    def answers_of(told: Plugin) -> list[Answer]:
+        run = functools.partial(_run, told, seed)
+        return on_complete(run, cases, incomplete, _scoring(learner, cases), seed)
+
+    if incomplete == "impute":
+        return supported_answer(learner, answers_of, cases)
+    return answers_of(learner)[0]
+
+
+def supported_answer(
+    learner: Plugin, answers_of: Callable[[Plugin], list[Answer]], cases: Cases
+) -> Answer:
+    """The vote of a learner's answers on the imputations, with no edge that `cases` cannot support.
+
+    A learner that can be told to do without such edges tries again. Merely to delete one would
+    leave its directions, and the paths that should take its place, as they were.
+    """
+    names, known = cases.names, learner.settings if learner.builtin else {}
+    required = knowledge.as_matrices(names, *map(known.get, knowledge.OPTIONS))[0]
+    answer, scoring = combine(answers_of(learner), names), _scoring(learner, cases)
+    if not (barred := unsupported_edges(cases, scoring, answer.graph, required)).any():
         return answer
-    return answer._replace(graph=supported_edges(cases, scoring, answer.graph, required))
+    if "forbidden" in known and not isinstance(known.get("start"), Graph):
+        arcs = [(names[a], names[b]) for a, b in np.argwhere(barred)] + (known["forbidden"] or [])
+        answer = combine(answers_of(replace(learner, options=known | {"forbidden": arcs})), names)
+        barred |= unsupported_edges(cases, scoring, answer.graph, required)
+    graph = from_ends(names, np.where(barred, NONE, to_ends(answer.graph, names)))
+    edges = listed(f"{names[a]} - {names[b]}" for a, b in np.argwhere(np.triu(barred)))
+    note = f"Too few values were recorded to support {edges}, which the imputations suggested."
+    return answer._replace(graph=with_notes(graph, [note]))
 
 
-def _check_first(learner: Plugin, cases: Cases) -> Matrix:
-    """Refuse before any imputing what the learner would refuse after it. Give its required arcs."""
-    settings = learner.settings if learner.builtin else {}
-    if learner.builtin and learner.builtin.check:
-        chosen = choices_of(learner, cases.has_measurements)
-        learner.builtin.check(n_variables=len(cases.names), **settings | chosen)
-    return knowledge.as_matrices(cases.names, *map(settings.get, knowledge.OPTIONS))[0]
+def _check_first(learner: Plugin, cases: Cases) -> None:
+    """Refuse before any imputing what one of our learners would refuse after it."""
+    if not learner.builtin:
+        return
+    if learner.builtin.check:
+        chosen = choices_of(learner, cases.has_continuous)
+        learner.builtin.check(n_variables=len(cases.names), **learner.settings | chosen)
+    knowledge.as_matrices(cases.names, *map(learner.settings.get, knowledge.OPTIONS))
+    if learner.options.keys() & {"order", "start", "required"}:  # which only a trial checks in full
+        flat = pd.DataFrame(0, range(_TRIAL_CASES), cases.frame.columns)
+        learner(cases.with_frame(flat, None), 0)
 
 
 def _scoring(learner: Plugin, cases: Cases) -> Scoring:
     """The learner's own score, or one that reads the columns as it does."""
     if not learner.builtin:
-        return Scoring(default_score(cases.has_measurements))
-    settings = learner.settings | choices_of(learner, cases.has_measurements)
+        return Scoring(default_score(cases.has_continuous))
+    settings = learner.settings | choices_of(learner, cases.has_continuous)
     score = settings["score"] or READS_AS.get(settings.get("test", ""))
     options = {name: settings[name] for name in Scoring._fields[1:] if name in settings}
-    return Scoring(score or default_score(cases.has_measurements), **options)
+    return Scoring(score or default_score(cases.has_continuous), **options)
 
 
 def _run(learner: Plugin, seed: int, cases: Cases) -> Answer:

@@ -1,15 +1,26 @@
-"""Figures of a graph, and of an estimate against its truth."""
+"""Figures of graphs, and of the data behind an edge."""
 
+import textwrap
+from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
+from matplotlib.ticker import MaxNLocator
 
 from bnlab.advice.result import Advice
 from bnlab.comparison.compare import compare, graphs_of, pags_of
-from bnlab.core.names import require_same_names
-from bnlab.drawing.graphs import comparison_drawing, graph_drawing, pag_comparison_drawing
-from bnlab.drawing.signed import signed_drawing
+from bnlab.core.names import require_names, require_same_names, unknown
+from bnlab.drawing import theme
+from bnlab.drawing.graphs import (
+    comparison_drawing,
+    graph_drawing,
+    pag_comparison_drawing,
+    signed_drawing,
+)
 from bnlab.graph import marks_of, to_matrix
 from bnlab.graph.conversions import as_graph
 
@@ -92,3 +103,109 @@ def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None =
     if pags := pags_of(found):
         return pag_comparison_drawing(truth.nodes, true, pags).draw(ax)
     return comparison_drawing(truth.nodes, true, learned).draw(ax)
+
+
+_MOST_POINTS, _MOST_TICKS = 1500, 10
+_SKEWED = 3  # the skewness past which positive values get a logarithmic axis
+
+
+def edge(advice: Advice, parent: Hashable, child: Hashable, *, ax: Axes | None = None) -> Axes:
+    """Plot two columns of `advice.table` against each other, as they are.
+
+    Nothing is held fixed, so the trend can differ from the edge's sign. Rows that miss either
+    value are left out.
+
+    Parameters
+    ----------
+    advice : Advice
+        From `bnlab.advise`.
+    parent, child : column
+        Across, and up. Two continuous variables give points (at most 1,500, spread over the
+        table), one gives boxes, and two discrete ones give the child's shares in each state of the
+        parent.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> data, _ = bnlab.simulate("sem", 100, n_variables=2, seed=0)
+    >>> bnlab.plot.edge(bnlab.advise(data, seed=0, workers=1), "X0", "X1").get_ylabel()
+    'X1'
+    """
+    if not isinstance(advice, Advice):
+        raise ValueError(f"advice must come from bnlab.advise, not be {type(advice).__name__}")
+    require_names([parent, child], "column")
+    for name in (parent, child):
+        if name not in advice.table:
+            raise unknown("column", name, map(str, advice.table))
+    rows = advice.table[[parent, child]].dropna()
+    with theme.plotting(ax, (3.2, 2.6)) as ax:
+        _draw_columns(rows.iloc[:, 0], rows.iloc[:, 1], ax)
+    return ax
+
+
+def _draw_columns(x: pd.Series, y: pd.Series, ax: Axes) -> None:
+    if _is_discrete(x) and _is_discrete(y):
+        _shares(x, y, ax)
+    elif _is_discrete(x) or _is_discrete(y):
+        _boxes(x, y, ax)
+    else:
+        some = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).astype(int))
+        alpha = np.clip(150 / len(some), 0.25, 0.8)
+        ax.scatter(x.iloc[some], y.iloc[some], 7, theme.BLUE, alpha=alpha, lw=0, rasterized=True)
+    for column, axis, set_scale in ((x, ax.xaxis, ax.set_xscale), (y, ax.yaxis, ax.set_yscale)):
+        axis.set_label_text(_short(column.name, 30))
+        if _is_discrete(column):
+            _name_states(column, axis)
+        elif column.min() > 0 and column.skew() > _SKEWED:
+            set_scale("log")
+        else:
+            axis.set_major_locator(MaxNLocator(4))
+
+
+def _is_discrete(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _boxes(x: pd.Series, y: pd.Series, ax: Axes) -> None:
+    across, up = (one.cat.codes if _is_discrete(one) else one for one in (x, y))
+    sns.boxplot(
+        x=across.to_numpy(),
+        y=up.to_numpy(),
+        orient="x" if _is_discrete(x) else "y",
+        native_scale=True,
+        color=theme.SKY,
+        fliersize=1.5,
+        ax=ax,
+    )
+
+
+def _shares(x: pd.Series, y: pd.Series, ax: Axes) -> None:
+    """Each column of cells adds up to 100%."""
+    counts = np.zeros((len(y.cat.categories), len(x.cat.categories)))
+    np.add.at(counts, (y.cat.codes, x.cat.codes), 1)
+    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, origin="lower", aspect="auto")
+    ax.grid(False)
+    if max(shares.shape) <= _MOST_TICKS / 2:
+        for (up, across), share in np.ndenumerate(shares):
+            colour = "white" if share > 0.6 else theme.INK
+            ax.text(across, up, f"{share:.0%}", ha="center", va="center", size=8, color=colour)
+
+
+def _name_states(column: pd.Series, axis: Axis) -> None:
+    states = column.cat.categories
+    step = -(-len(states) // _MOST_TICKS)
+    labels = [_short(state, 18) for state in states[::step]]
+    is_tight = isinstance(axis, XAxis) and max(map(len, labels)) * len(labels) > 30
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_tight else {}
+    axis.set_ticks(range(0, len(states), step), labels, size=8, **slant)
+
+
+def _short(text: object, width: int) -> str:
+    return theme.literal(textwrap.fill(str(text), width, max_lines=2, placeholder="…"))

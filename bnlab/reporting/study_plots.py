@@ -1,5 +1,8 @@
-"""Drawing a study's metrics: against each other, and along a variable."""
+"""A study's metrics, against each other and along a sweep."""
 
+import numbers
+import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal
@@ -12,13 +15,95 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from bnlab.comparison.metrics import METRICS
 from bnlab.comparison.prediction import PREDICTION
-from bnlab.drawing import legends, theme
-from bnlab.drawing.point_labels import PointLabel
-from bnlab.drawing.theme import Look, literal
+from bnlab.drawing import theme
+from bnlab.drawing.artists import PointLabel
+from bnlab.drawing.theme import (
+    SMALLEST_TYPE,
+    Look,
+    add_legend,
+    fit_type,
+    is_small,
+    literal,
+    wrapped,
+)
 from bnlab.drawing.words import title, word
-from bnlab.reporting.sweeps import families
-from bnlab.study.results import Results, checked, first_scores, streams_of
-from bnlab.study.summary import GROUP, cells, require_metric, summarise
+from bnlab.study.keys import CODE
+from bnlab.study.results import Results, checked, first_scores, manifest_of, streams_of, subset
+from bnlab.study.summary import GROUP, cells, described, require_metric, summarise
+
+
+def sweeps(results: Results) -> list[str]:
+    """Name the learners' options that a study sweeps through numbers.
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+
+    Returns
+    -------
+    list of str
+        Columns of `results.runs`, for the `along` of `plot.tradeoff`. In each, some learners that
+        are otherwise alike have different numbers.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> learners = [{"method": "pc", "alpha": [0.01, 0.1]}, "tabu"]
+    >>> study = {"replicates": 2, "n_cases": 50, "sources": "traffic", "learners": learners}
+    >>> bnlab.report.sweeps(bnlab.run_study(study, workers=1))
+    ['learner_alpha']
+    """
+    firsts = subset(results, ~checked(results).runs["learner"].duplicated().to_numpy())
+    learners, found = firsts.runs, []
+    for column in learners.filter(regex="^learner_"):
+        is_number = [
+            isinstance(value, numbers.Real) and not isinstance(value, bool)
+            for value in learners[column]
+        ]
+        values = learners[column].where(is_number)
+        if (values.groupby(families(firsts, column)).nunique() > 1).any():
+            found.append(column)
+    return found
+
+
+def families(results: Results, along: str) -> pd.Series:
+    """For each run, one name for its learner and those that differ from it only in `along`."""
+    runs = results.runs
+    if not along.startswith(("learner_", "score")):
+        return runs["learner"]
+    options = [one for one in described(runs) if one.startswith(("learner_", "method", "score"))]
+    options.remove(along)
+    learners = runs.drop_duplicates("learner")
+    traits = learners[options].assign(code=learners["learner"].map(_codes(results)))
+    alike = traits.astype(object).map(repr).groupby([*traits], sort=False).ngroup()
+    groups = [group.tolist() for _, group in learners["learner"].groupby(alike)]
+    short = [_shared_name(group, along.removeprefix("learner_")) for group in groups]
+    uses = Counter(short)
+    names = {
+        learner: name if uses[name] == 1 else " / ".join(group)
+        for group, name in zip(groups, short, strict=True)
+        for learner in group
+    }
+    return runs["learner"].map(names)
+
+
+def _codes(results: Results) -> dict[str, str | None]:
+    """What tells users' functions apart, since two modules may each have a `learn`."""
+    return {
+        one["columns"]["learner"]: one.get("key_parts", {}).get(CODE)
+        for one in manifest_of(results)["learners"]
+    }
+
+
+def _shared_name(learners: list[str], option: str) -> str:
+    """`pc(test=g2)` for `pc(alpha=0.01, test=g2)` and its like."""
+    if len(learners) == 1:
+        return learners[0]
+    setting = rf"{re.escape(option)}=[^,()]*"
+    anywhere = rf"\({setting}\)|(?<=\(){setting}, |, {setting}"
+    return " / ".join(dict.fromkeys(re.sub(anywhere, "", name) for name in learners))
+
 
 _OF_SCORES = ("auroc", "auprc")
 _HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "ms": 6.5, "mew": 0.7}  # for stars too
@@ -69,7 +154,7 @@ def tradeoff(
     for metric in (x, y):
         require_metric(checked(results).runs, metric)
     with theme.plotting(ax, (7.5, 4.8)) as ax:
-        legends.fit_type(ax)
+        fit_type(ax)
         if along is None:
             points = _scatter(results, x, y, hue, ax)
         else:
@@ -122,7 +207,7 @@ def curve(
     table = results.summary([x, hue])
     is_numeric = pd.api.types.is_numeric_dtype(table[x])
     with theme.plotting(ax, (8, 4.5 if is_numeric else 1.2 + 0.3 * len(table))) as ax:
-        legends.fit_type(ax)
+        fit_type(ax)
         (_lines if is_numeric else _dots)(results, table, metric, x, hue, ax)
         _say_if_undefined(ax, table[[metric]])
     return ax
@@ -131,7 +216,7 @@ def curve(
 def _scatter(results: Results, x: str, y: str, hue: str, ax: Axes) -> pd.DataFrame:
     points = results.summary([*GROUP, "learner", hue])
     size = 22 if len(points) > 100 else 42 if len(points) > 15 else 80
-    if legends.is_small(ax):
+    if is_small(ax):
         size //= 2
     floor = _floor(y, "_", "")
     if floor:
@@ -158,7 +243,7 @@ def _joined(results: Results, x: str, y: str, hue: str, along: str, ax: Axes) ->
     # What is not a number, such as a `max_parents` of None, comes last and in the study's order.
     points = points.sort_values("step", key=partial(pd.to_numeric, errors="coerce"), kind="stable")
     looks = _with_values(_family_looks(results, names), "learner", points, [x, y])
-    size = legends.SMALLEST_TYPE - 1 if legends.is_small(ax) else 8
+    size = SMALLEST_TYPE - 1 if is_small(ax) else 8
     labels: list[PointLabel] = []
     for look, part in _levels(looks, points, "learner"):
         ax.plot(part[x], part[y], **_pen(look, ax))
@@ -200,7 +285,7 @@ def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str,
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
     characters = len(ticks) * len(f"{ticks.max(initial=0):,.10g}")
-    per_inch = 13 if legends.is_small(ax) else 10
+    per_inch = 13 if is_small(ax) else 10
     ticks = ticks[:: 1 + int(characters / (per_inch * ax.bbox.width / ax.figure.dpi))]
     ax.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     ax.set_xlabel(literal(title(x)))
@@ -223,7 +308,7 @@ def _dots(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, 
         ax.plot(part[metric], part["height"], color=look.colour, marker=look.marker, ls="", ms=5.5)
     if floor:
         ax.plot(_chance(table, metric), table["height"], **floor)
-    labels = [literal(legends.wrapped(ax, look.label, 0.45)) for look in rows.values()]
+    labels = [literal(wrapped(ax, look.label, 0.45)) for look in rows.values()]
     ax.set_yticks(range(len(rows)), labels)
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -233,7 +318,7 @@ def _dots(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, 
         _legend(ax, looks, hue, keys)
     elif keys:
         place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-        points = legends.SMALLEST_TYPE if legends.is_small(ax) else None
+        points = SMALLEST_TYPE if is_small(ax) else None
         ax.legend(handles=keys, ncols=len(keys), frameon=False, fontsize=points, **place)
 
 
@@ -296,7 +381,7 @@ def _levels(
 
 
 def _pen(look: Look, ax: Axes) -> dict[str, Any]:
-    weight = {"ms": 3.5, "lw": 1} if legends.is_small(ax) else {"ms": 4.5}
+    weight = {"ms": 3.5, "lw": 1} if is_small(ax) else {"ms": 4.5}
     return {"color": look.colour, "marker": look.marker, "ls": look.dashes, **weight}
 
 
@@ -315,11 +400,9 @@ def _legend(
         label = literal(f"\u200b{look.label}" if look.label.startswith("_") else look.label)
         pen: dict[str, Any] = _pen(look, ax) | {"ms": 6, "ls": look.dashes if lines else ""}
         handles.append(Line2D([], [], label=label, **pen))
-    is_obvious = hue == "learner" and legends.is_small(ax)
+    is_obvious = hue == "learner" and is_small(ax)
     if handles:
-        legends.add_legend(
-            ax, handles + more, literal(heading or ("" if is_obvious else title(hue)))
-        )
+        add_legend(ax, handles + more, literal(heading or ("" if is_obvious else title(hue))))
 
 
 def _keys(**styles: dict[str, Any]) -> list[Line2D]:

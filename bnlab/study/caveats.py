@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bnlab.comparison.sortability import AUDIT, CRITERIA
+from bnlab.comparison.metrics import AUDIT, CRITERIA
 from bnlab.core.names import listed
 from bnlab.study.summary import GROUP, sampling_note
 

@@ -20,8 +20,7 @@ from bnlab.core.files import PathLike, find_study
 from bnlab.core.names import unknown
 from bnlab.core.options import check
 from bnlab.core.plugins import Plugin, function_name, plain
-from bnlab.generation.fixed_networks import NamedNetwork
-from bnlab.generation.fixed_tables import BUNDLED_TABLES, NamedGraph, NamedTable
+from bnlab.generation.fixed_sources import BUNDLED_TABLES, NamedGraph, NamedNetwork, NamedTable
 from bnlab.reading.graph_files import read_graph
 from bnlab.reading.grid import checked_path
 from bnlab.reading.table_files import read_table

@@ -14,8 +14,7 @@ import numpy as np
 
 from bnlab.core.compiling import source_digest
 from bnlab.core.plugins import Builtin, Plugin, digest
-from bnlab.generation.fixed_networks import NamedNetwork
-from bnlab.generation.fixed_tables import table_digest
+from bnlab.generation.fixed_sources import NamedNetwork, table_digest
 from bnlab.generation.network import network_digest
 from bnlab.generation.recording import Recording
 from bnlab.generation.sources import table_of

@@ -5,11 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.comparison.areas import AREAS
 from bnlab.comparison.measure import COUNTS, extra_counts, measure, with_classes
-from bnlab.comparison.metrics import METRICS, PAIRS, weigh
+from bnlab.comparison.metrics import AREAS, AUDIT, METRICS, PAIRS, audit, weigh
 from bnlab.comparison.prediction import PREDICTION
-from bnlab.comparison.sortability import AUDIT, audit
 from bnlab.study.plan import CLASS_METHODS
 from bnlab.study.storage import (
     Store,

@@ -246,14 +246,14 @@ def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
     kind = "command" if isinstance(method.function, Command) else method.name
     columns: dict[str, Any] = {"learner": name, "method": kind, "score": None}
     columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
-    columns |= chosen_columns(method, has_measurements=False)
+    columns |= chosen_columns(method, has_continuous=False)
     return Learner(method, knowledge, learner_key(method, knowledge), columns)
 
 
-def chosen_columns(method: Plugin, *, has_measurements: bool) -> dict[str, Any]:
+def chosen_columns(method: Plugin, *, has_continuous: bool) -> dict[str, Any]:
     """The columns whose defaults go by the kind of table."""
     names = {"score": "score", "test": "learner_test"}
-    return {names[key]: as_cell(one) for key, one in choices_of(method, has_measurements).items()}
+    return {names[key]: as_cell(one) for key, one in choices_of(method, has_continuous).items()}
 
 
 def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, Any]:

@@ -7,9 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.comparison.estimate import Estimate
-from bnlab.comparison.measure import measure
-from bnlab.comparison.truth import Truth
+from bnlab.comparison.measure import Estimate, Truth, measure
 from bnlab.core import limits
 from bnlab.core.frames import is_discrete
 from bnlab.core.plugins import Plugin
@@ -45,7 +43,7 @@ def check_fit(plan: Plan) -> None:
                 if method.builtin.check:
                     method.builtin.check(n_variables=data.shape[1], **method.settings)
                 names_columns = any(isinstance(v, list | dict) for v in method.canonical().values())
-                if names_columns or cases.has_measurements or _is_for_continuous(method):
+                if names_columns or cases.has_continuous or _is_for_continuous(method):
                     with warnings.catch_warnings(action="ignore"):
                         method(cases, 0)
             except ValueError as error:
@@ -53,7 +51,7 @@ def check_fit(plan: Plan) -> None:
 
 
 def _check_treatment(incomplete: str | None, cases: Cases) -> None:
-    if incomplete == "state" and cases.has_measurements:
+    if incomplete == "state" and cases.has_continuous:
         raise ValueError(
             "incomplete='state' has no state to give a missing value of a continuous variable: use "
             "'impute' or 'drop'"

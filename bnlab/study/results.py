@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.areas import AREAS
-from bnlab.comparison.estimate import Estimate
 from bnlab.comparison.intervals import Index
-from bnlab.comparison.truth import Truth
+from bnlab.comparison.measure import Estimate, Truth
+from bnlab.comparison.metrics import AREAS
 from bnlab.core.files import PathLike
 from bnlab.drawing.display import framed
-from bnlab.drawing.html_tables import first_rows, paragraph
+from bnlab.drawing.words import first_rows, paragraph
 from bnlab.generation.sources import draw
 from bnlab.graph import Graph, from_ends, from_matrix
 from bnlab.study.caveats import caveats_of

@@ -15,9 +15,8 @@ import loky
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.escaping import to_csv
 from bnlab.core.files import OutputFolder, PathLike
-from bnlab.core.names import listed
+from bnlab.core.names import listed, to_csv
 from bnlab.core.options import Count, check
 from bnlab.core.progress import bar
 from bnlab.study import executors

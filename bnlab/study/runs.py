@@ -19,15 +19,11 @@ import numpy as np
 import pandas as pd
 from numba.core import event
 
-from bnlab.comparison.classes import is_interventional
-from bnlab.comparison.estimate import Estimate
-from bnlab.comparison.measure import measure
+from bnlab.comparison.measure import Estimate, Truth, is_interventional, measure
+from bnlab.comparison.metrics import audit
 from bnlab.comparison.prediction import predict, read_columns
-from bnlab.comparison.sortability import audit
-from bnlab.comparison.truth import Truth
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import CIRCLE, Matrix
 from bnlab.core.frames import Column, DataWarning, to_columns
-from bnlab.core.marks import CIRCLE
 from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.core.targets import TargetsWarning, group_targets, targets_of
@@ -248,13 +244,13 @@ def make_data_set(group: Group, replicate: int) -> DataSet:
             f"n_test needs rows with no missing value and no intervention, and there are "
             f"{n_fitted:,} to fit to and {len(plain) - n_fitted:,} to test on"
         )
-    held_out = (read_columns(plain, cases.has_measurements), n_fitted) if group.n_test else None
+    held_out = (read_columns(plain, cases.has_continuous), n_fitted) if group.n_test else None
     row = {
         "n_variables": len(visible),
-        "has_measurements": cases.has_measurements,
+        "has_measurements": cases.has_continuous,
         "nodes": pack_nodes(cases.names),
         **pack_truth(truth),
-        **audit_data(plain.iloc[:n_fitted] if cases.has_measurements else None, truth.matrix),
+        **audit_data(plain.iloc[:n_fitted] if cases.has_continuous else None, truth.matrix),
     }
     if not group.source.builtin:
         is_set = (

@@ -21,12 +21,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bnlab.comparison.areas import AREAS
-from bnlab.comparison.estimate import Estimate
-from bnlab.comparison.measure import COUNTING_REVISION, COUNTS, EXTRAS, extra_counts
+from bnlab.comparison.measure import (
+    COUNTING_REVISION,
+    COUNTS,
+    EXTRAS,
+    Estimate,
+    Truth,
+    extra_counts,
+)
+from bnlab.comparison.metrics import AREAS, AUDIT
 from bnlab.comparison.prediction import PREDICTION
-from bnlab.comparison.sortability import AUDIT
-from bnlab.comparison.truth import Truth
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.files import write_atomically
 from bnlab.core.plugins import digest
@@ -299,7 +303,7 @@ class Store:
                     "key": one.key.name,
                     "key_parts": one.key.parts,
                     "columns": one.columns,
-                    "on_measurements": chosen_columns(one.method, has_measurements=True),
+                    "on_measurements": chosen_columns(one.method, has_continuous=True),
                 }
                 for one in plan.learners
             ],

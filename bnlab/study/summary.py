@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.areas import AREAS
 from bnlab.comparison.intervals import Index, difference, make_units, pool
 from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
-from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS, Metric
+from bnlab.comparison.metrics import AREAS, LOWER_IS_BETTER, METRICS, Metric
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.names import listed, name_list, unknown
 

@@ -6,10 +6,10 @@ import pytest
 from pgmpy.readwrite import BIFReader
 
 import bnlab
-from bnlab.advice.bif import to_bif
 from bnlab.advice.checks import choose_score
 from bnlab.advice.outlook import expected_metrics, simulated
 from bnlab.advice.posterior import one_dag
+from bnlab.advice.result import to_bif
 from bnlab.cli import main
 from bnlab.graph import to_matrix
 from bnlab.learning.knowledge import compile_knowledge

@@ -11,7 +11,7 @@ from helpers import confounded_dag
 
 import bnlab
 from bnlab import Graph
-from bnlab.comparison.classes import CLASS_COUNTS
+from bnlab.comparison.measure import CLASS_COUNTS
 from bnlab.graph import from_ends, from_matrix
 from bnlab.graph.projection import mag
 from bnlab.study.results import stored_runs

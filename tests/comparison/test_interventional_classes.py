@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 import bnlab
-from bnlab.comparison.estimate import Estimate
-from bnlab.comparison.truth import Truth
+from bnlab.comparison.measure import Estimate, Truth
 from bnlab.core.frames import DataWarning
 from bnlab.core.targets import group_targets
 from bnlab.graph import from_matrix

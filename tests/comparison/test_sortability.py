@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from bnlab.comparison.sortability import audit
+from bnlab.comparison.metrics import audit
 
 
 def random_dag(seed, n, density):

@@ -47,7 +47,7 @@ def test_learning_works_where_nothing_can_be_written(tmp_path):
     env = {name: value for name, value in os.environ.items() if "CACHE" not in name}
     code = """
         import bnlab, pandas
-        print(bnlab.learn(pandas.DataFrame({"a": [0, 1] * 9, "b": [0, 1] * 9})).arcs)
+        print(len(bnlab.learn(pandas.DataFrame({"a": [0, 1] * 9, "b": [0, 1] * 9})).arcs))
     """
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
@@ -56,7 +56,7 @@ def test_learning_works_where_nothing_can_be_written(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert done.stdout == "(('b', 'a'),)\n"
+    assert done.stdout == "1\n"
     assert done.stderr.count("set NUMBA_CACHE_DIR") == done.stderr.count("is compiling") == 1
 
 

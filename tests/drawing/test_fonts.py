@@ -9,7 +9,7 @@ from matplotlib import font_manager
 
 import bnlab
 from bnlab import plot
-from bnlab.drawing import fonts
+from bnlab.drawing.theme import fallbacks, pdf_fonttype
 
 
 def has_japanese_font():
@@ -50,13 +50,13 @@ def test_a_font_that_is_newer_than_matplotlibs_list_is_found(monkeypatch):
     manager = font_manager.fontManager
     bundled = [font for font in manager.ttflist if font.fname.startswith(mpl.get_data_path())]
     monkeypatch.setattr(manager, "ttflist", bundled)
-    found = fonts.fallbacks.__wrapped__()
+    found = fallbacks.__wrapped__()
     assert found
     assert set(found) <= set(manager.get_font_names())
 
 
 def test_only_japanese_text_in_an_opentype_font_gives_up_truetype_in_a_pdf():
-    with open(font_manager.findfont(fonts.fallbacks()[0]), "rb") as file:  # noqa: PTH123
+    with open(font_manager.findfont(fallbacks()[0]), "rb") as file:  # noqa: PTH123
         is_truetype = file.read(4) == b"\0\1\0\0"
     figures = [plot.graph(bnlab.Graph([name])).figure for name in ("Größe", "喫煙")]
-    assert list(map(fonts.pdf_fonttype, figures)) == [42, 42 if is_truetype else 3]
+    assert list(map(pdf_fonttype, figures)) == [42, 42 if is_truetype else 3]

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import chi2_contingency, chisquare, ks_2samp
 
 import bnlab
+from bnlab.generation import mechanisms
 from bnlab.generation.network import GaussianNetwork, Regression
-from bnlab.generation.simulators import mechanisms
 
 CHAIN = GaussianNetwork(
     {

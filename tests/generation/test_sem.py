@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import bnlab
-from bnlab.generation.simulators.sem import random_net, random_nonlinear
+from bnlab.generation.sem import random_net, random_nonlinear
 from bnlab.graph import to_matrix
 
 MECHANISMS = ["linear", "additive", "neural"]

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.generation.simulators import mechanisms
+from bnlab.generation import mechanisms
 
 SYSTEMS = {
     "genes": lambda rng: mechanisms.regulatory_network(25, rng),

@@ -11,10 +11,10 @@ from helpers import REFERENCE, confounded_dag
 
 import bnlab
 from bnlab import Graph, as_graph
-from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL
 from bnlab.core.plugins import plain
 from bnlab.graph import from_ends, from_matrix, to_ends, to_matrix
-from bnlab.graph.ancestral import complete
+from bnlab.graph.projection import complete
 
 MARKED = [("a", "o->", "b"), ("b", "<->", "c"), ("d", "o-o", "e")]
 EVERY_KIND = Graph("abcdefg", [("c", "d")], [("e", "f")], marked=MARKED)

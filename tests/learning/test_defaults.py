@@ -125,5 +125,29 @@ def test_an_attached_copy_keeps_to_the_class_and_to_the_knowledge():
     assert bnlab.learn(data, "pc") == truth.cpdag()
     assert bnlab.learn(data, "fci") == truth.pag()
     told = bnlab.learn(data, "pc", tiers=[["a2"], ["a"]], forbidden=[("c", "c2")])
-    assert told == bnlab.Graph(data, [("a2", "a"), ("a2", "c"), ("b", "c")])
+    assert told == bnlab.Graph(data, [("a2", "a"), ("a2", "c2"), ("b", "c2"), ("c2", "c")])
+    derived = bnlab.learn(data, "pc", required=[("a", "a2"), ("c", "c2")])
+    assert derived == truth
     assert ("b", "c2") in bnlab.learn(data, "pc", required=[("b", "c2")]).arcs
+
+
+@pytest.mark.parametrize("method", ["pc", "boss"])
+@pytest.mark.parametrize("how", ["one missing", "a fifth missing", "rounded", "halved", "text"])
+def test_an_imperfect_copy_gives_way_to_the_column_that_tells_more(method, how):
+    a, *errors = np.random.default_rng(0).normal(size=(3, 500))
+    b = a + errors[0]
+    b = b.round().clip(-2, 2) if how in ("halved", "text") else b
+    b = pd.Series(b)
+    copy = {
+        "one missing": b[1:],
+        "a fifth missing": b[100:],
+        "rounded": (b * 2.54).round(2),
+        "halved": b / 2,
+        "text": b.astype(str),
+    }[how]
+    data = pd.DataFrame({"a": a, "b": b, "c": b + errors[1]})
+    graph = bnlab.learn(data.assign(copy=copy).iloc[:, ::-1], method)
+    kept = (
+        "copy" if how == "halved" and ("a" in graph.to_networkx().to_undirected()["copy"]) else "b"
+    )
+    assert skeleton(graph) == set(map(frozenset, [("a", kept), (kept, "c"), ("b", "copy")]))

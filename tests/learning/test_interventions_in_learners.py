@@ -196,6 +196,9 @@ def test_targets_that_would_be_overlooked_are_refused_with_the_remedy():
                 call(lost)
     with pytest.raises(ValueError, match=r"the column 'targets' names other columns.*set_index"):
         bnlab.learn(marked.reset_index())
+    with pytest.raises(ValueError, match="the column 'index' names other columns"):
+        bnlab.learn(marked.rename_axis(None).reset_index())
+    assert bnlab.learn(pd.concat({"first": marked})) == bnlab.learn(marked)
     assert bnlab.learn(marked.reset_index().set_index("targets")) == bnlab.learn(marked)
     assert bnlab.learn(marked.rename_axis(None), targets=targets) == bnlab.learn(marked)
 

@@ -1,10 +1,7 @@
 """The public surface, and seeded outputs, as plain data that can be held against a release's."""
 
-import functools
 import hashlib
-import inspect
 import itertools
-import operator
 
 import bnlab
 
@@ -149,29 +146,6 @@ def area_output():
     _, truth = bnlab.simulate("random", 1, n_variables=8, seed=0)
     found = bnlab.compare(truth, truth, scores=[[a * b % 5 for a in range(8)] for b in range(1, 9)])
     return _hash([round(one, 9) for one in (found.auroc, found.auprc, found.chance_auprc)])
-
-
-def resolve(name):
-    """What a dotted name stands for. It starts with a public name, or with a kind of object."""
-    head, *rest = name.split(".")
-    start = _examples()[head] if head in _examples() else getattr(bnlab, head)
-    return operator.attrgetter(".".join(rest))(start) if rest else start
-
-
-def parameters(function):
-    """Each as its name, its kind and the text of its default."""
-    found = inspect.signature(function).parameters.values()
-    return [[p.name, p.kind.name, None if p.default is p.empty else repr(p.default)] for p in found]
-
-
-@functools.cache
-def _examples():
-    graph = bnlab.Graph("ab")
-    return {
-        "a_network": type(bnlab.random_network(2, seed=0)),
-        "a_comparison": bnlab.compare(graph, graph),
-        "results": type(_study()),
-    }
 
 
 def _study(**keys):

@@ -15,8 +15,9 @@ from matplotlib.collections import LineCollection
 
 import bnlab
 from bnlab import plot, report
-from bnlab.drawing import tex, theme
-from bnlab.reporting.pages.for_papers import write_for_papers
+from bnlab.drawing import theme
+from bnlab.drawing.words import STAND_IN, escape
+from bnlab.reporting.latex import write_for_papers
 
 ALPHAS = [0.2, 0.001, 0.05]
 STUDY = {
@@ -176,11 +177,9 @@ def test_any_name_compiles(tmp_path, preamble):
     names = [r"[a] \input{b} 5% & #_^~$", "* Größe 山\n\n\x00"]
     learners = [{"method": "k2", "label": name} for name in names]
     table = report.latex(bnlab.run_study(TINY | {"learners": learners}, workers=1), metric="shd")
-    characters = "\n".join(
-        tex.escape(chr(code)) for code in [*range(0x500), *range(0x2000, 0x2270)]
-    )
+    characters = "\n".join(escape(chr(code)) for code in [*range(0x500), *range(0x2000, 0x2270)])
     start = rf"\documentclass{{article}}\usepackage{{booktabs}}{preamble}\begin{{document}}"
-    document = "\n".join([start, tex.STAND_IN, table, characters, r"\end{document}"])
+    document = "\n".join([start, STAND_IN, table, characters, r"\end{document}"])
     (tmp_path / "names.tex").write_text(document, encoding="utf-8")
     compiled(tmp_path, "names")
 

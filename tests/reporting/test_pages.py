@@ -12,8 +12,8 @@ import bnlab
 from bnlab import plot, report
 from bnlab.cli import main
 from bnlab.core.files import MARKER, OutputFolder
-from bnlab.reporting.pages import figures, folders
-from bnlab.reporting.pages import page as page_module
+from bnlab.reporting import folders
+from bnlab.reporting import page as page_module
 
 pytestmark = pytest.mark.usefixtures("_elsewhere")
 TINY = {"replicates": 2, "n_cases": 20, "sources": {"kind": "random", "n_variables": 4}}
@@ -252,8 +252,8 @@ def test_panels_stack_with_their_own_labels_and_one_legend(shown, study):
     figure, axes = plt.subplots(1, 3, figsize=(9.5, 3), sharey=True)
     for ax in axes:
         plot.curve(results, ax=ax).label_outer()
-    figures.share_legend(figure)
-    narrow = figures.stacked(figure)
+    page_module.share_legend(figure)
+    narrow = page_module.stacked(figure)
     narrow.draw_without_rendering()
     boxes = [ax.get_tightbbox() for ax in narrow.axes] + [narrow.legends[0].get_window_extent()]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
@@ -271,7 +271,8 @@ def test_a_stacked_panel_takes_words_only_from_its_own_column_and_row():
         axes[1, i].set_xlabel(f"x {i}")
         axes[i, 0].set_ylabel(f"y {i}")
     words = [
-        (ax.get_title(), ax.get_xlabel(), ax.get_ylabel()) for ax in figures.stacked(figure).axes
+        (ax.get_title(), ax.get_xlabel(), ax.get_ylabel())
+        for ax in page_module.stacked(figure).axes
     ]
     assert words == [(f"title {j}", f"x {j}", f"y {i}") for i in (0, 1) for j in (0, 1)]
 

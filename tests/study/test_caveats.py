@@ -9,7 +9,7 @@ import pytest
 from helpers import REFERENCE, made_up
 
 import bnlab
-from bnlab.comparison.sortability import AUDIT, audit
+from bnlab.comparison.metrics import AUDIT, audit
 from bnlab.study.caveats import caveats_of, sortabilities
 
 SORTING = json.loads((REFERENCE / "sorting.json").read_text())

@@ -8,9 +8,8 @@ from scipy import stats
 
 import bnlab
 from bnlab import report
-from bnlab.comparison.areas import AREAS
 from bnlab.comparison.measure import COUNTS, EXTRAS
-from bnlab.comparison.metrics import METRICS
+from bnlab.comparison.metrics import AREAS, METRICS
 from bnlab.study.summary import contrast, summarise
 
 

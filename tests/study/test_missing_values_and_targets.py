@@ -8,7 +8,7 @@ import pytest
 
 import bnlab
 from bnlab.core.targets import TargetsWarning
-from bnlab.reporting.pages.group_pages import group_parameters
+from bnlab.reporting.page import group_parameters
 from bnlab.study.plan import make_plan
 from bnlab.study.runs import listen_to_theirs
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import bnlab
 from bnlab import report
-from bnlab.comparison.areas import AREAS
+from bnlab.comparison.metrics import AREAS
 from bnlab.learning.methods import METHODS
 from bnlab.study import storage
 from bnlab.study.summary import contrast, summarise
@@ -54,7 +54,7 @@ def test_stored_scores_come_back_and_give_the_rows_areas(results):
 
 def test_areas_are_counted_again_from_the_store(results, folder, monkeypatch):
     monkeypatch.setattr(storage, "COUNTING_REVISION", 99)
-    monkeypatch.setattr("bnlab.comparison.areas.of_pairs", lambda s: -np.fmax(s, s.T))
+    monkeypatch.setattr("bnlab.comparison.metrics.of_pairs", lambda s: -np.fmax(s, s.T))
     again = bnlab.load_results(folder).runs
     np.testing.assert_allclose(again["auroc"], 1 - results.runs["auroc"])
 

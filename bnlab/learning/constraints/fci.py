@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from bnlab.core.arrays import Matrix
-from bnlab.core.marks import CIRCLE, HEAD, NONE, TAIL, Ends
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix
 from bnlab.core.options import takes
 from bnlab.graph import Graph, from_ends
-from bnlab.graph.ancestral import complete
 from bnlab.graph.node_sets import as_bits, as_matrix, members
-from bnlab.graph.projection import ancestry
+from bnlab.graph.projection import ancestry, complete
 from bnlab.learning.constraints.pc import Triple, colliders, stable_skeleton
 from bnlab.learning.constraints.separations import Separations, Testing
 

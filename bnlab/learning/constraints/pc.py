@@ -8,7 +8,7 @@ import numpy as np
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.options import takes
 from bnlab.graph import Graph, from_matrix
-from bnlab.graph.directing import direct
+from bnlab.graph.equivalence import direct
 from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
 from bnlab.learning.constraints.separations import Separations, Testing
 

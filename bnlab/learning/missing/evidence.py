@@ -16,11 +16,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from bnlab.core.arrays import Floats, Matrix
+from bnlab.core.arrays import NONE, Floats, Matrix
 from bnlab.core.frames import Column, DataWarning
-from bnlab.core.marks import NONE
 from bnlab.core.progress import silenced
-from bnlab.graph import Graph, from_ends, to_ends, to_matrix
+from bnlab.graph import Graph, to_ends, to_matrix
 from bnlab.graph.orders import random_order
 from bnlab.learning.scores.cases import Cases, ReadCases
 from bnlab.learning.scores.seam import (
@@ -52,7 +51,7 @@ class Recorded:
     """The values that a table holds, as a score reads them."""
 
     def __init__(self, cases: Cases, scoring: Scoring) -> None:
-        self.is_missing = cases.frame.isna().to_numpy().T  # [variable, case]
+        self.is_missing = cases.missing_cells().T  # [variable, case]
         # Gains serve as log Bayes factors here, so a score with its own prior on arcs will not do.
         self.scoring = Scoring("bdeu") if scoring.score == "sparse_qnml" else scoring
         self._targets = cases.targets
@@ -150,26 +149,29 @@ _THIN = 1 / 3  # with a smaller share of rows recorded, imputation gave sure fal
 _SLIGHT = 0.05  # a probability too low to be worth weighing again
 
 
-def supported_edges(cases: Cases, scoring: Scoring, graph: Graph, required: Matrix) -> Graph:
-    """A graph, less the edges that the recorded values make less likely than not."""
-    ends = to_ends(graph, cases.names)
-    most = _greatest_probabilities(cases, scoring, (ends != NONE) & ~(required | required.T))
-    return from_ends(cases.names, np.where(most < 0.5, NONE, ends))
+def unsupported_edges(cases: Cases, scoring: Scoring, graph: Graph, required: Matrix) -> Matrix:
+    """The edges of a graph that the recorded values make less likely than not."""
+    edges = (to_ends(graph, cases.names) != NONE) & ~(required | required.T)
+    return _greatest_probabilities(cases, scoring, edges).min(axis=0) < 0.5
 
 
 def supported_shares(cases: Cases, scoring: Scoring, arcs: Floats, required: Matrix) -> Floats:
     """`[parent, child]`: the share of each arc's probability that the recorded values allow."""
     edges = arcs + arcs.T
-    most = _greatest_probabilities(cases, scoring, (edges > _SLIGHT) & ~(required | required.T))
+    pairs = (edges > _SLIGHT) & ~(required | required.T)
+    alone, mediated = _greatest_probabilities(cases, scoring, pairs)
+    # A pair that is plainly related stays as likely as not, unless a path takes its edge's place.
+    by_path = np.array([np.minimum(own, edges).max(axis=1) for own in edges])
+    most = np.minimum(alone, np.maximum(mediated, np.minimum(1 - by_path, 0.5)))
     return np.minimum(most / np.maximum(edges, _SLIGHT), 1)
 
 
 def _greatest_probabilities(cases: Cases, scoring: Scoring, pairs: Matrix) -> Floats:
-    """The most that each of `pairs` can have. All others have 1."""
-    support, found = _Support(Recorded(cases, scoring)), np.ones(pairs.shape)
+    """`[2, a, b]`: the most that each of `pairs` can have, alone and beside any mediators."""
+    support, found = _Support(Recorded(cases, scoring)), np.ones((2, *pairs.shape))
     with silenced(), warnings.catch_warnings(action="ignore", category=DataWarning):
         for a, b in np.argwhere(np.triu(pairs)).tolist():
-            found[a, b] = found[b, a] = expit(support.log_odds(a, b))
+            found[:, a, b] = found[:, b, a] = expit([support.alone(a, b), support.mediated(a, b)])
     return found
 
 
@@ -179,11 +181,15 @@ class _Support:
         self._n_cases = self._is_known.any(axis=0).sum()
         self._dependence = functools.cache(self._gain_alone)
 
-    def log_odds(self, a: int, b: int) -> float:
-        """Of an edge, against the best way to do without it. Infinite if imputation is no worry."""
-        together, found = self._is_known[a] & self._is_known[b], [math.inf]
-        if together.sum() < _THIN * self._n_cases:  # with prior odds that expect few edges
-            found.append(self._dependence(a, b) - math.log(len(self._is_known)))
+    def alone(self, a: int, b: int) -> float:
+        """The log odds of an edge, if the pair is seldom recorded. Otherwise they are infinite."""
+        if (self._is_known[a] & self._is_known[b]).sum() >= _THIN * self._n_cases:
+            return math.inf
+        return self._dependence(a, b) - math.log(len(self._is_known))  # few edges are expected
+
+    def mediated(self, a: int, b: int) -> float:
+        """The log odds of an edge against a path through what is seldom recorded, if any is."""
+        together = self._is_known[a] & self._is_known[b]
         is_thin = self._is_known[:, together].sum(axis=1) < _THIN * together.sum()
         mediators = [
             other
@@ -191,10 +197,10 @@ class _Support:
             if self._dependence(a, other) > 0 and self._dependence(b, other) > 0
         ]
         # Where no row has all three, the edge is as likely as not.
-        found += [self._against(a, b, [one], default=0) for one in mediators]
+        found = [self._against(a, b, [one], default=0) for one in mediators]
         if len(mediators) > 1:  # they may each carry a part
             found.append(self._against(a, b, mediators, default=math.inf))
-        return min(found)
+        return min(found, default=math.inf)
 
     def _against(self, a: int, b: int, mediators: list[int], default: float) -> float:
         """What the edge gains beside a path through `mediators`, or in place of a step of it."""

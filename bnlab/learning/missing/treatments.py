@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bnlab.core.arrays import Floats
-from bnlab.core.frames import DataWarning, column_type, without_arrow
-from bnlab.core.marks import HEAD, NONE, TAIL
+from bnlab.core.arrays import HEAD, NONE, TAIL, Floats
+from bnlab.core.frames import DataWarning, column_type, warn, without_arrow
+from bnlab.core.names import listed
 from bnlab.graph import Graph, from_ends, to_ends, to_matrix
-from bnlab.graph.edge_scores import of_pairs
+from bnlab.graph.conversions import of_pairs
 from bnlab.learning.answers import Answer
 from bnlab.learning.missing.evidence import Scoring
 from bnlab.learning.missing.imputation import IMPUTATIONS, imputations
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import reads_moments
-from bnlab.learning.scores.warning import named, warn
 
 T = TypeVar("T")
 Incomplete = Literal["drop", "state", "impute"]
@@ -34,7 +33,7 @@ def usual_treatment(is_incomplete: NDArray[np.bool_]) -> Incomplete:
 
 def treatment_of(cases: Cases, incomplete: Incomplete | None) -> Incomplete | None:
     """The one that was asked for, or else the usual one. None if no value is missing."""
-    if not cases.has_gaps:
+    if not cases.has_missing:
         return None
     return incomplete or usual_treatment(_incomplete_rows(cases))
 
@@ -66,7 +65,7 @@ def on_complete(
         return [action(cases)]
     cases = _without_empty(cases)
     versions: Iterable[Cases]
-    if not cases.has_gaps:
+    if not cases.has_missing:
         versions = [cases]
     elif incomplete == "drop":
         versions = [_complete_rows(cases)]
@@ -85,19 +84,20 @@ def on_complete(
 
 def _incomplete_rows(cases: Cases) -> NDArray[np.bool_]:
     """Which rows have a missing value. Rows and columns that have no value do not count."""
-    is_missing = cases.frame.isna().to_numpy()
+    is_missing = cases.missing_cells()
     return is_missing[np.ix_(~is_missing.all(axis=1), ~is_missing.all(axis=0))].any(axis=1)
 
 
 def _without_empty(cases: Cases) -> Cases:
     """A row with no value says nothing, and goes. A column with none becomes a constant."""
-    is_missing = cases.frame.isna().to_numpy()
+    is_missing = cases.missing_cells()
     if is_missing.all():
         raise ValueError("the data has no values: every cell is missing")
     if (is_empty := is_missing.all(axis=1)).any():
         cases = cases.of_rows(~is_empty)
     if empty := np.flatnonzero(is_missing.all(axis=0)).tolist():
-        warn(f"every value of {named(cases.names, empty)} is missing, so no edge is found there")
+        names = listed(repr(cases.names[i]) for i in empty)
+        warn(f"every value of {names} is missing, so no edge is found there")
         frame = cases.frame.copy()
         for place in empty:
             frame.isetitem(place, np.zeros(len(frame)))
@@ -106,7 +106,7 @@ def _without_empty(cases: Cases) -> Cases:
 
 
 def _complete_rows(cases: Cases) -> Cases:
-    is_complete = cases.frame.notna().all(axis=1).to_numpy()
+    is_complete = ~cases.missing_cells().any(axis=1)
     if not is_complete.any():
         raise ValueError(
             f"incomplete='drop' leaves nothing, since all {len(is_complete):,} rows have a "

@@ -163,9 +163,9 @@ def posterior(
     )
 
 
-def default_bayesian_score(has_measurements: bool) -> str:
+def default_bayesian_score(has_continuous: bool) -> str:
     """The score of a posterior where none is given."""
-    return "additive" if has_measurements else "bdeu"
+    return "additive" if has_continuous else "bdeu"
 
 
 def likely_arcs(
@@ -260,11 +260,11 @@ def _arcs(
 ) -> tuple[Floats, int | None]:
     """The probability of every arc, as `[parent, child]` over all the columns; and the cap."""
     cases, rng = problem.cases, generator(seed)
-    score = problem.score or default_bayesian_score(cases.has_measurements)
+    score = problem.score or default_bayesian_score(cases.has_continuous)
     scoring = Scoring(score, problem.equivalent_sample_size, problem.penalty)
     known = {option: getattr(problem, option) for option in OPTIONS}
     required = as_matrices(cases.names, **known)[0]
-    n_varying = int((cases.frame.nunique() > 1).sum()) if cases.has_gaps else 1
+    n_varying = int((cases.frame.nunique() > 1).sum()) if cases.has_missing else 1
     check_posterior(max_parents, n_varying, **scoring._asdict())  # before any imputing
     cap: Any = max_parents
 

@@ -7,7 +7,6 @@ that of a hash, so it tells nothing of what causes what.
 
 import functools
 import zlib
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,55 +14,56 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bnlab.core import limits
-from bnlab.core.arrays import Ints
+from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.frames import (
     Column,
+    ColumnType,
     ContinuousError,
     column_names,
-    has_missing,
     is_discrete,
+    missing_cells,
     to_columns,
-    to_levels,
+    to_floats,
     to_table,
+    warn,
 )
 from bnlab.core.progress import tracked
 from bnlab.core.targets import Targets, TargetsWarning, group_targets, targets_of
 from bnlab.learning.scores.counter import Counter, make_counter
 from bnlab.learning.scores.moments import Moments, make_moments, partial_moments
-from bnlab.learning.scores.warning import warn
 
 _ROW_BITS = 24  # so that sums over all the rows are exact in floats
 
 
-def canonical_order(columns: Sequence[Column], spelling: Callable[[int], str]) -> Ints:
+def canonical_order(frame: pd.DataFrame) -> Ints:
     """Hash each row by its cells, and each column by the rows in which its values fall.
 
     Columns tie if they repeat each other, or in a symmetric table such as a factorial design. Then
-    the order of the rows decides after all, and next the `spelling` of each column's values.
+    the order of the rows decides after all, and next the spelling of each column's values.
     """
-    described = list(map(_describe, columns))
-    rows = np.zeros(len(columns[0].values), dtype=np.uint64)
+    described = [_describe(*column) for column in to_floats(frame)]
+    rows = np.zeros(len(frame), dtype=np.uint64)
     for levels, hashes in described:
         rows += hashes[levels]
     weights, keys = _hash(rows) % (1 << _ROW_BITS), []
     for levels, hashes in described:
         sums = np.bincount(levels, weights).astype(np.uint64)
-        keys.append(int(_hash(sums + hashes)[sums > 0].sum()))
+        keys.append(int(_hash(sums + hashes).sum()))
 
     def key(place: int) -> tuple[Any, ...]:
         if keys.count(keys[place]) == 1:
             return (keys[place],)
-        return keys[place], pd.factorize(described[place][0])[0].tobytes(), spelling(place)
+        spelling = str(frame.iloc[:100, place].tolist())
+        return keys[place], pd.factorize(described[place][0])[0].tobytes(), spelling
 
-    return np.array(sorted(range(len(columns)), key=key))
+    return np.array(sorted(range(len(keys)), key=key))
 
 
-def _describe(column: Column) -> tuple[NDArray[Any], NDArray[np.uint64]]:
+def _describe(values: Floats, kind: ColumnType) -> tuple[NDArray[Any], NDArray[np.uint64]]:
     """Each case's level; and a hash of each level's count, or of its distance from the median."""
-    if column.n_states:
-        return column.values, _hash(np.bincount(column.values))
-    _, levels, counts = np.unique(column.values, return_inverse=True, return_counts=True)
-    return levels.astype(np.int32), _hash(np.abs(2 * counts.cumsum() - counts - len(levels)))
+    _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
+    distances = np.abs(2 * counts.cumsum() - counts - len(levels))
+    return levels.astype(np.int32), _hash(distances if kind == "continuous" else counts)
 
 
 def _hash(values: NDArray[Any]) -> NDArray[np.uint64]:
@@ -103,7 +103,7 @@ class Cases:
         other = Cases.__new__(Cases)
         other.frame, other.names = frame, tuple(frame.columns.tolist())
         other.n_cases, other.targets = len(frame), targets
-        other.has_measurements = self.has_measurements
+        other.has_continuous = self.has_continuous
         return other
 
     def observed_for(self, user: str) -> "Cases":
@@ -126,25 +126,23 @@ class Cases:
     def _observed(self) -> "Cases":
         return self.of_rows(self.targets.is_observed()) if self.targets else self
 
-    @functools.cached_property
-    def has_gaps(self) -> bool:
-        """Whether any value is missing."""
-        return has_missing(self.frame)
+    def missing_cells(self) -> Matrix:
+        """`[case, variable]`: where a value is missing."""
+        return missing_cells(self.frame)
 
     @functools.cached_property
-    def has_measurements(self) -> bool:
+    def has_missing(self) -> bool:
+        """Whether any value is missing."""
+        return bool(self.missing_cells().any())
+
+    @functools.cached_property
+    def has_continuous(self) -> bool:
         """Whether some column is continuous."""
         return not is_discrete(self.frame)
 
-    def levels(self) -> list[Column]:
-        """Each column by its type, with any missing values."""
-        return to_levels(self.frame)
-
     def order(self) -> Ints:
         """The variables, in an order that their values decide."""
-        return canonical_order(
-            self.levels(), lambda place: str(self.frame.iloc[:100, place].tolist())
-        )
+        return canonical_order(self.frame)
 
     @functools.cached_property
     def counter(self) -> Counter:
@@ -194,9 +192,9 @@ class Cases:
 
     def checksum(self, start: int) -> int:
         """The CRC of the values, less the digits that vary between machines, on from `start`."""
-        if self.has_gaps:
+        if self.has_missing:
             return zlib.crc32(self.frame.to_csv(float_format="%.6g").encode(), start)
-        if not self.has_measurements:
+        if not self.has_continuous:
             return zlib.crc32(self.counter.codes, start)
         for column in self.columns():
             start = zlib.crc32(column.values.astype(np.float32), start)
@@ -209,7 +207,7 @@ class ReadCases(Cases):
     def __init__(self, columns: list[Column], targets: Targets | None = None) -> None:
         self._columns, self.names = columns, tuple(range(len(columns)))
         self.n_cases, self.targets = len(columns[0].values), targets
-        self.has_measurements = not all(column.n_states for column in columns)
+        self.has_continuous = not all(column.n_states for column in columns)
 
     def columns(self, *, ranked: bool = False) -> list[Column]:
         """Those that were given."""
@@ -233,7 +231,7 @@ class WithinContext(Cases):
     """
 
     def __init__(self, whole: Cases, n_variables: int) -> None:
-        self._whole, self.has_measurements = whole, True
+        self._whole, self.has_continuous = whole, True
         self.frame, self.names = whole.frame.iloc[:, :n_variables], whole.names[:n_variables]
         self.n_cases = whole.n_cases
         self.targets = whole.targets and whole.targets.among(np.arange(n_variables))

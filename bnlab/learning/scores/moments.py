@@ -11,9 +11,9 @@ from scipy.special import ndtri
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.frames import Column
+from bnlab.core.frames import Column, warn
+from bnlab.core.names import listed
 from bnlab.core.progress import tracked
-from bnlab.learning.scores.warning import named, warn
 
 N_WAVES = 6
 _RATES = math.pi * np.arange(1, N_WAVES + 1)
@@ -257,20 +257,20 @@ _FEWEST_FOR_OUTLIERS = 30  # cases; of fewer, one can hold half of a normal vari
 
 def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
     """Name the columns that one case rules, and those that others fix exactly."""
-    ruled = np.flatnonzero(m.outlying > 0.5)
-    if m.n_cases >= _FEWEST_FOR_OUTLIERS and len(ruled):
+    ruled = [repr(names[i]) for i in np.flatnonzero(m.outlying > 0.5).tolist()]
+    if m.n_cases >= _FEWEST_FOR_OUTLIERS and ruled:
         warn(
-            f"one case holds most of the variance of {named(names, ruled)}, and can make or hide "
-            "edges there: check it, or use 'additive', which reads only ranks"
+            f"one case holds most of the variance of {listed(ruled)}, and can make or hide edges "
+            "there: check it, or use 'additive', which reads only ranks"
         )
     warn_of_derived(names, m)
 
 
 def warn_of_derived(names: Sequence[Hashable], m: Moments) -> None:
     """Name the columns that others fix exactly."""
-    if fixed := _collinear(m):
+    if fixed := [repr(names[i]) for i in _collinear(m)]:
         warn(
-            f"the columns {named(names, fixed)} repeat or add up to each other, so one can stand "
+            f"the columns {listed(fixed, 8)} repeat or add up to each other, so one can stand "
             "in for another, or hide its edges: drop those that were derived"
         )
 

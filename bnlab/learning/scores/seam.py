@@ -73,9 +73,9 @@ class Encoded(NamedTuple):
         return np.ptp(self.summary.codes, axis=1) > 0
 
 
-def default_score(has_measurements: bool, equivalent_sample_size: float = 1.0) -> str:
+def default_score(has_continuous: bool, equivalent_sample_size: float = 1.0) -> str:
     """The score that is used where none is given. Only BDeu has an equivalent sample size."""
-    if has_measurements:
+    if has_continuous:
         return "additive"
     return "sparse_qnml" if equivalent_sample_size == 1 else "bdeu"
 
@@ -87,7 +87,7 @@ def reads_moments(score: str) -> bool:
 
 def encode(cases: Cases, score: str | None) -> Encoded:
     """Check and summarise a data set for a score, by its canonical name."""
-    score, names = score or default_score(cases.has_measurements), cases.names
+    score, names = score or default_score(cases.has_continuous), cases.names
     if not reads_moments(score):
         c, room = cases.counter, np.full(len(names), np.log(CONFIGURATIONS) - 1e-9)
         n_states, effort = c.n_states[:-1], cases.n_cases
@@ -114,7 +114,7 @@ def encode(cases: Cases, score: str | None) -> Encoded:
 
 def warn_of_sums(cases: Cases) -> None:
     """Name the continuous variables that add up to each other, which ranks cannot show."""
-    if cases.has_measurements:
+    if cases.has_continuous:
         warn_of_derived(cases.names, cases.moments.moments[0])
 
 

@@ -41,7 +41,7 @@ class Problem:
     @functools.cached_property
     def data(self) -> Encoded:
         """The cases as the score reads them."""
-        usual = default_score(self.cases.has_measurements, self.equivalent_sample_size)
+        usual = default_score(self.cases.has_continuous, self.equivalent_sample_size)
         return encode(self.cases, self.score or usual)
 
     def scorer(self, *, estimates: bool = False) -> Scorer:

@@ -9,13 +9,13 @@ import ipywidgets as widgets
 import pandas as pd
 
 from bnlab.comparison.compare import compare
-from bnlab.core.escaping import as_keywords
+from bnlab.core.names import as_keywords
 from bnlab.core.targets import INDEX
-from bnlab.drawing.html_tables import paragraph
-from bnlab.generation.fixed_tables import BUNDLED_TABLES
-from bnlab.generation.gaps import Kind
+from bnlab.drawing.words import paragraph
+from bnlab.generation.fixed_sources import BUNDLED_TABLES
 from bnlab.generation.network_files import standard_networks
-from bnlab.generation.simulators.sem import Form
+from bnlab.generation.recording import Kind
+from bnlab.generation.sem import Form
 from bnlab.generation.sources import SOURCES, bind_source, check_cases, draw
 from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
 from bnlab.learning.missing.treatments import Incomplete
@@ -101,7 +101,7 @@ class DataView(View):
         if control.disabled:
             return {}
         cases = Cases(data)
-        usual = choices_of(bind_learner(method, {}), cases.has_measurements)["score"]
+        usual = choices_of(bind_learner(method, {}), cases.has_continuous)["score"]
         fitting = [(score, score) for score in SCORES if _fits(score, method, cases)]
         chosen = offer(
             control, [(f"default ({usual})" if usual else "default", _DEFAULT), *fitting]

@@ -11,7 +11,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from bnlab.drawing.display import framed
-from bnlab.drawing.html_tables import paragraph
+from bnlab.drawing.words import paragraph
 
 # These would redraw on every key or step.
 _TYPED = widgets.Text, widgets.IntSlider, widgets.FloatSlider

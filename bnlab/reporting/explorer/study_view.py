@@ -14,12 +14,11 @@ from matplotlib.figure import Figure
 
 from bnlab.comparison.compare import Comparison, compare
 from bnlab.comparison.metrics import METRICS, weigh
-from bnlab.core.escaping import as_keywords
 from bnlab.core.files import PathLike
+from bnlab.core.names import as_keywords
 from bnlab.drawing import theme
 from bnlab.drawing.display import image, side_by_side
-from bnlab.drawing.html_tables import paragraph
-from bnlab.drawing.words import title
+from bnlab.drawing.words import paragraph, title
 from bnlab.graph import from_matrix
 from bnlab.reporting import study_plots
 from bnlab.reporting.explorer.panel import Panel, View, code, offer

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.areas import AREAS
-from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS
+from bnlab.comparison.metrics import AREAS, LOWER_IS_BETTER, METRICS
 from bnlab.core import limits
 from bnlab.core.arrays import Ints
 from bnlab.core.names import listed

@@ -3,8 +3,10 @@
 import pickle
 import warnings
 
+import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import bnlab
@@ -83,6 +85,8 @@ def test_a_study_records_the_treatment_of_each_run():
         ("exact", {}, "260 variables for the exact search"),
         ("posterior", {}, "260 variables for a posterior"),
         ("boss", {"tiers": [["no such"]]}, "'no such' is not a column"),
+        ("k2", {"order": [0, 1]}, "only in the data"),
+        ("tabu", {"required": [(0, 2), (1, 2)], "max_parents": 1}, "more required parents"),
         ("boss", {"penalty": 2}, "penalty applies to"),
     ],
 )
@@ -193,6 +197,26 @@ def test_a_mostly_missing_mediator_leaves_no_sure_edge_but_such_an_effect_does(i
     assert edge(bnlab.edge_probabilities(data, seed=0), "a", "c") < 0.5
     assert not bnlab.learn(data).to_networkx().to_undirected().has_edge("a", "c")
     assert edge(bnlab.edge_probabilities(whole.assign(c=whole["c"][:100]), seed=0), "a", "b") > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thinly_recorded_column_never_parts_two_that_are_plainly_related(seed):
+    a, *errors = np.random.default_rng(seed).normal(size=(3, 1000))
+    b = 0.7 * a + errors[0]
+    for m in (a + b + errors[1], (a + b + errors[1] / 9) / 2):
+        data = pd.DataFrame({"a": a, "b": b, "m": pd.Series(m[:30])})
+        assert not nx.is_d_separator(bnlab.learn(data).to_networkx(), "a", "b", set())
+
+
+@pytest.mark.parametrize("dtype", ["double[pyarrow]", "Float64"])
+def test_nan_in_a_nullable_column_is_missing(dtype):
+    data = tight_chain(0)[:100]
+    values = data["b"].mask(data.index < 5).to_numpy()
+    holding_nan = {
+        "double[pyarrow]": pd.arrays.ArrowExtensionArray(pa.array(values)),
+        "Float64": pd.arrays.FloatingArray(values, np.zeros(100, dtype=bool)),
+    }
+    assert bnlab.learn(data.assign(b=holding_nan[dtype])) == bnlab.learn(data[5:])
 
 
 def test_two_mostly_missing_mediators_leave_no_sure_edge():

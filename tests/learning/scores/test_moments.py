@@ -114,7 +114,7 @@ def test_a_constant_is_isolated_and_changes_nothing(score):
 @pytest.mark.parametrize("score", ["gaussian_bic", "bge"])
 def test_columns_that_fix_each_other_are_named(score):
     data = DATA.assign(total=DATA["X0"] + DATA["X1"], copy=2 * DATA["X5"])
-    with pytest.warns(UserWarning, match="'X0', 'X1', 'X5', 'total', 'copy' repeat or add up"):
+    with pytest.warns(UserWarning, match="'X0', 'X1', 'X5', 'total' and 'copy' repeat or add up"):
         graph = bnlab.learn(data, "hill_climb", score=score)
     assert {"X5", "copy"} in skeleton(graph)
 

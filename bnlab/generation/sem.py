@@ -13,9 +13,7 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats
 from bnlab.core.options import Count, Share
 from bnlab.core.progress import tracked
-from bnlab.generation.random_networks import Degree, check_degree, dag_of_degree
-from bnlab.generation.sampling import SamplingDesign, source_stream
-from bnlab.generation.simulators.mechanisms import (
+from bnlab.generation.mechanisms import (
     PILOT_CASES,
     Cuts,
     Equation,
@@ -23,6 +21,8 @@ from bnlab.generation.simulators.mechanisms import (
     Values,
     tabulate,
 )
+from bnlab.generation.random_networks import Degree, check_degree, dag_of_degree
+from bnlab.generation.sampling import SamplingDesign, source_stream
 from bnlab.graph import Graph, from_matrix
 
 Transform = Callable[[Floats], Floats]

@@ -1,1 +1,0 @@
-"""Sources that run equations in causal order."""

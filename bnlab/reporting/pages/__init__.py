@@ -1,1 +1,0 @@
-"""From notebooks to self-contained HTML pages."""
