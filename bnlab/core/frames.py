@@ -75,7 +75,7 @@ def is_discrete(data: pd.DataFrame) -> bool:
 
 def missing_cells(data: pd.DataFrame) -> NDArray[np.bool_]:
     """`[case, variable]`. Unlike `isna` it is quick on a short table, and sees Arrow's NaN."""
-    return np.array([pd.isna(values) for values in _arrays(data)]).T
+    return np.array(list(map(_is_missing, _arrays(data)))).T
 
 
 def as_numbers(column: Any) -> Floats | None:
@@ -169,6 +169,8 @@ def _arrays(data: pd.DataFrame) -> Iterable[Any]:
 
 def _plain(column: Any) -> Any:
     values = column.array if isinstance(column, pd.Series) else column
+    if type(values) in (pd.Categorical, np.ndarray):  # the usual ones, which need nothing
+        return values
     if not hasattr(values, "dtype"):
         raise ValueError(f"a column must be a Series or an array, not {type(column).__name__}")
     if isinstance(values.dtype, pd.ArrowDtype):
@@ -178,6 +180,10 @@ def _plain(column: Any) -> Any:
     if isinstance(values.dtype, pd.SparseDtype) or type(values) is pd.arrays.NumpyExtensionArray:
         return np.asarray(values)
     return values
+
+
+def _is_missing(values: Any) -> NDArray[np.bool_]:
+    return values.codes < 0 if type(values) is pd.Categorical else pd.isna(values)
 
 
 def _floats(values: Any) -> Floats | None:

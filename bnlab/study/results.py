@@ -13,7 +13,6 @@ from bnlab.comparison.intervals import Index
 from bnlab.comparison.measure import Estimate, Truth
 from bnlab.comparison.metrics import AREAS
 from bnlab.core.files import PathLike
-from bnlab.drawing.display import framed
 from bnlab.drawing.words import first_rows, paragraph
 from bnlab.generation.sources import draw
 from bnlab.graph import Graph, from_ends, from_matrix
@@ -282,6 +281,8 @@ def _results_html(name: str, runs: pd.DataFrame, streams: Index) -> str:
     )
     if (is_scored := with_scores(runs)).any():
         table += _areas_html(runs[is_scored], streams[is_scored])
+    from bnlab.drawing.display import framed  # which loads matplotlib
+
     return framed(
         "".join(map(paragraph, filter(None, [words, *caveats_of(runs), found.note]))) + table
     )

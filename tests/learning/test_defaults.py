@@ -1,5 +1,6 @@
 """`learn(table)`, with no options."""
 
+import itertools
 import math
 
 import numpy as np
@@ -68,14 +69,30 @@ def test_the_graph_goes_by_neither_the_order_nor_the_names_of_the_columns(source
         ({"kind": "network", "name": "alarm"}, 200, 25),
         ({"kind": "network", "name": "alarm"}, 5000, 4),
         ({"kind": "network", "name": "insurance"}, 5000, 22),
-        ({"kind": "network", "name": "win95pts"}, 200, 81),
-        ({"kind": "network", "name": "win95pts"}, 5000, 30),
         ({"kind": "sem", "n_variables": 20, "degree": 4}, 2000, 3),
     ],
 )
 def test_the_mean_class_shd_is_within_its_target(source, n_cases, most):
     drawn = [bnlab.simulate(n_cases=n_cases, seed=seed, **source) for seed in range(6)]
     assert np.mean([bnlab.compare(t, bnlab.learn(d)).class_shd for d, t in drawn]) <= most
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("n_cases", [200, 5000])
+def test_the_prior_does_better_within_the_search_than_applied_after_it(n_cases):
+    """On win95pts one data set's class SHD varies by 10, so the two are paired."""
+
+    def pruned(data):
+        found = bnlab.learn(data, score="qnml", restarts=10)
+        others = set(itertools.permutations(data, 2)) - set(found.arcs)
+        return bnlab.learn(data, "hill_climb", start=found, forbidden=others)
+
+    drawn = [bnlab.simulate("network", n_cases, name="win95pts", seed=seed) for seed in range(6)]
+    ours, after = (
+        sum(bnlab.compare(truth, learn(data)).class_shd for data, truth in drawn)
+        for learn in (bnlab.learn, pruned)
+    )
+    assert ours <= after
 
 
 @pytest.mark.parametrize("values", ["flags", "counts", "amounts"])

@@ -81,6 +81,6 @@ def test_a_folder_without_results_is_named(tmp_path):
 
 def test_an_order_that_fits_no_source_is_refused_before_any_work(study, tmp_path):
     study["learners"] = [{"method": "k2", "order": [["X0", "X1", "X2", "X3"]], "label": "mine"}]
-    with pytest.raises(ValueError, match=r"mine.* on random\(n_variables=6\): .* 'X4', 'X5'"):
+    with pytest.raises(ValueError, match=r"mine.* on random\(n_variables=6\): .* 'X4' and 'X5'"):
         bnlab.run_study(study, out=tmp_path)
     assert not list(tmp_path.iterdir())

@@ -44,6 +44,7 @@ COUNT_SCORES = {
 }
 TABLED_KEYS = 256
 _TABLED_COUNTS = 4096
+_RECENT_CONSTANTS = 1021  # a prime
 
 
 class Formula(NamedTuple):
@@ -57,6 +58,7 @@ class Formula(NamedTuple):
     terms: NDArray[np.int64]  # [key, count], in grains
     filled: NDArray[np.bool_]  # [key]
     constants: NDArray[np.float64]  # [q, r], NaN until known
+    recent: NDArray[np.float64]  # [slot]: q, r, the cases and the constant, past that table
 
 
 @functools.lru_cache(maxsize=32)
@@ -79,6 +81,7 @@ def formula(
         np.zeros((size, min(n_cases + 1, _TABLED_COUNTS)), dtype=np.int64),
         np.zeros(size, dtype=bool),
         np.full((size, size), np.nan),
+        np.zeros((_RECENT_CONSTANTS, 4)),
     )
 
 
@@ -147,10 +150,19 @@ def sum_terms(f: Formula, key: float, counts: NDArray[np.int64], n_counts: int) 
 def constant(f: Formula, q: float, r: int, n_cases: int) -> float:
     """The part of a score that ignores the counts. A child that was set has fewer `n_cases`."""
     if max(q, r) > TABLED_KEYS or n_cases != f.n_cases:
-        return _constant(f, q, r, n_cases) if n_cases else 0.0
+        return _recent_constant(f, q, r, n_cases) if n_cases else 0.0
     if math.isnan(f.constants[int(q), r]):
         f.constants[int(q), r] = _constant(f, q, r, n_cases)
     return f.constants[int(q), r]
+
+
+@inner
+def _recent_constant(f: Formula, q: float, r: int, n_cases: int) -> float:
+    """A regret takes longer than counting does, and the next family is often of the same size."""
+    slot = f.recent[int(min(q, 2.0**40) + 31 * r + n_cases) % len(f.recent)]
+    if slot[0] != q or slot[1] != r or slot[2] != n_cases:
+        slot[0], slot[1], slot[2], slot[3] = q, r, n_cases, _constant(f, q, r, n_cases)
+    return slot[3]
 
 
 @inner

@@ -41,8 +41,8 @@ class Problem:
     @functools.cached_property
     def data(self) -> Encoded:
         """The cases as the score reads them."""
-        usual = default_score(self.cases.has_continuous, self.equivalent_sample_size)
-        return encode(self.cases, self.score or usual)
+        score = self.score or default_score(self.cases.has_continuous, self.equivalent_sample_size)
+        return encode(self.cases, score)
 
     def scorer(self, *, estimates: bool = False) -> Scorer:
         """The score on those cases."""

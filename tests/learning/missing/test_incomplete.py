@@ -16,6 +16,7 @@ from bnlab.learning.missing import treatments
 from bnlab.learning.missing.imputation import IMPUTATIONS
 from bnlab.learning.missing.treatments import vote
 
+ONE_SEARCH = {"incomplete": "impute", "restarts": 0}
 TREATMENTS = ["drop", "state", "impute"]
 
 
@@ -325,7 +326,7 @@ def test_with_a_tenth_missing_f1_is_near_that_of_the_complete_data(source, n_set
     for seed in range(n_sets):
         complete, truth = bnlab.simulate(n_cases=800, n_variables=14, seed=seed, **source)
         for own, table in zip(counts, (complete, blank(complete, 0.1, seed)), strict=True):
-            found = bnlab.compare(truth, bnlab.learn(table, "boss", incomplete="impute", seed=seed))
+            found = bnlab.compare(truth, bnlab.learn(table, **ONE_SEARCH, seed=seed))
             own += 2 * found.adjacency_tp, found.fp + found.fn
     whole, imputed = counts[:, 0] / counts.sum(axis=1)
     assert imputed > whole - 0.05
@@ -341,7 +342,8 @@ def test_noise_with_gaps_gives_no_more_edges_than_complete_noise(method, noise):
     for seed in range(120 if method == "boss" else 30):  # which finds about one in ten tables
         complete, _ = bnlab.simulate(n_cases=150, n_variables=12, seed=seed, **noise)
         for i, table in enumerate((complete, blank(complete, 0.3, seed))):
-            graph = bnlab.learn(table, method, incomplete="impute", seed=seed)
+            options = ONE_SEARCH if method == "boss" else {"incomplete": "impute"}
+            graph = bnlab.learn(table, method, **options, seed=seed)
             edges[i] += len(graph.arcs + graph.undirected)
     assert edges[1] <= edges[0]
 
