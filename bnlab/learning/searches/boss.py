@@ -172,7 +172,8 @@ def _copy(source: Marks, target: Marks) -> None:
 
 _SLOTS_PER_CHILD = 500
 _ROWS_PER_MOVE = 100  # roughly
-_RESTART_WORK = 400_000_000  # values looked at, which take a second or so
+_RESTART_WORK = 600_000_000  # values looked at, which take a second or so
+_WIDE = 75  # variables, past which a few swaps mend too little of an order to be worth as much work
 _IDLE_PASSES = 2  # a pass that gains nothing can still have led to an order from which one does
 
 Improve = Callable[[Ints, bool], None]
@@ -197,8 +198,7 @@ def boss(
     _first_order(o, change, problem.cases.order()[rng.permutation(n)])
     best_score = _search(o, change, steps)
     order, marks = o.order.copy(), o.marks[NOW].copy()
-    if restarts is None:  # small tables need few, and large ones would take long
-        restarts = min(n * n // 4, _RESTART_WORK // (n * n * (data.effort + 100)))
+    restarts = _usual_restarts(n, data.effort) if restarts is None else restarts
     for _ in tracked(range(restarts), "boss", "restarts"):
         swapped = order.copy()
         for pair in rng.integers(n, size=(math.ceil(math.log(n)), 2)):
@@ -209,6 +209,12 @@ def boss(
         if (reached := _search(o, change, steps)) > best_score - TIE:
             best_score, order, marks = max(reached, best_score), o.order.copy(), o.marks[NOW].copy()
     return from_matrix(data.names, marks.T == PARENT)
+
+
+def _usual_restarts(n: int, effort: int) -> int:
+    """Small tables need few, and large ones would take long."""
+    work = _RESTART_WORK * min(1, (_WIDE / n) ** 2)
+    return min(n * n // 4, int(work / (n * n * (effort + 100))))
 
 
 def _first_order(o: Ordering, change: Improve, left: Ints) -> None:
