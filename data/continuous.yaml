@@ -1,4 +1,4 @@
-# Measurements, from straight and from curved effects. `usual` is the benchmark of most papers
+# Continuous data, from linear and nonlinear effects. `usual` is the benchmark of most papers
 # ("ER-2"), in which variances grow from cause to effect. The other two standardise as they go.
 name: continuous
 notebook: continuous

@@ -1,6 +1,6 @@
-# The same data sets whole, and with cells blanked in three ways, under each treatment of gaps.
-# With a fifth of ten columns blank, about one row in nine is complete, so `drop` has rows to use.
-# The columns are states, since `state` is refused on measurements.
+# The same data sets complete, and with values missing by three mechanisms, under each treatment.
+# With a fifth of ten columns missing, about one row in nine is complete, so `drop` has rows to use.
+# The columns are discrete, since `state` is refused on continuous ones.
 name: gaps
 notebook: gaps
 seed: 1976

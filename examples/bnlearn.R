@@ -4,7 +4,7 @@ library(bnlearn)
 given <- as.list(commandArgs(trailingOnly = TRUE))
 names(given) <- c("data", "graph", "seconds", "seed", "algorithm")
 
-# States come as whole numbers, and measurements never do.
+# Discrete variables come as whole numbers, and continuous ones never do.
 data <- read.csv(given$data)
 data[] <- lapply(data, function(column) if (is.integer(column)) factor(column) else column)
 # bnlearn refuses a constant column. An edge list need not name a variable that has no edge.
