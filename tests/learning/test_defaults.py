@@ -153,7 +153,7 @@ def test_an_attached_copy_keeps_to_the_class_and_to_the_knowledge():
 def test_an_imperfect_copy_gives_way_to_the_column_that_tells_more(method, how):
     a, *errors = np.random.default_rng(0).normal(size=(3, 500))
     b = a + errors[0]
-    b = b.round().clip(-2, 2) if how in ("halved", "text") else b
+    b = b.round().clip(-2, 2).astype(int) if how in ("halved", "text") else b
     b = pd.Series(b)
     copy = {
         "one missing": b[1:],
@@ -164,7 +164,6 @@ def test_an_imperfect_copy_gives_way_to_the_column_that_tells_more(method, how):
     }[how]
     data = pd.DataFrame({"a": a, "b": b, "c": b + errors[1]})
     graph = bnlab.learn(data.assign(copy=copy).iloc[:, ::-1], method)
-    kept = (
-        "copy" if how == "halved" and ("a" in graph.to_networkx().to_undirected()["copy"]) else "b"
-    )
+    # Halved, it tells as much, so either may stand for both.
+    kept = "copy" if how == "halved" and {"a", "copy"} in skeleton(graph) else "b"
     assert skeleton(graph) == set(map(frozenset, [("a", kept), (kept, "c"), ("b", "copy")]))

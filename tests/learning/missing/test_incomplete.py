@@ -205,7 +205,7 @@ def test_a_thinly_recorded_column_never_parts_two_that_are_plainly_related(seed)
     a, *errors = np.random.default_rng(seed).normal(size=(3, 1000))
     b = 0.7 * a + errors[0]
     for m in (a + b + errors[1], (a + b + errors[1] / 9) / 2):
-        data = pd.DataFrame({"a": a, "b": b, "m": pd.Series(m[:30])})
+        data = pd.DataFrame({"a": a, "b": b, "m": np.where(np.arange(1000) < 30, m, np.nan)})
         assert not nx.is_d_separator(bnlab.learn(data).to_networkx(), "a", "b", set())
 
 
