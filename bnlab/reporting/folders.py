@@ -157,8 +157,10 @@ def _gives_way(earlier: Subject, subject: Subject, out: Path) -> bool:
     if earlier.kind != subject.kind:
         return False
     if earlier.file and subject.file:
-        if earlier.file == subject.file or earlier.place in (subject.place, _EXAMPLE):
+        if earlier.place in (subject.place, _EXAMPLE):
             return True
+        if earlier.file == subject.file:  # a project that has moved, or another with the same names
+            return earlier.place is None or earlier.content == subject.content
         is_copy = (out / earlier.file).exists()
         return not is_copy and subject.content is not None and earlier.content == subject.content
     # The runs of a dict with no name may be carried on from a file, if that costs no page.

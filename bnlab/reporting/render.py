@@ -8,6 +8,7 @@ import re
 import reprlib
 import tempfile
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -164,7 +165,11 @@ def write_index(folder: Path) -> bool:
     entries = []
     for page in sorted(folder.glob(f"*/{PAGE}")):
         # A report stays in the list though its page has been edited.
-        if OutputFolder(page.parent).notes.get("page", INDEX) == INDEX:
+        try:
+            if OutputFolder(page.parent).notes.get("page", INDEX) == INDEX:
+                continue
+        except ValueError as error:
+            warnings.warn(f"the index leaves a report out, since {error}", stacklevel=1)
             continue
         text, name = page.read_text(encoding="utf-8", errors="replace"), page.parent.name
         # These are markup already, with all text escaped.

@@ -22,6 +22,7 @@ from typing import Any
 import pandas as pd
 
 from bnlab.core import limits
+from bnlab.core.files import MARKER, OutputFolder
 from bnlab.core.frames import is_discrete, to_columns
 from bnlab.core.names import listed, require_same_names, unknown
 from bnlab.core.plugins import Plugin, plain
@@ -372,14 +373,17 @@ def _use(folder: Path, file: Path) -> Use:
 
 def _files_in(folder: Path) -> Iterator[Path]:
     """Paths from a folder, the nearest first, without what is hidden, an environment or output."""
-    inner, seen = [folder], {folder}
+    inner, seen, ours = [folder], {folder}, set[Path]()
     for parent in inner:
         try:
             paths = sorted(parent.iterdir())
         except OSError:  # then the command cannot read it either
             continue
+        if parent / MARKER in paths:
+            with contextlib.suppress(ValueError):  # a damaged marker lists nothing
+                ours |= {parent / name for name in OutputFolder(parent).files}
         for path in paths:
-            if path.name.startswith((".", "__pycache__")) or _is_output(path):
+            if path in ours or path.name.startswith((".", "__pycache__")) or _is_output(path):
                 continue
             if os.path.isfile(path):  # noqa: PTH113
                 yield path.relative_to(folder)

@@ -32,6 +32,7 @@ _ACCIDENTS = {
     *("__cached__", "__doc__", "__file__", "__firstlineno__", "__loader__", "__path__"),
     *("__slotnames__", "__spec__", "__warningregistry__", "_cloudpickle_submodules"),
 }
+_OPENED_BY_ARROW = (".parquet", ".feather", ".arrow", ".orc")
 _CLASS_ID = re.compile("[0-9a-f]{32}")  # cloudpickle draws one for each class in each process
 
 
@@ -83,6 +84,7 @@ class Packed:
 
     payload: bytes
     packages: set[str]  # the top-level modules that it comes from or names
+    tables: set[str]  # the files that it or its options name, and that Arrow would open unobserved
 
     @functools.cached_property
     def function(self) -> Callable[..., Any]:
@@ -112,6 +114,9 @@ def portable(plugin: Plugin, folder: Path, set_aside: dict[str, Any]) -> Plugin:
         finally:
             for name in lent:
                 del sys.modules[name]
+    packed.tables |= {
+        str(one) for one in plugin.options.values() if str(one).endswith(_OPENED_BY_ARROW)
+    }
     # The options as JSON would not tell a tuple from a list, or the key 1 from "1".
     given = {name: repr(value) for name, value in plugin.options.items()}
     usual = {name: repr(plugin.defaults[name]) for name in given if name in plugin.defaults}
@@ -129,8 +134,9 @@ def _pack(function: Any, own: set[str]) -> tuple[Packed, str]:
         for package in own - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[package])
             registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[package])
-        packer = _Packer(own)
-        return Packed(packer.pack(function), packer.packages), sha(_Hasher(own).pack(function))
+        packer, hasher = _Packer(own), _Hasher(own)
+        payload, code = packer.pack(function), sha(hasher.pack(function))
+        return Packed(payload, packer.packages, hasher.tables), code
 
 
 def _plain_default(value: Any) -> Any:
@@ -147,7 +153,7 @@ class _Packer(cloudpickle.Pickler):
     def __init__(self, own: set[str]) -> None:
         self._file = io.BytesIO()
         super().__init__(self._file, protocol=4)
-        self.own, self.packages = own, set[str]()
+        self.own, self.packages, self.tables = own, set[str](), set[str]()
 
     def pack(self, function: Any) -> bytes:
         self.dump(function)
@@ -179,6 +185,8 @@ class _Hasher(_Packer):
     def persistent_id(self, obj: Any) -> Any:
         """Text by its value, since pickle notes which equal strings are one object; sets sorted."""
         if type(obj) is str:
+            if obj.endswith(_OPENED_BY_ARROW):
+                self.tables.add(obj)
             return int(sha(b"str" + obj.encode(errors="surrogatepass")), 16)
         if type(obj) is bytes:
             return int(sha(b"bytes" + obj), 16)

@@ -102,7 +102,7 @@ class Runs:
 
     def _observing(self, plugin: Plugin) -> contextlib.AbstractContextManager[None]:
         if isinstance(plugin.function, Packed):
-            return self._observers[plugin.function].observing()
+            return self._observers[plugin.function].observing(plugin.function.tables)
         return contextlib.nullcontext()
 
     def _usage(self, plugin: Plugin) -> Usage:

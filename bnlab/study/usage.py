@@ -15,7 +15,7 @@ import site
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +53,10 @@ Usage = frozenset[Use]  # a file that was read in two states is in it twice, and
 
 def changes(usage: Usage, folder: Path) -> list[str]:
     """The names of what is no longer as it was."""
-    return sorted({use.name for use in usage if _state_now(use, folder) != use.state})
+    changed = {use for use in usage if _state_now(use, folder) != use.state}
+    return sorted(
+        {_from(folder, use.name) if use.kind == "absolute" else use.name for use in changed}
+    )
 
 
 def _state_now(use: Use, folder: Path) -> str:
@@ -207,8 +210,11 @@ class Observer:
         return self._own | Observer._shared
 
     @contextlib.contextmanager
-    def observing(self) -> Iterator[None]:
-        """Note what is used within this block."""
+    def observing(self, named: Iterable[str] = ()) -> Iterator[None]:
+        """Note what is used within this block, and the files `named`, which open with no event."""
+        for name in named:
+            for path in filter(os.path.isfile, [name, *(str(one / name) for one in self._folders)]):
+                self.note(path, os.O_RDONLY)
         before = set(sys.modules)
         sys.modules.update(self._modules)
         _audit().observer = self
@@ -257,6 +263,14 @@ def _from(folder: Path, path: str) -> str:
         return path
 
 
+def _named_to_a_process(arguments: Sequence[Any], folder: Any) -> tuple[str, ...]:
+    """The files among a process's arguments, or among the words of one such as a shell's script."""
+    texts = list(map(os.fsdecode, arguments))
+    words = [*texts, *(word for text in texts for word in text.split())]
+    start = os.fsdecode(folder or "")
+    return tuple(filter(os.path.isfile, (os.path.join(start, word) for word in words)))  # noqa: PTH118
+
+
 class _Audit:
     """Python's audit hook, which tells the present observer of every file that is opened."""
 
@@ -278,7 +292,7 @@ class _Audit:
         elif event == "import":  # which has a file only for a compiled extension
             files = arguments[1:2]
         elif event == "subprocess.Popen" and isinstance(arguments[1], list | tuple):
-            files = tuple(filter(os.path.isfile, arguments[1]))
+            files = _named_to_a_process(arguments[1], arguments[2])
         else:
             return
         self._busy.add(threading.get_ident())

@@ -121,8 +121,17 @@ def test_a_study_may_be_edited_after_its_report_is_moved(shown, moved):
     report.Page("reports/mine").results(write_study("mine.yaml"), workers=1)
     archive(*moved)
     study = now_at("mine.yaml")
+    report.Page("archive/reports/mine").results(study, workers=1)
     report.Page("archive/reports/mine").results(write_study(study, n_cases=30), workers=1)
     assert str(Path.cwd()) not in Path("archive/reports/mine", MARKER).read_text()
+
+
+def test_a_report_that_is_moved_beside_another_study_of_its_name_is_not_taken_over(shown):
+    report.Page("reports/mine").results(write_study("mine.yaml"), workers=1)
+    archive("reports")
+    with pytest.raises(ValueError, match="holds"):
+        report.Page("archive/reports/mine").results(write_study("archive/mine.yaml", n_cases=30))
+    report.Page("archive/reports/mine").results("mine.yaml", workers=1)
 
 
 def test_a_folder_from_before_markers_keeps_the_users_files_and_renews_ours(shown):

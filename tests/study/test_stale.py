@@ -11,6 +11,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import bnlab
@@ -68,6 +69,13 @@ def by_name(data, *, seed):
 def calls(data, *, seed):
     return to(data, subprocess.check_output(["sh", "called.sh"], text=True))
 
+def calls_elsewhere(data, *, seed):
+    return to(data, subprocess.check_output("sh run.sh", shell=True, cwd="tools", text=True))
+
+def through_arrow(data, *, seed):
+    import pandas
+    return to(data, pandas.read_parquet("child.parquet").iat[0, 0])
+
 def edited(data, *, seed):
     return to(data, "X1")  # edited
 
@@ -89,7 +97,7 @@ def learner(data, *, seed):
 """
 EDITED = [
     *("opens", "remembers", "tries", "without_init", "imports", "imports_too", "from_a_zip"),
-    *("by_name", "calls", "edited"),
+    *("by_name", "calls", "calls_elsewhere", "through_arrow", "edited"),
 ]
 
 
@@ -112,10 +120,12 @@ def write_project(child):
             "far_helper.py": constant,
             "locked.py": LOCKED.format(child),
             "called.sh": f"echo {child}",
+            "tools/run.sh": f"echo {child}",
             "apart.py": "",
         }
         | ({} if child == "X1" else {"optional.txt": child})
     )
+    pd.DataFrame({"child": [child]}).to_parquet("child.parquet")
     with zipfile.ZipFile("code.zip", "w") as archive:
         archive.writestr("zipped/__init__.py", constant)
 
@@ -150,7 +160,7 @@ def test_an_edit_to_whatever_a_function_used_reaches_its_rows_and_no_others(caps
     assert children(second) == children(bnlab.load_results("out")) == expected
     assert seconds(second, "untouched") == seconds(first, "untouched")
     said = capsys.readouterr().err
-    assert "computing 22 stored runs again" in said
+    assert "computing 26 stored runs again" in said
     assert "for opens, opened.txt changed" in said
     assert "for imports and imports_too, far_helper.py changed" in said
     assert Path("out/rerun/far_helper.py").exists()
