@@ -15,7 +15,7 @@ from scipy.special import gammaln
 from bnlab.core.arrays import CIRCLE, HEAD, TAIL, Floats, Matrix
 from bnlab.core.frames import to_floats
 from bnlab.graph import Graph, from_ends, to_ends, with_notes
-from bnlab.learning.knowledge import OPTIONS, as_matrices, tier_ranks
+from bnlab.learning.knowledge import known_matrices, tier_ranks
 from bnlab.learning.scores.cases import Cases
 
 # The learners that set copies aside, each with the mark of an end that it leaves undecided.
@@ -56,7 +56,7 @@ def choose_originals(
     That is one which the knowledge allows to come first, then the one that tells most, and then the
     first in `order`. A column with an intervention, or a required arc to some third one, stays.
     """
-    required, forbidden, _ = as_matrices(cases.names, *map(known.get, OPTIONS))
+    required, forbidden, _ = known_matrices(cases.names, known)
     stays = ((required | required.T) & ~copies).any(axis=1)
     if cases.targets:
         stays |= cases.targets.interventions.any(axis=0)
@@ -102,7 +102,7 @@ def attach(
     original, or the knowledge, directs it.
     """
     names, kept = cases.names, [i for i in range(len(cases.names)) if i not in originals]
-    required, forbidden, earlier = as_matrices(names, *map(known.get, OPTIONS))
+    required, forbidden, earlier = known_matrices(names, known)
     is_barred = forbidden | earlier.T | (known.get("max_parents") == 0)
     ends = np.zeros((len(names),) * 2, dtype=np.int8)
     ends[np.ix_(kept, kept)] = to_ends(graph)

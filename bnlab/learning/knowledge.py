@@ -1,6 +1,6 @@
 """Prior knowledge for a search: required arcs, forbidden arcs and tiers."""
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Mapping, Set
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -104,6 +104,13 @@ def as_matrices(
                 raise ValueError(f"the required arc {names[a]!r} -> {names[b]!r} {cause}")
         dag_matrix(from_matrix(names, must | earlier), "the required arcs, with any tiers,")
     return must, banned, earlier
+
+
+def known_matrices(
+    names: tuple[Hashable, ...], options: Mapping[str, Any]
+) -> tuple[Matrix, Matrix, Matrix]:
+    """`as_matrices` of the prior knowledge among a learner's options."""
+    return as_matrices(names, *map(options.get, OPTIONS))
 
 
 def _mark(option: str, names: tuple[Hashable, ...], arcs: Any) -> Matrix:

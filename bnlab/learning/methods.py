@@ -49,7 +49,7 @@ from bnlab.learning.searches.hill_climb import hill_climb, repeated_hill_climb
 from bnlab.learning.searches.k2 import k2
 from bnlab.learning.searches.tabu import tabu
 
-_TRIAL_CASES = 128  # all alike: nothing to learn from, but room for any likely required parents
+TRIAL_CASES = 128  # all alike: nothing to learn from, but room for any likely required parents
 METHODS = {
     "hill_climb": Builtin(hill_climb, revision=2, check=check_score),
     "repeated_hill_climb": Builtin(repeated_hill_climb, revision=2, check=check_score),
@@ -260,7 +260,7 @@ def supported_answer(
     leave its directions, and the paths that should take its place, as they were.
     """
     names, known = cases.names, learner.settings if learner.builtin else {}
-    required = knowledge.as_matrices(names, *map(known.get, knowledge.OPTIONS))[0]
+    required = knowledge.known_matrices(names, known)[0]
     answer, scoring = combine(answers_of(learner), names), _scoring(learner, cases)
     if not (barred := unsupported_edges(cases, scoring, answer.graph, required)).any():
         return answer
@@ -281,9 +281,9 @@ def _check_first(learner: Plugin, cases: Cases) -> None:
     if learner.builtin.check:
         chosen = choices_of(learner, cases.has_continuous)
         learner.builtin.check(n_variables=len(cases.names), **learner.settings | chosen)
-    knowledge.as_matrices(cases.names, *map(learner.settings.get, knowledge.OPTIONS))
+    knowledge.known_matrices(cases.names, learner.settings)
     if learner.options.keys() & {"order", "start", "required"}:  # which only a trial checks in full
-        flat = pd.DataFrame(0, range(_TRIAL_CASES), cases.frame.columns)
+        flat = pd.DataFrame(0, range(TRIAL_CASES), cases.frame.columns)
         learner(cases.with_frame(flat, None), 0)
 
 

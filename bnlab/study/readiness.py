@@ -13,13 +13,12 @@ from bnlab.core.frames import is_discrete
 from bnlab.core.plugins import Plugin
 from bnlab.generation.sources import draw, simulate, table_of
 from bnlab.graph import Graph, to_matrix
-from bnlab.learning.methods import apply, bind_learner
+from bnlab.learning.methods import TRIAL_CASES, apply, bind_learner
 from bnlab.learning.scores.cases import Cases
 from bnlab.study.plan import Group, Plan
 
 _LONG = 20_000  # cases, past which no other code is compiled
 _SHORT = 10  # and below which
-_COPIES = 128  # of one case: nothing to learn from, but room for any likely required parents
 
 
 def check_fit(plan: Plan) -> None:
@@ -29,7 +28,7 @@ def check_fit(plan: Plan) -> None:
             limits.require_table_size(group.n_cases + group.n_test, len(truth.nodes))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-        cases = Cases(data.iloc[[0] * min(group.n_cases, _COPIES)])
+        cases = Cases(data.iloc[[0] * min(group.n_cases, TRIAL_CASES)])
         table = table_of(group.source)
         is_incomplete = group.recording.missing or (
             table is not None and table.isna().any(axis=None)
