@@ -1,13 +1,14 @@
 """The `sem` source: a random structural equation model. docs/sources.md has the equations."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy.special import log_ndtr, ndtr, softmax
+from scipy.special import log_ndtr, ndtr, pdtr, softmax
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats
@@ -33,6 +34,9 @@ _MOST_LINEAR = 0.7  # the share of that function's variance that may be linear
 _UNITS = 10  # in a net's hidden layer
 
 Form = Literal["linear", "additive", "neural"]
+Columns = Literal["continuous", "binary", "rating", "count", "zero_inflated", "mixed"]
+_KINDS = ("binary", "rating", "count", "zero_inflated")  # which `mixed` takes in turn
+_MOST_LOG_RATE = 3  # either side of a count's usual one, or counts of counts would explode
 
 
 def _weights(rng: np.random.Generator, *shape: int) -> Floats:
@@ -138,6 +142,8 @@ def sem_source(
     errors: Literal["gaussian", "uniform", "exponential"] = "gaussian",
     discrete: Share = 0.0,
     scale: Literal["internal", "none"] = "internal",
+    columns: Columns = "continuous",
+    column_share: Share = 0.5,
 ) -> tuple[pd.DataFrame, Graph]:
     """Cases from a new model on `X0`, `X1`, ..., whose causal order is uniform."""
     rng = source_stream(seed)
@@ -145,14 +151,18 @@ def sem_source(
     matrix, order = dag_of_degree(rng, n_variables, min(degree, n_variables - 1), shape)
     chosen = rng.permutation(names)[: round(discrete * n_variables)].tolist()
     n_states = {name: int(rng.integers(2, 5)) for name in chosen}
+    kinds = _choose_kinds(rng, [one for one in names if one not in n_states], columns, column_share)
     equations: dict[str, Equation] = {}
     pilot: dict[str, Floats] = {}
     for child in tracked(order.tolist(), "drawing equations", "variables"):
         name = names[child]
         parents = {names[i]: pilot[names[i]] for i in np.flatnonzero(matrix[:, child])}
-        equation = _equation(rng, name, parents, n_states, mechanism, _ERRORS[errors])
+        equation = _equation(rng, name, parents, n_states, kinds, mechanism, _ERRORS[errors])
         values = equation(pilot, rng.standard_normal(PILOT_CASES))
-        if scale == "internal" and name not in n_states:
+        if name in kinds and kinds[name] != "count":
+            coarse = _coarsening(rng, kinds[name], values)
+            equation, values = _followed_by(equation, coarse), coarse(values)
+        elif scale == "internal" and name not in n_states and name not in kinds:
             standard = standardiser(values)
             equation, values = _followed_by(equation, standard), standard(values)
         if values.std() > _MOST_SPREAD:
@@ -167,7 +177,41 @@ def sem_source(
         for name, size in n_states.items()
     }
     model = Mechanism(equations, from_matrix(names, matrix), 0.0, n_states)
-    return tabulate(model, design, rng, names, cuts), model.truth
+    whole = {name: np.int64 for name, kind in kinds.items() if kind != "zero_inflated"}
+    data = tabulate(model, design, rng, names, cuts)
+    return data.astype(whole) if whole else data, model.truth
+
+
+def _choose_kinds(
+    rng: np.random.Generator, names: list[str], columns: str, share: float
+) -> dict[str, str]:
+    """The variables that are not to be plainly continuous, and what each is."""
+    if columns == "continuous":
+        return {}
+    chosen = rng.permutation(names)[: round(share * len(names))].tolist()
+    return dict(zip(chosen, itertools.cycle(_KINDS if columns == "mixed" else [columns])))
+
+
+def _coarsening(rng: np.random.Generator, kind: str, pilot: Floats) -> Transform:
+    """From a continuous value to the recorded one, by cut points at quantiles of its pilot run."""
+    if kind == "zero_inflated":
+        threshold, spread = np.quantile(pilot, rng.uniform(0.6, 0.8)), pilot.std()
+        return lambda values: np.maximum(values - threshold, 0) / spread
+    n_levels, lowest = (2, 0.0) if kind == "binary" else (5, 1.0)
+    shares = rng.uniform(1, 3, n_levels)
+    points = np.quantile(pilot, shares.cumsum()[:-1] / shares.sum())
+    return lambda values: np.searchsorted(points, values).astype(float) + lowest
+
+
+def _poisson(signal: Floats, noise: Floats) -> Floats:
+    """The count at the quantile of `noise`: how many cumulative probabilities that has passed."""
+    rate = np.exp(1 + np.clip(signal / 2, -_MOST_LOG_RATE, _MOST_LOG_RATE))
+    rate, quantile = np.broadcast_arrays(rate, ndtr(noise))
+    counts, rising = np.zeros(len(noise)), np.arange(len(noise))
+    while len(rising):
+        rising = rising[pdtr(counts[rising], rate[rising]) < quantile[rising]]
+        counts[rising] += 1
+    return counts
 
 
 def check_density(n_variables: int, degree: float, **_: Any) -> None:
@@ -183,6 +227,7 @@ def _equation(
     name: str,
     parents: Values,
     n_states: dict[str, int],
+    kinds: dict[str, str],
     mechanism: str,
     error: Transform,
 ) -> Equation:
@@ -192,9 +237,10 @@ def _equation(
     for parent, pilot in parents.items():
         if parent in n_states:
             readers[parent] = functools.partial(np.take, _levels(rng, n_states[parent]))
-        elif mechanism == "additive":
+        elif mechanism == "additive" and kinds.get(parent) != "binary":  # two points have no bend
             readers[parent] = random_nonlinear(rng, pilot)
-        elif mechanism == "neural" or name in n_states:  # wide values would saturate these
+        elif mechanism == "neural" or name in n_states or name in kinds or parent in kinds:
+            # Wide values would saturate these children, and these parents have units of their own.
             readers[parent] = standardiser(pilot)
         else:
             readers[parent] = _unchanged
@@ -209,6 +255,8 @@ def _equation(
 
     def equation(values: Values, noise: Floats) -> Floats:
         outputs = signal(inputs(values)) if parents else np.zeros((n_outputs, 1))
+        if kinds.get(name) == "count":
+            return _poisson(outputs[0], noise)
         if name not in n_states:
             return outputs[0] + error(noise)
         # The state is the number of cumulative probabilities that a uniform draw has passed.

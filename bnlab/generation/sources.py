@@ -82,6 +82,10 @@ def simulate(
         - `discrete`: 0, the share of the variables that are discrete.
         - `scale`: `internal` standardises each variable as it is made. `none` is the usual
           benchmark, whose variances give the causal order away.
+        - `columns`: `continuous`, `binary`, `rating` (1 to 5), `count` (Poisson), `zero_inflated`
+          or `mixed`, which has those four in turn.
+        - `column_share`: 0.5, the share of the variables that `columns` applies to, among those
+          that `discrete` leaves.
 
     Other Parameters
     ----------------
@@ -96,7 +100,7 @@ def simulate(
     Returns
     -------
     data : DataFrame
-        A column for each visible variable: categorical if it is discrete, and else floats.
+        A column for each visible variable: categorical if it is discrete, and else numbers.
         With `intervened`, its index is named `targets`, and has each case's target or None.
     truth : Graph
         The DAG that made them.

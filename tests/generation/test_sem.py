@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import bnlab
 from bnlab.generation.sem import random_net, random_nonlinear
@@ -133,6 +133,40 @@ def test_discrete_and_continuous_variables_affect_each_other_as_documented():
         assert 0.45 < slopes.std() < 2.1
         assert np.ptp(np.diff(np.sort(slopes))) < 0.15
     assert kinds == {"float64", "category"}
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+def test_columns_have_their_documented_values(mechanism):
+    def coarse(columns):
+        data, _ = sem(4_000, 8, columns=columns, mechanism=mechanism)
+        return data.loc[:, data.nunique() < len(data)]
+
+    assert [set(one) for _, one in coarse("binary").items()] == [{0, 1}] * 4
+    assert [set(one) for _, one in coarse("rating").items()] == [{1, 2, 3, 4, 5}] * 4
+    assert coarse("count").dtypes.tolist() == [np.int64] * 4
+    assert (coarse("zero_inflated") == 0).mean().between(0.57, 0.83).tolist() == [True] * 4
+    assert sorted(coarse("mixed").nunique())[:2] == [2, 5]
+
+
+def test_a_count_is_poisson_with_a_log_linear_mean():
+    data, truth = sem(20_000, 2, columns="count", column_share=1)
+    ((cause, effect),) = truth.arcs
+    expected = stats.poisson(np.e).pmf(range(6))
+    assert np.bincount(data[cause])[:6] / len(data) == pytest.approx(expected, abs=0.01)
+    usual = data[data[cause] <= 6]
+    mean = PoissonRegressor(alpha=0).fit(usual[[cause]], usual[effect]).predict(usual[[cause]])
+    assert ((usual[effect] - mean) ** 2 / mean).mean() == pytest.approx(1, abs=0.04)
+
+
+@pytest.mark.parametrize("columns", ["binary", "rating", "count", "zero_inflated"])
+def test_the_recorded_value_is_the_cause(columns):
+    data, truth = sem(20_000, 8, columns=columns, column_share=1, shape="scale_free")
+    chains = [(a, b, c) for a, b in truth.arcs for c in data if parents_in(truth, c) == [b]]
+    assert chains
+    for a, b, c in chains:
+        alike = data[data[b] == data[b].mode()[0]]
+        assert stats.spearmanr(alike[a], alike[c]).pvalue > 1e-3
+        assert stats.spearmanr(data[b], data[c]).pvalue < 1e-6
 
 
 @pytest.mark.parametrize("kind", ["sem", "random"])

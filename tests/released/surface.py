@@ -36,6 +36,7 @@ SOURCES = {
     "genes:intervened": [{"n_variables": 6, "intervened": 0.5}],
     "traffic:intervened": [{"continuous": True, "intervened": 0.5}],
     "sem:intervened": [{"n_variables": 8, "discrete": 0.5, "noise": 0.1, "intervened": 0.5}],
+    "sem:columns": [{"n_variables": 8, "columns": "mixed", "discrete": 0.2, "column_share": 0.8}],
     "sem:missing": [
         {"n_variables": 8, "discrete": 0.5, "missing": 0.2, "missing_kind": kind}
         for kind in ("mcar", "mar", "mnar")

@@ -15,7 +15,7 @@ from bnlab.drawing.words import paragraph
 from bnlab.generation.fixed_sources import BUNDLED_TABLES
 from bnlab.generation.network_files import standard_networks
 from bnlab.generation.recording import Kind
-from bnlab.generation.sem import Form
+from bnlab.generation.sem import Columns, Form
 from bnlab.generation.sources import SOURCES, bind_source, check_cases, draw
 from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
 from bnlab.learning.missing.treatments import Incomplete
@@ -23,7 +23,7 @@ from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import SCORES, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
 
-_OF_SOME_SOURCES = ("degree", "mechanism", "discrete", "continuous")
+_OF_SOME_SOURCES = ("degree", "mechanism", "discrete", "columns", "continuous")
 _DEFAULT = "default"
 _TABLES = {f"{name} (real)": name for name in BUNDLED_TABLES}  # a network is called sachs too
 
@@ -40,6 +40,7 @@ class DataView(View):
             "degree": widgets.FloatText(2, step=1, description="Average degree"),
             "mechanism": widgets.Dropdown(description="Mechanism", options=get_args(Form)),
             "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Discrete share"),
+            "columns": widgets.Dropdown(description="Columns", options=get_args(Columns)),
             "continuous": widgets.Checkbox(description="Continuous variables"),
             "n_cases": widgets.IntText(80, step=20, description="Cases"),
             "missing": widgets.FloatSlider(0, max=0.5, step=0.05, description="Missing values"),
