@@ -14,10 +14,12 @@ from bnlab.advice.columns import CONTINUOUS, STATES
 from bnlab.advice.prepare import require_variable
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.files import OutputFolder, PathLike
-from bnlab.core.frames import DataWarning
+from bnlab.core.frames import Column, DataWarning
 from bnlab.core.names import to_csv
-from bnlab.generation.network import fit_network
 from bnlab.graph import Graph, from_matrix
+from bnlab.models.conditionals import fit_table
+from bnlab.models.network import Network
+from bnlab.models.variables import with_states
 
 SIGNATURE = "bnlab_advice"
 _MOST_CELLS = 1_000_000  # in one variable's table
@@ -45,8 +47,14 @@ def to_bif(data: pd.DataFrame, dag: Matrix, chances: Floats, score: str) -> tupl
         pairs = zip(column.cat.categories, states, strict=True)
         changes += [f"{old} as {new}" for old, new in pairs if str(old) != new]
         columns[name] = column.cat.rename_categories(states)
-    prior = "bayes" if score == "additive" else score  # which has none for tables
-    model = fit_network(pd.DataFrame(columns), from_matrix(names, kept), prior).to_pgmpy()
+    coded = [Column(one.cat.codes.to_numpy(), len(one.cat.categories)) for one in columns.values()]
+    tables = []
+    for child, is_parent in enumerate(kept.T):
+        # `additive` has no prior for tables, and takes that of `bayes`.
+        prior = {"k2": 1.0, "bdeu": 1 / (widths[child] * widths[is_parent].prod())}.get(score, 0.5)
+        tables.append(fit_table(coded[child], [coded[i] for i in np.flatnonzero(is_parent)], prior))
+    variables = [with_states(*one.cat.categories) for one in columns.values()]
+    model = Network(from_matrix(names, kept), variables, tables).to_pgmpy()
     model.name = SIGNATURE
     notes, respelt = [], list(dict.fromkeys(changes))
     if lost := dag.sum() - kept.sum():

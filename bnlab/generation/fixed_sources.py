@@ -13,12 +13,12 @@ from bnlab.core.files import BUNDLED
 from bnlab.core.names import require_same_names
 from bnlab.core.plugins import digest, plain
 from bnlab.core.targets import INDEX, from_cells, read_targets
-from bnlab.generation.network import AnyNetwork
 from bnlab.generation.network_files import find_network, load_network
 from bnlab.generation.recording import continuous_columns
-from bnlab.generation.sampling import SamplingDesign, source_stream
+from bnlab.generation.sampling import SamplingDesign, sample_network, source_stream
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
+from bnlab.models.network import Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def _plain(value: Named, option: str) -> str:
 class NamedNetwork(Named):
     """The option `name` of the source `network`."""
 
-    network: AnyNetwork
+    network: Network
 
     @classmethod
     def load(cls, given: Any, folder: Path = Path()) -> Self:
@@ -59,7 +59,7 @@ def network_source(
     """Cases with their columns shuffled, since network files list causes before effects."""
     rng = source_stream(seed)
     columns = rng.permutation(len(name.network.graph.nodes))
-    return name.network._sample(design, rng).iloc[:, columns], name.network.graph
+    return sample_network(name.network, design, rng).iloc[:, columns], name.network.graph
 
 
 BUNDLED_TABLES = ("sachs", "sachs_experiments")

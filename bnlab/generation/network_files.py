@@ -16,16 +16,17 @@ import numpy as np
 from bnlab.core import limits
 from bnlab.core.frames import DataWarning
 from bnlab.core.names import listed, require_unique, unknown
-from bnlab.generation.network import AnyNetwork, GaussianNetwork, Network, Regression
 from bnlab.generation.network_formats import Parts, Table, read_bif, read_net, read_xml
 from bnlab.graph import Graph, dag_matrix
+from bnlab.models.conditionals import Regression
+from bnlab.models.network import Network, discrete_network, gaussian_network
 
 FORMATS = {".bif": read_bif, ".net": read_net}
 FORMATS |= dict.fromkeys([".xml", ".xmlbif", ".bifxml", ".xdsl"], read_xml)
 _ROUNDING = 0.02  # how far from 1 a row may sum: thirds written as 0.33 are 0.01 short
 
 
-def load_network(network: Any) -> AnyNetwork:
+def load_network(network: Any) -> Network:
     """Get a standard network, or one of your own.
 
     Parameters
@@ -38,8 +39,8 @@ def load_network(network: Any) -> AnyNetwork:
     Returns
     -------
     Network
-        With `graph`, `sample(n_cases, seed=)` and `to_pgmpy()`. A Gaussian network's samples are
-        floats, and any other's are categorical.
+        With `graph`, `sample`, `predict`, `query` and `to_pgmpy`. A Gaussian network's samples
+        are floats, and any other's are categorical.
 
     Examples
     --------
@@ -49,7 +50,7 @@ def load_network(network: Any) -> AnyNetwork:
     >>> bnlab.load_network("ecoli70")
     <Gaussian network of 46 variables and 70 arcs>
     """
-    if isinstance(network, AnyNetwork):
+    if isinstance(network, Network):
         return network
     if isinstance(network, str | os.PathLike):
         return find_network(network, Path())
@@ -63,7 +64,7 @@ def standard_networks() -> dict[str, Path]:
     return {file.name.partition(".")[0]: file for file in sorted(files)}
 
 
-def find_network(name: Any, folder: Path) -> AnyNetwork:
+def find_network(name: Any, folder: Path) -> Network:
     """A standard network, or the file `name` as seen from `folder`."""
     standard = standard_networks()
     if name in standard and standard[name].suffix == ".json":
@@ -91,7 +92,7 @@ def _standard(path: Path) -> Network:
     return _assemble(read_bif(gzip.decompress(path.read_bytes())))
 
 
-def _parse_gaussian(text: str) -> GaussianNetwork:
+def _parse_gaussian(text: str) -> Network:
     """One of pgmpy's own files, read without the seconds that importing pgmpy takes."""
     document, regressions = json.loads(text), {}
     for name in document["nodes"]:
@@ -99,10 +100,10 @@ def _parse_gaussian(text: str) -> GaussianNetwork:
         slopes = {term: value for term, [value] in entry["coefficients"].items()}
         intercept = slopes.pop("(Intercept)")
         regressions[name] = Regression(intercept, slopes, math.sqrt(entry["variance"][0]))
-    return GaussianNetwork(regressions)
+    return gaussian_network(regressions)
 
 
-def _from_model(model: Any) -> AnyNetwork:
+def _from_model(model: Any) -> Network:
     from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
     if isinstance(model, LinearGaussianBayesianNetwork):
@@ -127,7 +128,7 @@ def _from_model(model: Any) -> AnyNetwork:
     return _assemble(Parts(list(states.items()), tables))
 
 
-def _from_gaussian_model(model: Any) -> GaussianNetwork:
+def _from_gaussian_model(model: Any) -> Network:
     cpds, regressions = {cpd.variable: cpd for cpd in model.get_cpds()}, {}
     for name in model.nodes():
         if name not in cpds:
@@ -142,7 +143,7 @@ def _from_gaussian_model(model: Any) -> GaussianNetwork:
         regressions[name] = Regression(beta[0], slopes, float(cpds[name].std))
     if not regressions:
         raise ValueError("the network has no variables")
-    return GaussianNetwork(regressions)
+    return gaussian_network(regressions)
 
 
 def _assemble(parts: Parts) -> Network:
@@ -182,7 +183,7 @@ def _assemble(parts: Parts) -> Network:
             f"rows that do not sum to 1 were taken as weights, for {listed(weighted, most=20)}"
         )
         warnings.warn(message, DataWarning, stacklevel=4)
-    return Network(graph, [tuple(states[name]) for name in names], ordered)
+    return discrete_network(graph, [tuple(states[name]) for name in names], ordered)
 
 
 def _checked_table(

@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.options import Count, Natural, Positive, Seed, _not_a_flag, check_options
-from bnlab.generation.network import Network
-from bnlab.generation.sampling import SamplingDesign, source_stream
+from bnlab.generation.sampling import SamplingDesign, sample_network, source_stream
 from bnlab.graph import Graph, from_matrix
+from bnlab.models.network import Network, discrete_network
 
 Degree = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 Shape = Literal["uniform", "erdos_renyi", "scale_free"]
@@ -115,7 +115,7 @@ def random_network(
     Returns
     -------
     Network
-        With `graph`, `sample(n_cases, seed=)` and `to_pgmpy()`.
+        With `graph`, `sample`, `predict`, `query` and `to_pgmpy`.
 
     Examples
     --------
@@ -157,7 +157,7 @@ def random_source(
     network = _draw(
         rng, n_variables, max_parents, n_states, concentration, shape, max_states, degree
     )
-    return network._sample(design, rng), network.graph
+    return sample_network(network, design, rng), network.graph
 
 
 def check_size(
@@ -235,4 +235,4 @@ def _draw(
         for size, parents in zip(sizes, matrix.T, strict=True)
     ]
     graph = from_matrix([f"X{i}" for i in range(n_variables)], matrix)
-    return Network(graph, [tuple(range(size)) for size in sizes], tables)
+    return discrete_network(graph, [tuple(range(size)) for size in sizes], tables)

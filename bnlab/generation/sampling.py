@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bnlab.core.arrays import Ints
 from bnlab.core.options import Natural, Seed, check
 from bnlab.core.targets import INDEX
+from bnlab.models.network import Network
 
 # Each use of a data set's seed has a stream of its own, so that no option moves another's draws.
 HIDDEN, NOISE, _SOURCE, TARGETS, SET_VALUES, MISSING = range(1, 7)
@@ -66,3 +67,19 @@ class SamplingDesign(NamedTuple):
         """The frame's index: in each case, the target of its intervention or None."""
         entries = pd.Index([*self.candidates, None], dtype=object, name=INDEX, tupleize_cols=False)
         return entries[self.target]
+
+
+def sample_network(
+    network: Network, design: SamplingDesign, rng: np.random.Generator
+) -> pd.DataFrame:
+    """An intervention imposes any state, or else the value that an unrelated case has."""
+    if not design.candidates:
+        return network._frame(network._draw(design.n_cases, rng))
+    spare, sizes = design.stream(), [variable.n_states for variable in network._variables]
+    others = {} if all(sizes) else network._draw(design.n_cases, spare)
+
+    def impose(place: int, own: NDArray[Any]) -> NDArray[Any]:
+        forced = spare.integers(sizes[place], size=len(own)) if sizes[place] else others[place]
+        return design.impose(network.graph.nodes[place], own, forced).astype(own.dtype)
+
+    return network._frame(network._draw(design.n_cases, rng, impose))

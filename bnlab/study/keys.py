@@ -15,10 +15,10 @@ import numpy as np
 from bnlab.core.compiling import source_digest
 from bnlab.core.plugins import Builtin, Plugin, digest
 from bnlab.generation.fixed_sources import NamedNetwork, table_digest
-from bnlab.generation.network import network_digest
 from bnlab.generation.recording import Recording
 from bnlab.generation.sources import table_of
 from bnlab.learning.missing.imputation import IMPUTING_REVISION
+from bnlab.models.network import network_digest
 
 RUNNING_REVISION = 2  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 CODE = "its code or data"  # the part of a key that is a user's function itself

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import bnlab
-from bnlab.generation.network import network_digest
 from bnlab.generation.network_files import standard_networks
+from bnlab.models.network import network_digest
 
 SIZES = {
     "ecoli70": (46, 70),

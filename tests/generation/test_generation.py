@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import bnlab
-from bnlab.generation.network import Network
+from bnlab.models.network import discrete_network
 
 
 def test_one_seed_fixes_graph_and_data_and_zero_is_a_seed():
@@ -48,7 +48,7 @@ def test_samples_follow_the_joint_distribution():
     a, b = np.array([[0.3, 0.7]]), np.array([[0.2, 0.5, 0.3]])
     c = np.random.default_rng(0).dirichlet([2, 2], size=6)
     graph = bnlab.Graph("cab", [("a", "c"), ("b", "c")])
-    data = Network(graph, [(0, 1), (0, 1), (0, 1, 2)], [c, a, b]).sample(50_000, seed=0)
+    data = discrete_network(graph, [(0, 1), (0, 1), (0, 1, 2)], [c, a, b]).sample(50_000, seed=0)
     joint = np.einsum("a,b,abc->abc", a[0], b[0], c.reshape(2, 3, 2))
     seen = data.groupby(["a", "b", "c"], observed=False).size()
     assert stats.chisquare(seen, 50_000 * joint.ravel()).pvalue > 0.001

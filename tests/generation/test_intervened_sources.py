@@ -8,9 +8,10 @@ from scipy.stats import chi2_contingency, chisquare, ks_2samp
 
 import bnlab
 from bnlab.generation import mechanisms
-from bnlab.generation.network import GaussianNetwork, Regression
+from bnlab.models.conditionals import Regression
+from bnlab.models.network import gaussian_network
 
-CHAIN = GaussianNetwork(
+CHAIN = gaussian_network(
     {
         "a": Regression(100, {}, 5),
         "b": Regression(0, {"a": 2}, 1),

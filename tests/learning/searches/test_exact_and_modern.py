@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 import bnlab
-from bnlab.generation.network import Network
+from bnlab.models.network import discrete_network
 
 
 def total(local, parents):
@@ -111,7 +111,9 @@ def test_plenty_of_data_gives_the_true_class(method):
     truth = bnlab.Graph("abcde", [("a", "b"), ("b", "d"), ("c", "d"), ("d", "e")])
     coin, copy = np.array([[0.5, 0.5]]), np.array([[0.85, 0.15], [0.15, 0.85]])
     either = np.array([[0.9, 0.1], [0.4, 0.6], [0.4, 0.6], [0.1, 0.9]])
-    data = Network(truth, [(0, 1)] * 5, [coin, copy, coin, either, copy]).sample(5000, seed=0)
+    data = discrete_network(truth, [(0, 1)] * 5, [coin, copy, coin, either, copy]).sample(
+        5000, seed=0
+    )
     estimate = bnlab.learn(data, method)
     assert estimate == bnlab.Graph("abcde", truth.arcs[1:], [("a", "b")])
     found = bnlab.compare(truth, estimate)

@@ -1,0 +1,1 @@
+"""One variable given its parents, and networks of such variables."""
