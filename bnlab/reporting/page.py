@@ -30,6 +30,7 @@ from bnlab.study.running import run_plan
 
 _NARROW = 3.9  # inches, which a phone shows at about their true size
 _MOST_STACKED = 12
+_DPI = 150
 # It goes by the room that the figure has, since a notebook's is far less than its window's.
 _STYLE = (
     "<style>.bnlab-figure {container-type: inline-size; margin: 1.5rem 0} "
@@ -39,20 +40,32 @@ _STYLE = (
 )
 
 
-def cropped(figure: Figure, form: str) -> bytes:
-    """A figure's file in some format, with no margin to spare."""
-    return saved(figure, format=form, dpi=150, bbox_inches="tight")
+def cropped(figure: Figure, *forms: str) -> list[bytes]:
+    """A figure's files in some formats, with no margin to spare.
+
+    It is laid out and measured once for all of them, since that takes longer than drawing it.
+    """
+    engine, dpi = figure.get_layout_engine(), figure.dpi
+    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        try:
+            figure.set_dpi(_DPI)
+            figure.draw_without_rendering()
+            box = figure.get_tightbbox().padded(mpl.rcParams["savefig.pad_inches"])
+            figure.set_layout_engine(None)  # which means none only under those settings
+            return [saved(figure, format=form, dpi=_DPI, bbox_inches=box) for form in forms]
+        finally:
+            figure.set_layout_engine(engine)
+            figure.set_dpi(dpi)
 
 
-def figure_html(figure: Figure, png: bytes, caption: str, link: str) -> str:
-    """The figure over its caption, which ends with a link to the PDF at `link`."""
+def figure_html(figure: Figure, source: str, caption: str, link: str) -> str:
+    """The figure's picture at `source` over its caption, which ends with a `link` to its PDF."""
     words, width = html.escape(caption), round(100 * figure.get_figwidth())
     if narrow := stacked(figure):
-        source = lighter(cropped(narrow, "svg"), cropped(narrow, "png"))
-        fitting = f'class="stacks" style="--narrow: url({source})"'
+        column = lighter(*cropped(narrow, "svg", "png"))
+        fitting = f'class="stacks" style="--narrow: url({column})"'
     else:  # it scrolls before it shrinks past reading
         fitting = f'style="min-width: min({round(0.7 * width)}px, 680px)"'
-    source = lighter(cropped(figure, "svg"), png)
     image = f'<img src="{source}" alt="{words}" width="{width}" {fitting}>'
     return (
         f'{_STYLE}<figure class="bnlab-figure"><div class="scroll">{image}</div>'
@@ -276,9 +289,9 @@ class Page:
             raise ValueError(f"{name!r} cannot be the name of a figure's file")
         plt.close(figure)
         share_legend(figure)
-        png, pdf = (cropped(figure, form) for form in ("png", "pdf"))
+        png, pdf, svg = cropped(figure, "png", "pdf", "svg")
         OutputFolder(self._out).write({f"figures/{name}.png": png, f"figures/{name}.pdf": pdf})
-        _show(figure_html(figure, png, caption, f"figures/{quote(name)}.pdf"))
+        _show(figure_html(figure, lighter(svg, png), caption, f"figures/{quote(name)}.pdf"))
 
     def group_links(self, results: Results) -> None:
         """Show links to the pages that `bnlab run --group-pages` writes."""
