@@ -1,6 +1,5 @@
 """The folder `rerun`: a copy of what it takes to run a study again elsewhere."""
 
-import contextlib
 import json
 import platform
 import shlex
@@ -8,12 +7,12 @@ import shutil
 from pathlib import Path
 
 from bnlab.core import limits
-from bnlab.core.files import write_atomically
+from bnlab.core.files import OutputFolder, short_hash
 from bnlab.study.document import read_document, to_yaml
 from bnlab.study.plan import Plan
-from bnlab.study.usage import Usage, sha
+from bnlab.study.usage import Usage
 
-_LEDGER = ".copied.json"  # the hash of each file that we wrote, by which it is known as ours
+_OLD_LEDGER = ".copied.json"  # in place of the marker, with longer hashes
 
 
 def keep_copy(plan: Plan, out: Path, usage: Usage = frozenset()) -> list[str]:
@@ -21,72 +20,62 @@ def keep_copy(plan: Plan, out: Path, usage: Usage = frozenset()) -> list[str]:
 
     `usage` is that of the runs so far, whose workers may have imported more than the plan did.
     """
-    folder = out / "rerun"
-    if plan.folder.is_relative_to(folder.resolve()):  # it is the copy that is being run
+    path = out / "rerun"
+    if plan.folder.is_relative_to(path.resolve()):  # it is the copy that is being run
         return []
-    ledger = _read_ledger(folder)
-    if ledger is None:
-        return [f"everything, since {folder} is not bnlab's"]
+    folder = _open(path)
+    if folder is None:
+        return [f"everything, since {path} is not bnlab's"]
     study = Path(plan.file.name if plan.file else "study.yaml")
     lacking = list(plan.needs.stranded)
     contents = {Path("requirements.txt"): _requirements(plan, usage), study: _study_text(plan)}
     imported = [Path(use.name) for use in sorted(usage) if use.kind == "module" and use.state]
     inside = [place for place in imported if not place.is_absolute() and place.parts[0] != ".."]
     files = {place: plan.folder / place for place in inside} | plan.needs.files
-    for place, path in files.items():
-        if not path.is_file():
+    for place, file in files.items():
+        if not file.is_file():
             lacking.append(f"{place}, which is gone")
-        elif path.stat().st_size > limits.TABLE_BYTES:
+        elif file.stat().st_size > limits.TABLE_BYTES:
             lacking.append(f"{place}, which is over {limits.TABLE_BYTES:,} bytes")
         elif place != study:
-            contents[place] = path.read_bytes()
+            contents[place] = file.read_bytes()
     readme = Path("README.txt")
     for place in [*contents, readme]:
-        if not _may_write(folder, place, ledger, contents.get(place)):
+        if (path / place).is_file() and (path / place).read_bytes() == contents.get(place):
+            folder.files[place.as_posix()] = [short_hash(contents[place])]  # whoever put it there
+        elif not folder.may_write(place.as_posix()):
             lacking.append(f"{place}, since a file in its place is not as bnlab left it")
             contents.pop(place, None)
-    if _may_write(folder, readme, ledger, None):
+    if folder.may_write(readme.name):
         contents.setdefault(readme, _instructions(plan, study, lacking))
-    _replace(folder, contents, ledger)
+    _replace(folder, {place.as_posix(): content for place, content in contents.items()})
     for place in contents.keys() & files.keys():
-        with contextlib.suppress(shutil.SameFileError):
-            shutil.copymode(files[place], folder / place)  # a script stays executable
+        shutil.copymode(files[place], path / place)  # a script stays executable
     return lacking
 
 
-def _read_ledger(folder: Path) -> dict[str, list[str]] | None:
-    """None if the folder is someone else's."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return {}
+def _open(path: Path) -> OutputFolder | None:
+    """None if the folder is someone else's. Its note `copied` names the files of the copy."""
     try:
-        return dict(json.loads((folder / _LEDGER).read_bytes()))
+        folder = OutputFolder(path)
+        if (path / _OLD_LEDGER).exists():
+            old = dict(json.loads((path / _OLD_LEDGER).read_bytes()))
+            folder.files |= {name: [sha[:16] for sha in hashes] for name, hashes in old.items()}
+            folder.write({}, copied=list(old))
+            (path / _OLD_LEDGER).unlink()
     except (OSError, ValueError, TypeError):
         return None
+    return folder if "copied" in folder.notes or not folder.holding("*") else None
 
 
-def _may_write(folder: Path, place: Path, ledger: dict[str, list[str]], new: bytes | None) -> bool:
-    """Whether nothing of the user's would be lost."""
-    path = folder / place
-    if not path.is_file():
-        return not path.exists()
-    old = path.read_bytes()
-    return old == new or sha(old) in ledger.get(place.as_posix(), [])
-
-
-def _replace(folder: Path, contents: dict[Path, bytes], ledger: dict[str, list[str]]) -> None:
-    hashes = {place.as_posix(): [sha(content)] for place, content in contents.items()}
-    # Until all is written, both the old and the new are ours, so an interrupt strands nothing.
-    both = {name: ledger.get(name, []) + hashes.get(name, []) for name in ledger | hashes}
-    folder.mkdir(exist_ok=True)
-    write_atomically(folder / _LEDGER, json.dumps(both).encode())
-    for place in map(Path, ledger.keys() - hashes.keys()):
-        is_inside = (folder / place).resolve().is_relative_to(folder.resolve())
-        if is_inside and _may_write(folder, place, ledger, None):
-            (folder / place).unlink(missing_ok=True)
-    for place, content in contents.items():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / place, content)
-    write_atomically(folder / _LEDGER, json.dumps(hashes).encode())
+def _replace(folder: OutputFolder, contents: dict[str, bytes]) -> None:
+    """Put a copy in the place of the last. A report that someone has made beside it stays."""
+    stale, root = set(folder.notes.get("copied", [])) - set(contents), folder.path.resolve()
+    folder.notes["copied"] = list(contents)
+    folder.remove(name for name in stale if (root / name).resolve().is_relative_to(root))
+    for name in contents:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+    folder.write(contents)
 
 
 def _study_text(plan: Plan) -> bytes:

@@ -1,4 +1,5 @@
 import functools
+import hashlib
 import importlib.metadata
 import json
 import os
@@ -89,7 +90,7 @@ def test_it_holds_what_is_needed_and_nothing_else():
     bnlab.run_study("mine.yaml", out=".", workers=1)  # only a run imports late.py
     assert "could not be copied" not in Path("rerun/README.txt").read_text()
     found = files_in("rerun")
-    assert found.keys() - PROJECT.keys() == {".copied.json", "README.txt", "requirements.txt"}
+    assert found.keys() - PROJECT.keys() == {".bnlab.json", "README.txt", "requirements.txt"}
     assert {name: found[name] for name in PROJECT} == PROJECT
     for library in ("gadjid", "networkx", "numpy"):
         assert f"\n{library}=={importlib.metadata.version(library)}\n" in found["requirements.txt"]
@@ -108,6 +109,29 @@ def test_the_second_copy_follows_the_study_but_spares_the_users_edits():
     assert "0.4, 0.6" in found["nets/two.bif"]
     assert "mine.py" not in found
     assert make_plan("rerun/mine.yaml").replicates == 1
+
+
+def test_a_copy_from_before_markers_follows_the_study_too():
+    write_project()
+    old = {"mine.py": b"# as it was", "dropped.py": b"", "unused.py": b""}
+    Path("rerun").mkdir()
+    for name, content in (old | {"unused.py": b"# edited"}).items():
+        Path("rerun", name).write_bytes(content)
+    ledger = {name: [hashlib.sha256(content).hexdigest()[:32]] for name, content in old.items()}
+    Path("rerun/.copied.json").write_text(json.dumps(ledger))
+    assert copy() == ["unused.py, since a file in its place is not as bnlab left it"]
+    found = files_in("rerun")
+    assert (found["mine.py"], found["unused.py"]) == (PROJECT["mine.py"], "# edited")
+    assert not found.keys() & {".copied.json", "dropped.py"}
+
+
+def test_results_that_were_made_within_the_copy_outlast_the_next_copy():
+    study = TINY | {"learners": "k2"}
+    copy(study)
+    bnlab.run_study("rerun/study.yaml", out="rerun", workers=1)
+    assert copy(study, replicates=1) == []
+    assert make_plan("rerun/study.yaml").replicates == 1
+    assert Path("rerun/summary.csv").is_file()
 
 
 def test_a_folder_of_the_users_by_that_name_is_left_alone():

@@ -217,7 +217,7 @@ results = bnlab.run_study({TINY} | {{"name": "out", "learners": learner}}, out="
     found = [runpy.run_path("driver.py", run_name="__main__")["results"] for _ in range(3)]
     assert seconds(found[0]) == seconds(found[1]) == seconds(found[2])
     copied = {path.name for path in Path("out/rerun").iterdir()}
-    assert copied == {".copied.json", "README.txt", "requirements.txt", "study.yaml", "helper.py"}
+    assert copied == {".bnlab.json", "README.txt", "requirements.txt", "study.yaml", "helper.py"}
     write({"driver.py": driver.replace('"X0"', '"X2"')})
     assert runpy.run_path("driver.py", run_name="__main__")["results"].graphs(0)[1].arcs == (
         ("X2", "X1"),
