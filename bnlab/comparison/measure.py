@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -121,28 +121,18 @@ def _overlap(true: Matrix, learned: Matrix) -> list[int]:
     return [int(cells.sum()) for cells in (true & learned, learned & ~true, true & ~learned)]
 
 
-class Counts(NamedTuple):
-    """Each unordered pair is in exactly one of the first seven. Paths are ordered pairs."""
-
-    tp: int
-    flip: int
-    unoriented: int
-    fp: int
-    fn: int
-    tn: int
-    given: int
-    forward_paths: int
-    true_paths: int
-    learned_paths: int
+# Each unordered pair is in exactly one of these. Paths are ordered pairs.
+_PAIRS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "given"]
+_PATHS = ["forward_paths", "true_paths", "learned_paths"]
 
 
-def count(truth: Matrix, estimate: Matrix, open_pairs: Matrix) -> tuple[Counts, bool]:
-    """The counts of the pairs that are open, and whether the estimate's arcs hold a cycle."""
+def count(truth: Matrix, estimate: Matrix, open_pairs: Matrix) -> dict[str, int]:
+    """The counts of the pairs that are open, and whether the estimate's arcs are `cyclic`."""
     n = len(truth)
     below = np.zeros((3, n, -(-n // 64)), dtype=np.uint64)
     # One array type, whether or not a graph's own read-only matrix came in, compiles once.
     *counts, cyclic = _count(np.stack([truth, estimate, open_pairs]), below)
-    return Counts(*counts), bool(cyclic)
+    return dict(zip(_PAIRS + _PATHS, counts, strict=True), cyclic=bool(cyclic))
 
 
 @kernel
@@ -200,7 +190,7 @@ def _close(matrix: Matrix, below: Bits) -> int:
 
 
 COUNTING_REVISION = 1  # raise it when a count changes, and stored rows are counted again
-COUNTS = [*Counts._fields, "confounded"]
+COUNTS = [*_PAIRS, *_PATHS, "confounded"]
 Values = dict[str, float]
 
 
@@ -209,8 +199,7 @@ def measure(
 ) -> Values:
     """The counts, `cyclic` and any areas. The pairs of the arcs `given` count only as `given`."""
     open_pairs = np.ones_like(estimate.matrix) if given is None else ~(given | given.T)
-    counts, cyclic = count(truth.matrix, estimate.matrix, open_pairs)
-    found: Values = {**counts._asdict(), "cyclic": cyclic, "confounded": 0}
+    found: Values = {**count(truth.matrix, estimate.matrix, open_pairs), "confounded": 0}
     if truth.n_hidden:
         found["confounded"] = int((_false(truth, estimate) & (truth.mag != NONE)).sum())
     if estimate.scores is not None:
