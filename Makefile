@@ -11,8 +11,9 @@ report: uv
 test: uv
 	$(PYTEST) -m "not slow"
 
+# Files start in the order of tests/conftest.py, and not by their numbers of tests.
 slow-test: uv
-	$(PYTEST) -m slow
+	$(PYTEST) --no-loadscope-reorder -m slow
 
 # It needs Chromium, on PATH or named by CHROMIUM.
 browser-test: uv

@@ -11,6 +11,20 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+LONGEST = [
+    "test_notebooks.py",
+    "test_classifier_report.py",
+    "test_bayes_missing_values_and_hierarchy.py",
+    "test_incomplete.py",
+    "test_cli.py",
+    "test_help.py",
+]
+
+
+def pytest_collection_modifyitems(items):
+    """Files that take minutes go first, or one core would run them while the others idle."""
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from helpers import check_page
 import bnlab
 from bnlab.cli import main
 from bnlab.core.files import BUNDLED
+from bnlab.reporting.page import group_parameters
+from bnlab.study.plan import make_plan
 
 pytestmark = pytest.mark.usefixtures("_elsewhere")
 REPORTS = [path for path in sorted(BUNDLED.glob("notebooks/*.ipynb")) if path.stem != "explorer"]
@@ -16,10 +18,13 @@ REPORTS = [path for path in sorted(BUNDLED.glob("notebooks/*.ipynb")) if path.st
 
 @pytest.mark.slow
 def test_the_paper_notebook_renders_with_one_replicate(tmp_path):
-    assert main(["render", "paper", "-p", "replicates", "1"]) == 0
+    assert main(["render", "paper", "-p", "replicates", "1", "-p", "group_pages", "true"]) == 0
     page = check_page(tmp_path / "reports" / "paper")
     assert len(re.findall(r'<strong class="(good|bad|mixed)"', page)) == 16
     assert "This is a quick look" in page
+    linked = re.findall(r'href="(groups/\d+)/index.html"', page)
+    assert len(set(linked)) == 60
+    assert linked == [path.as_posix() for path in group_parameters(make_plan("paper"), "paper")]
 
 
 @pytest.mark.slow
