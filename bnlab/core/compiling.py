@@ -11,8 +11,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, event
+from llvmlite import binding, ir
+from numba.core import cgutils, codegen, compiler, event
+from numba.core.types import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -24,7 +25,8 @@ _PACKAGE = Path(__file__).parents[1]
 # counting, which otherwise costs more than scoring a small family does. That option, `_nrt`, is
 # private to numba, so pyproject.toml bounds its version, and a test checks that the option works.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_RECORD_BYTES = 2048
+_OPTIONS |= {"forceinline": False, "fastmath": False}  # or a function would take its first caller's
+_RECORD_BYTES = 4096
 _ARGUMENTS = (numba.int64, numba.int64[::1], numba.int64[::1])  # of a stored call, after its record
 _ENTRY_ARGUMENTS = (numba.types.voidptr, *_ARGUMENTS)
 
@@ -48,7 +50,9 @@ def kernel(function: F) -> F:
     """Compile a function that Python calls, together with all that it calls, and cache it."""
     # numba watches only the file that defines a function, so an edit to a callee in another
     # file would leave old machine code in use. The cache is filed under this name.
-    function.__qualname__ += "_" + source_digest("core", function.__module__.split(".")[1])
+    function.__qualname__ += "_" + source_digest(
+        "core", "models", function.__module__.split(".")[1]
+    )
     try:
         return _compile(function, cache=True)
     except RuntimeError:  # numba has found no folder that it can write to
@@ -80,6 +84,46 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+class _Unoptimised(codegen.JITCodeLibrary):
+    """Code that is only ever linked into a kernel, and is optimised once, with that.
+
+    numba would optimise every function and make its machine code, each time with all that it
+    calls. That took four fifths of the time to compile. Like `_nrt`, this is private to numba.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            is_own = function.linkage == binding.Linkage.external and not function.is_declaration
+            if is_own and b"alwaysinline" not in b"".join(function.attributes):
+                function.add_function_attribute("noinline")  # LLVM would, to save passing records
+        self._finalized = True
+        linked = self._get_module_for_linking()  # which it keeps
+        empty, pointer = ir.Module(self.name), cgutils.voidptr_t
+        for variable in linked.global_variables:
+            if "NumbaEnv" in variable.name:  # the one thing that numba looks up
+                own = ir.GlobalVariable(empty, pointer, variable.name)
+                own.linkage, own.initializer = "common", pointer(None)
+        self._final_module = binding.parse_assembly(str(empty))
+
+
+class _Whole(codegen.JITCodeLibrary):
+    """A kernel. What it calls is private to it, so the unused fields of a record are not passed."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _Compiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        _arguments, _returned, flags, _locals = rest
+        library = (_Unoptimised if flags.no_cpython_wrapper else _Whole)(target.codegen(), "bnlab")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
+
+
 def inner(function: F) -> F:
     """Compile a function that only other compiled code calls. Python must never call it."""
     return _compile(function, no_cpython_wrapper=True)
@@ -88,6 +132,11 @@ def inner(function: F) -> F:
 def inlined(function: F) -> F:
     """As `inner`, for hot loops, where passing its records of arrays would cost more than it."""
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def vectorised(function: F) -> F:
+    """As `inner`, with sums taken in whatever order is quickest."""
+    return _compile(function, no_cpython_wrapper=True, fastmath={"reassoc", "contract"})
 
 
 def always_inlined(function: F) -> F:
@@ -167,7 +216,11 @@ def _warn_once_of_no_cache() -> None:
 
 
 def _compile(function: F, **options: Any) -> F:
-    return cast(F, numba.njit(function, **options, **_OPTIONS))
+    compiled: Any = numba.njit(function, pipeline_class=_Compiler, **_OPTIONS | options)
+    # numba would compile a function again for each constant that it is called with.
+    usual = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: usual(list(map(unliteral, args)), kws)
+    return cast(F, compiled)
 
 
 @intrinsic

@@ -9,6 +9,7 @@ CELLS = 500_000_000  # cases x variables in one data set
 PROBABILITIES = 50_000_000  # in all the tables of one random network
 CONFIGURATIONS = 1e250  # of one child's parents, which keeps every score finite
 MOMENT_COLUMNS = 14_000  # in one matrix of correlations, which then takes 1.6 GB
+BASIS_CELLS = 1_000_000_000  # values in the columns of `additive`, which then take 4 GB
 LAYERED_MOMENTS = 100_000_000  # correlations in all the matrices of an intervention
 RESTARTS = 100_000
 EXACT_VARIABLES = 25

@@ -8,9 +8,18 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.compiling import call, inlined, inner, kernel, room_for, storing
+from bnlab.core.compiling import (
+    allow_interrupt,
+    call,
+    inlined,
+    inner,
+    kernel,
+    room_for,
+    storing,
+    vectorised,
+)
 from bnlab.core.frames import ContinuousError
-from bnlab.learning.scores.cases import Cases, Layers
+from bnlab.learning.scores.cases import Cases, Layers, Modelled
 from bnlab.learning.scores.counter import (
     BIT_CELLS,
     BIT_STATES,
@@ -22,8 +31,12 @@ from bnlab.learning.scores.counter import (
     split_sorted,
     with_room,
 )
-from bnlab.learning.scores.moments import FLOOR, Moments, n_waves, warn_of_columns
+from bnlab.learning.scores.moments import FLOOR, Moments, warn_of_columns
 from bnlab.learning.scores.seam import Encoded, encode
+from bnlab.models.basis import N_WAVES, RAW, Rows
+from bnlab.models.family import Model, centre, fit_best, make_model
+from bnlab.models.likelihood import dot
+from bnlab.models.terms import RESPONSES, USED, unexplained
 
 _NEGLIGIBLE = 1e-15
 _FAR = 500  # past this erfc underflows, and the rest gives the log to a millionth of itself
@@ -174,28 +187,21 @@ def _term(count: int, row: int, column: int, n_cases: int) -> float:
     return term
 
 
-# Tests of partial correlation between blocks of columns: `fisher_z` and `additive`.
+# Tests of partial correlation between blocks of columns: `fisher_z`.
 #
 # The columns that are regressed on form a stack, with a row of the Cholesky factor for each. One
 # that repeats those below it counts for nothing, so degrees of freedom go by rank.
 
 Span = tuple[int, int]  # of columns
-# Waves pick up whatever is not additive in the effects of those given, and more so with more cases.
-# So their statistic is first cut by this times the root of the cases, which a true curve outgrows.
-# It also leaves nearly all of the level to the test of the lines.
-_MISFIT = 0.5
 
 
 class MomentTester(NamedTuple):
-    """A test on `Moments`."""
+    """A test on a matrix of correlations."""
 
     matrix: Floats
     is_live: NDArray[np.bool_]
-    starts: Ints  # [variable]: its lines begin here,
-    curves: Ints  # the waves of its curve here,
-    ends: Ints  # and those that are used end here
+    starts: Ints  # [variable], with the end of the last
     n_cases: int
-    overstatement: Floats
     columns: Ints  # scratch: the stack
     factor: Floats  # scratch, with one over each pivot's root on the diagonal
     log_p: Floats
@@ -203,46 +209,36 @@ class MomentTester(NamedTuple):
 
 def moment_tester(m: Moments, most_given: int) -> MomentTester:
     """Room for tests on so many variables."""
-    starts = m.starts[:-1].copy()
-    curves = starts + m.n_lines
-    ends = np.minimum(curves + n_waves(m.n_cases), m.starts[1:])
-    depth = np.sort(ends - starts)[::-1][: most_given + 2].sum()
+    depth = np.sort(m.n_lines)[::-1][: most_given + 2].sum()
     scratch = np.empty(depth, dtype=np.int64), np.empty((depth, depth))
-    log_p = np.full(len(starts), -np.inf)
-    return MomentTester(
-        m.correlations, m.is_live, starts, curves, ends, m.n_cases, m.overstatement, *scratch, log_p
-    )
+    log_p = np.full(len(m.n_lines), -np.inf)
+    return MomentTester(m.correlations, m.is_live, m.starts, m.n_cases, *scratch, log_p)
 
 
 def on_moments(t: MomentTester, root: int, given: Ints, others: Ints) -> None:
-    """`test_others`. With curves, there is a test of the lines and one of what waves add."""
+    """`test_others`."""
     depth = 0
     for one in given:
-        depth = _stack(t, (t.starts[one], t.ends[one]), depth)[0]
-    lines, waves = (t.starts[root], t.curves[root]), (t.curves[root], t.ends[root])
+        depth = _stack(t, (t.starts[one], t.starts[one + 1]), depth)[0]
+    lines = t.starts[root], t.starts[root + 1]
     top = _stack(t, lines, depth)[0]
     for other in others:
-        factor = t.overstatement[root, other]
-        if t.ends[root] - lines[0] == 1 == t.ends[other] - t.starts[other]:
-            t.log_p[other] = _fisher(t, other, depth, factor) if top > depth else 0.0
-            continue
-        own, own_waves = (t.starts[other], t.curves[other]), (t.curves[other], t.ends[other])
-        statistic, freedom = _wilks(t, lines, own, depth)
-        straight = log_tail(statistic / factor, freedom)
-        forth, n_forth = _wilks(t, own_waves, lines, _stack(t, own, depth)[0])
-        back, n_back = _wilks(t, waves, own, _stack(t, lines, depth)[0])
-        bent = log_tail((forth + back) / factor - _MISFIT * math.sqrt(t.n_cases), n_forth + n_back)
-        t.log_p[other] = min(straight, bent)
+        own = t.starts[other], t.starts[other + 1]
+        if lines[1] - lines[0] == 1 == own[1] - own[0]:
+            t.log_p[other] = _fisher(t, other, depth) if top > depth else 0.0
+        else:
+            t.log_p[other] = log_tail(*_wilks(t, lines, own, depth, 0))
+            _stack(t, lines, depth)
 
 
 @inlined
-def _fisher(t: MomentTester, other: int, depth: int, factor: float) -> float:
+def _fisher(t: MomentTester, other: int, depth: int) -> float:
     """Fisher's z, for a variable and the column at `depth`, given those below."""
     left = _push(t, t.starts[other], depth + 1)
     shared = t.factor[depth + 1, depth] ** 2
     if left + shared <= FLOOR:
         return 0.0
-    squared, weight = shared / (max(left, FLOOR**2) + shared), (t.n_cases - depth - 3) / factor
+    squared, weight = shared / (max(left, FLOOR**2) + shared), t.n_cases - depth - 3
     # atanh(r) is at least r + r³/3, and the log of the tail past z at most -z²/2.
     bound = -weight * squared * (1 + squared / 3) ** 2 / 2
     if bound < t.log_p[other]:
@@ -251,11 +247,11 @@ def _fisher(t: MomentTester, other: int, depth: int, factor: float) -> float:
 
 
 @inner
-def _wilks(t: MomentTester, first: Span, second: Span, depth: int) -> tuple[float, int]:
+def _wilks(t: MomentTester, first: Span, second: Span, depth: int, spent: int) -> tuple[float, int]:
     """Wilks's lambda for two spans given the stack, as Bartlett's chi-squared and its freedom."""
     top, log_alone = _stack(t, second, depth)
     n_second, n_first = top - depth, _stack(t, first, depth)[0] - depth
-    spare = t.n_cases - 1 - depth
+    spare = t.n_cases - 1 - depth - spent
     if spare <= n_first + n_second:
         return 0.0, 0
     log_beside = _stack(t, second, depth + n_first)[1]
@@ -286,6 +282,124 @@ def _push(t: MomentTester, column: int, depth: int) -> float:
         row[i] = value = value * lower[i]
         pivot -= value * value
     return pivot
+
+
+# The test `additive`: whether what the model leaves of two variables is related. It is the
+# generalised covariance measure of Shah and Peters (2020), which holds if either fit is right.
+
+_TEST_PENALTY = 0.35  # a term that a fit lacks does more harm here than one that it did not need
+_WINSORISED = 4.0  # mean deviations, past which a residual counts for no more
+# A curve also picks up the other variable's misfit, and more so with more cases. So its statistic
+# is first cut by this times the root of the cases, which a true curve outgrows. That also leaves
+# nearly all of the level to the test of the residuals.
+_MISFIT = 0.5
+
+
+class ModelTester(NamedTuple):
+    """A test on a `Model`. Each of its two variables has a half of the `rows`."""
+
+    model: Model
+    rows: Rows  # [column, case]: a variable's residuals, and then its line and curve
+    norms: Floats  # [2 x half + whether of the curve, case]: the mean square of those columns
+    pair: MomentTester  # on the rows
+    n_waves: int
+    log_p: Floats
+
+
+def model_tester(data: Modelled, most_given: int) -> ModelTester:
+    """Room for tests on so many variables."""
+    (cases,), (matrix,), basis = data.cases, data.covariances, data.basis
+    n_cases = max(len(cases) - data.n_spent, 1)
+    model = make_model(basis, cases, matrix, n_cases, _TEST_PENALTY, most_given)
+    n, log_p = 2 * (len(model.residuals) + 1 + N_WAVES), np.full(len(data.layer_of), -np.inf)
+    scratch = np.empty(n, dtype=np.int64), np.empty((n, n))
+    pair = MomentTester(np.empty((n, n)), np.ones(n, bool), basis.starts, n_cases, *scratch, log_p)
+    n_waves = min(max(int(n_cases ** (1 / 3) + 1e-9) - 2, 0), N_WAVES)
+    rows = np.empty((n, len(cases)), dtype=np.float32)
+    return ModelTester(model, rows, np.empty((4, len(cases))), pair, n_waves, log_p)
+
+
+def on_model(t: ModelTester, root: int, given: Ints, others: Ints) -> None:
+    """`test_others`. One test is of the residuals, and one of each against the other's curve."""
+    errors, curve, spent = _describe(t, root, given, 0)
+    for other in others:
+        allow_interrupt()
+        own, own_curve, own_spent = _describe(t, other, given, 1)
+        if errors[0] == errors[1] or own[0] == own[1]:
+            t.log_p[other] = 0.0
+            continue
+        most = max(spent, own_spent)
+        straight = log_tail(*_relate(t, errors, own, 0, 2, most))
+        forth, n_forth = _relate(t, errors, own_curve, 0, 3, most)
+        back, n_back = _relate(t, own, curve, 2, 1, most)
+        bent = log_tail(forth + back - _MISFIT * math.sqrt(t.pair.n_cases), n_forth + n_back)
+        t.log_p[other] = min(straight, bent)
+
+
+@vectorised
+def _describe(t: ModelTester, variable: int, given: Ints, half: int) -> tuple[Span, Span, int]:
+    """Fill a half of the rows. Return the spans of residuals and curve, and the columns fitted.
+
+    A variable that those given fix has no residuals.
+    """
+    m, first, n = t.model, half * len(t.rows) // 2, len(t.model.cases)
+    scale, d, b = fit_best(m, variable, given), m.design, m.basis
+    if scale < 0 or b.n_levels[variable] == 1 or unexplained(d) < 10 * FLOOR:
+        return (first, first), (first, first), 0
+    end = first + (d.sizes[RESPONSES] if b.is_nominal[variable] else 1)
+    for column in range(first, end):
+        errors, size = m.residuals[column - first], 0.0
+        for case in range(n):
+            size += abs(errors[case])
+        most = _WINSORISED * size / n if scale == RAW else np.inf
+        for case in range(n):
+            t.rows[column, case] = min(max(errors[case], -most), most)
+    waves = b.rows[b.starts[variable] + 2 : b.starts[variable + 1]]
+    last = end + (0 if b.is_nominal[variable] else min(len(waves), t.n_waves))
+    for column in range(end, last):
+        for case in range(n):
+            t.rows[column, case] = waves[column - end, case]
+    _standardise(t, first, end, t.norms[2 * half])
+    _standardise(t, end, last, t.norms[2 * half + 1])
+    return (first, first + b.freedom[variable]), (end, last), d.sizes[USED]
+
+
+@vectorised
+def _standardise(t: ModelTester, first: int, end: int, norms: Floats) -> None:
+    n = len(norms)
+    norms[:] = 0.0
+    for column in range(first, end):
+        own = t.rows[column]
+        centre(own, n)
+        variance = dot(own, own, n) / n
+        t.pair.is_live[column] = variance > FLOOR**2
+        weight = 1 / math.sqrt(variance) if variance > FLOOR**2 else 0.0
+        for case in range(n):
+            own[case] *= weight
+            norms[case] += own[case] ** 2 / (end - first)
+    for i in range(first, end):
+        for j in range(first, i):
+            t.pair.matrix[i, j] = t.pair.matrix[j, i] = dot(t.rows[i], t.rows[j], n) / n
+
+
+@inner
+def _relate(t: ModelTester, a: Span, b: Span, i: int, j: int, spent: int) -> tuple[float, int]:
+    """`_wilks`, with the correlations shrunk where the two spans are large in the same cases.
+
+    Rare values or unequal variances make a sum of products vary more than normal theory has it.
+    """
+    n, matrix, shared = len(t.model.cases), t.pair.matrix, 0.0
+    if b[0] == b[1]:
+        return 0.0, 0
+    for row in range(a[0], a[1]):
+        for column in range(b[0], b[1]):
+            matrix[row, column] = dot(t.rows[row], t.rows[column], n) / n
+            shared += matrix[row, column] ** 2 / ((a[1] - a[0]) * (b[1] - b[0]))
+    shrunk = 1 / math.sqrt(max(dot(t.norms[i], t.norms[j], n) / n - 2 * shared, 1.0))
+    for row in range(a[0], a[1]):
+        for column in range(b[0], b[1]):
+            matrix[row, column] = matrix[column, row] = shrunk * matrix[row, column]
+    return _wilks(t.pair, a, b, 0, spent)
 
 
 Test = Literal["chi_squared", "fisher_z", "additive"]
@@ -320,8 +434,10 @@ def encode_for(cases: Cases, test: str | None) -> Encoded:
 
 def make_tester(data: Encoded, most_given: int) -> Tester:
     """Put its test on a data set, and warn of the columns that will mislead it."""
-    record: CountTester | MomentTester
-    if isinstance(data.summary, Layers):
+    record: CountTester | MomentTester | ModelTester
+    if isinstance(data.summary, Modelled):
+        record = model_tester(data.summary, most_given)
+    elif isinstance(data.summary, Layers):
         (moments,) = data.summary.moments
         warn_of_columns(data.names, moments)
         record = moment_tester(moments, most_given)
@@ -331,7 +447,7 @@ def make_tester(data: Encoded, most_given: int) -> Tester:
     return Tester(_store_tester(record, room[0]), room, record.log_p)
 
 
-_store = storing({CountTester: on_counts, MomentTester: on_moments})
+_store = storing({CountTester: on_counts, MomentTester: on_moments, ModelTester: on_model})
 
 
 @kernel

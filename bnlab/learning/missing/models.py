@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.learning.scores.moments import n_waves, waves
+from bnlab.core.frames import Column
+from bnlab.models.basis import Scale
 
 _PRIOR = 0.5  # cases in each cell of a table
 _RIDGE = 1.0  # cases that say that a slope is zero
@@ -101,9 +101,9 @@ def basis_of(variable: Variable) -> Floats:
     """`[level, column]`: indicators or, as `additive` has it, a normal score and its curve."""
     if not variable.is_continuous:
         return np.eye(variable.n_levels)
-    counts, n_cases = np.bincount(variable.levels), len(variable.levels)
-    ranks = (counts.cumsum() - (counts - 1) / 2) / (n_cases + 1)
-    return np.column_stack([ndtri(ranks), *waves(ranks)[: n_waves(n_cases)]])
+    columns = Scale(Column(variable.levels, 0)).expand(np.arange(variable.n_levels))
+    n_waves = max(int(len(variable.levels) ** (1 / 3) + 1e-9) - 2, 0)
+    return np.vstack([columns[:1], columns[2 : 2 + n_waves]]).T
 
 
 def _regression(scores: Floats, child: Ints, design: Design) -> Model:

@@ -30,7 +30,13 @@ from bnlab.core.frames import (
 from bnlab.core.progress import tracked
 from bnlab.core.targets import Targets, TargetsWarning, group_targets, targets_of
 from bnlab.learning.scores.counter import Counter, make_counter
-from bnlab.learning.scores.moments import Moments, make_moments, partial_moments
+from bnlab.learning.scores.moments import (
+    Moments,
+    make_moments,
+    partial_moments,
+    require_few_columns,
+)
+from bnlab.models.basis import Basis, Scale, covariances, make_basis, partial_basis
 
 _ROW_BITS = 24  # so that sums over all the rows are exact in floats
 
@@ -79,6 +85,18 @@ class Layers(NamedTuple):
 
     moments: list[Moments]
     layer_of: Ints  # [variable]
+
+
+class Modelled(NamedTuple):
+    """What `additive` reads. A layer is all the rows or, for a variable that was set, the rest."""
+
+    basis: Basis
+    cases: list[Ints]  # [layer]
+    covariances: list[Floats]  # [layer]
+    layer_of: Ints  # [variable]
+    can_vary: NDArray[np.bool_]
+    log_spreads: Floats  # [variable]: the unit of its raw line, if it is continuous
+    n_spent: int = 0  # cases that a context has used up
 
 
 class Cases:
@@ -159,36 +177,47 @@ class Cases:
     @functools.cached_property
     def moments(self) -> Layers:
         """Those of the values."""
-        return self._layers(ranked=False)
+        columns, (layers, layer_of) = self.columns(), self._layers()
+        found = [make_moments(self.names, columns)]
+        _require_few_layers(len(layers), len(found[0].correlations))
+        for rows in tracked(layers[1:], "summarising interventions", "variables"):
+            own = [Column(values[rows], n_states) for values, n_states in columns]
+            found.append(make_moments(self.names, own))
+        return Layers(found, layer_of)
 
     @functools.cached_property
-    def rank_moments(self) -> Layers:
-        """Those of the normal scores and their curves."""
-        return self._layers(ranked=True)
+    def modelled(self) -> Modelled:
+        """The lines and curves of every variable."""
+        scales = list(map(Scale, tracked(self.columns(ranked=True), "ranking", "columns")))
+        widths, (layers, layer_of) = np.array([scale.width for scale in scales]), self._layers()
+        require_few_columns(self.names, widths)
+        _require_few_layers(len(layers), int(widths.sum()))
+        basis = make_basis(scales, [layers[layer] for layer in layer_of])
+        return Modelled(
+            basis,
+            layers,
+            [covariances(basis.rows, rows) for rows in tracked(layers, "summarising", "layers")],
+            layer_of,
+            np.array([scale.varies for scale in scales]),
+            np.array(
+                [0 if n else s.log_spread() for s, n in zip(scales, basis.n_levels, strict=True)]
+            ),
+        )
 
     def columns(self, *, ranked: bool = False) -> list[Column]:
         """As the scores on moments read them."""
         return to_columns(self.frame, ranked=ranked)
 
-    def _layers(self, *, ranked: bool) -> Layers:
-        columns, n = self.columns(ranked=ranked), len(self.names)
-        found = [make_moments(self.names, columns, ranked=ranked)]
+    def _layers(self) -> tuple[list[Ints], Ints]:
+        """The rows of each layer, and the layer of each variable."""
+        layers = [np.arange(self.n_cases)]
         if self.targets is None:
-            return Layers(found, np.zeros(n, dtype=np.int64))
+            return layers, np.zeros(len(self.names), dtype=np.int64)
         layer_of = group_targets(self.targets.interventions)
-        limits.require_within(
-            int(layer_of.max() + 1) * found[0].correlations.size,
-            limits.LAYERED_MOMENTS,
-            "correlations (a matrix for each variable that was set)",
-        )
-        for layer in tracked(
-            range(1, layer_of.max() + 1), "summarising interventions", "variables"
-        ):
+        for layer in range(1, layer_of.max() + 1):
             rows = np.flatnonzero(~self.targets.is_set(int(np.argmax(layer_of == layer))))
-            rows = rows if len(rows) else np.zeros(1, dtype=int)  # one row tells as little as none
-            own = [Column(values[rows], n_states) for values, n_states in columns]
-            found.append(make_moments(self.names, own, ranked=ranked))
-        return Layers(found, layer_of)
+            layers.append(rows if len(rows) else layers[0][:1])  # one row tells as little as none
+        return layers, layer_of
 
     def checksum(self, start: int) -> int:
         """The CRC of the values, less the digits that vary between machines, on from `start`."""
@@ -199,6 +228,12 @@ class Cases:
         for column in self.columns():
             start = zlib.crc32(column.values.astype(np.float32), start)
         return start
+
+
+def _require_few_layers(n_layers: int, n_columns: int) -> None:
+    if n_layers > 1:
+        what = "correlations (a matrix for each variable that was set)"
+        limits.require_within(n_layers * n_columns**2, limits.LAYERED_MOMENTS, what)
 
 
 class ReadCases(Cases):
@@ -248,16 +283,25 @@ class WithinContext(Cases):
     @functools.cached_property
     def moments(self) -> Layers:
         """Those of the values."""
-        return self._given_context(self._whole.moments)
+        whole, n = self._whole.moments, len(self.names)
+        return Layers([partial_moments(m, n) for m in whole.moments], whole.layer_of[:n])
 
     @functools.cached_property
-    def rank_moments(self) -> Layers:
-        """Those of the normal scores and their curves."""
-        return self._given_context(self._whole.rank_moments)
-
-    def _given_context(self, layers: Layers) -> Layers:
-        n = len(self.names)
-        return Layers([partial_moments(m, n) for m in layers.moments], layers.layer_of[:n])
+    def modelled(self) -> Modelled:
+        """The lines and curves of every variable."""
+        whole, n = self._whole.modelled, len(self.names)
+        basis, n_spent = partial_basis(whole.basis, whole.covariances[0], n)
+        matrices = [covariances(basis.rows, rows) for rows in whole.cases]
+        can_vary = np.add.reduceat(matrices[0].diagonal(), basis.starts[:-1]) > 0
+        return Modelled(
+            basis,
+            whole.cases,
+            matrices,
+            whole.layer_of[:n],
+            can_vary,
+            whole.log_spreads[:n],
+            n_spent,
+        )
 
 
 def within_context(whole: Cases, n_variables: int) -> Cases:

@@ -12,11 +12,11 @@ from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import call, inlined, kernel, room_for, storing
 from bnlab.core.limits import CONFIGURATIONS
 from bnlab.core.names import unknown
-from bnlab.learning.scores.cases import Cases, Layers
+from bnlab.learning.scores.additive import ModelScorer, model_baseline, model_scorers, on_model
+from bnlab.learning.scores.cases import Cases, Layers, Modelled
 from bnlab.learning.scores.count_scores import COUNT_SCORES, WAYS, count_scorer
 from bnlab.learning.scores.counter import Counter
 from bnlab.learning.scores.moment_scores import (
-    MOMENT_SCORES,
     BlockScorer,
     LineScorer,
     baseline,
@@ -26,6 +26,7 @@ from bnlab.learning.scores.moment_scores import (
 )
 from bnlab.learning.scores.moments import warn_of_columns, warn_of_derived, warn_of_few_cases
 
+MOMENT_SCORES = ("gaussian_bic", "bge", "additive")
 SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
 _ALIASES = {"bic": "mdl"}
 
@@ -39,7 +40,7 @@ def _canonical(name: Any) -> str:
 Score = Annotated[str, BeforeValidator(_canonical)]
 
 
-_MOMENTS_EFFORT = 2_000  # cases that can be counted in the time of one family of `additive`
+_MOMENTS_EFFORT = 2_000  # cases that can be counted in the time of one family on moments
 
 
 class Encoded(NamedTuple):
@@ -47,7 +48,7 @@ class Encoded(NamedTuple):
 
     names: tuple[Hashable, ...]
     score: str
-    summary: Counter | Layers
+    summary: Counter | Layers | Modelled
     can_vary: NDArray[np.bool_]  # [variable]; no arc at one that cannot changes any score
     n_scored: Ints  # [variable]: the cases in which it was not set
     sizes: Floats  # [variable]; a child can be scored while those of its parents add up to no more
@@ -62,13 +63,13 @@ class Encoded(NamedTuple):
 
     def excess(self, child: int) -> str:
         """What is wrong with parents that there is no room for."""
-        if isinstance(self.summary, Layers):
+        if not isinstance(self.summary, Counter):
             return f"are too many for {self.n_scored[child]:,} cases, which they would fit exactly"
         return f"have too many configurations, past the limit of {CONFIGURATIONS:g}"
 
     def does_vary(self) -> NDArray[np.bool_]:
         """Which variables show more than one value. A column can declare states that it lacks."""
-        if isinstance(self.summary, Layers):
+        if not isinstance(self.summary, Counter):
             return self.can_vary
         return np.ptp(self.summary.codes, axis=1) > 0
 
@@ -94,7 +95,15 @@ def encode(cases: Cases, score: str | None) -> Encoded:
         return Encoded(
             names, score, c, n_states > 1, c.n_scored, np.log(n_states), room, effort, len(names)
         )
-    layers = cases.rank_moments if score == "additive" else cases.moments
+    if score == "additive":
+        found = cases.modelled
+        n_scored = np.array(list(map(len, found.cases)))[found.layer_of] - found.n_spent
+        sizes, effort = found.basis.freedom.astype(float), 2 * (_MOMENTS_EFFORT + cases.n_cases)
+        room = np.maximum(n_scored - 2.0, 0)
+        return Encoded(
+            names, score, found, found.can_vary, n_scored, sizes, room, effort, len(names)
+        )
+    layers = cases.moments
     m = layers.moments[0]
     n_scored = cases.targets.n_unset() if cases.targets else np.full(len(names), m.n_cases)
     room = np.maximum(n_scored - 1.0 - m.n_lines, 0)
@@ -120,7 +129,6 @@ def warn_of_sums(cases: Cases) -> None:
 
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
 _MOST_IN_FULL = 12  # variables, on which estimates would save little
-_WIDE_DEPTH = 100  # columns in the largest regression that is used for estimates
 _STRIDE_WORK = 200_000_000  # values looked at, which take a tenth of a second or so
 
 
@@ -161,23 +169,22 @@ def make_scorer(
     """
     check_score(data.score, equivalent_sample_size, penalty)
     n, records = len(data.names), list[Any]()
-    if isinstance(data.summary, Layers):
+    cap = n - 1 if max_parents is None else min(max_parents, n - 1)
+    if isinstance(data.summary, Modelled):
+        layer_of, estimates = data.summary.layer_of, estimates and n > _MOST_IN_FULL
+        records = model_scorers(data.summary, data.weight, penalty, cap, data.n_columns, estimates)
+    elif isinstance(data.summary, Layers):
         moments, layer_of = data.summary
-        cap = n - 1 if max_parents is None else min(max_parents, n - 1)
         warn_of_columns(data.names, moments[0])
         warn_of_few_cases(moments[0], data.score, cap)
         has_blocks = len(moments[0].correlations) > n
         for m in moments:
             m = m._replace(n_cases=math.ceil(data.weight * m.n_cases))
-            records.append(moment_scorer(m, data.score, penalty, cap, has_blocks, data.n_columns))
-        if estimates and isinstance(records[0], BlockScorer) and n > _MOST_IN_FULL:
-            records = [
-                one._replace(wide=np.empty((_WIDE_DEPTH, len(one.matrix)))) for one in records
-            ]
-        records[1:] = [one._replace(scores=records[0].scores) for one in records[1:]]
+            records.append(moment_scorer(m, data.score, penalty, cap, has_blocks))
     else:
         options = data.score, equivalent_sample_size, max_parents, data.weight, data.n_columns
         records, layer_of = [count_scorer(data.summary, *options)], np.zeros(n, np.int64)
+    records[1:] = [one._replace(scores=records[0].scores) for one in records[1:]]
     room = room_for(records)
     addresses = list(map(_store_scorer, records, room))
     gives_row = isinstance(records[0], LineScorer)
@@ -186,6 +193,8 @@ def make_scorer(
 
 def offsets(data: Encoded, penalty: float) -> Floats:
     """What a scorer leaves out of each variable's score, since no parent changes it."""
+    if isinstance(data.summary, Modelled):
+        return model_baseline(data.summary, penalty)
     if isinstance(data.summary, Layers):
         found = np.array([baseline(m, data.score, penalty) for m in data.summary.moments])
         return found[data.summary.layer_of, np.arange(len(data.names))]
@@ -198,7 +207,7 @@ def stride(data: Encoded) -> int:
     return max(1, _STRIDE_WORK // (n * (n + data.effort + 100)))
 
 
-_store = storing(WAYS | {LineScorer: on_lines, BlockScorer: on_blocks})
+_store = storing(WAYS | {LineScorer: on_lines, BlockScorer: on_blocks, ModelScorer: on_model})
 
 
 @kernel

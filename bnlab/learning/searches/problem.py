@@ -12,6 +12,7 @@ from bnlab.core.compiling import always_inlined, inlined
 from bnlab.core.options import Natural, Positive
 from bnlab.learning.knowledge import Arcs, Knowledge, Tiers, compile_knowledge
 from bnlab.learning.scores.cases import Cases
+from bnlab.learning.scores.hashes import family_hash
 from bnlab.learning.scores.seam import (
     Encoded,
     Score,
@@ -92,9 +93,7 @@ def row_of(s: Scorer, near: Neighbours, child: int, parents: Ints) -> Floats:
 
     The family's own score is at the blank. The row lasts until the next call.
     """
-    family = arc_hash(child, child)
-    for parent in parents:
-        family ^= arc_hash(parent, child)
+    family = family_hash(child, parents)
     slot = family % np.uint64(len(near.families))
     if near.families[slot] != family:
         near.families[slot] = family
@@ -144,12 +143,3 @@ def toggle_parent(parents: Ints, n_parents: int, other: int) -> int:
         parents[i] = parents[i - 1]
     parents[place] = other
     return n_parents + 1
-
-
-@inlined
-def arc_hash(parent: int, child: int) -> np.uint64:
-    """SplitMix64's mixing of the arc's number. The XOR of these names a set of arcs."""
-    bits = np.uint64((parent << 32) | child) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

@@ -12,6 +12,7 @@ from bnlab.core.compiling import inlined, inner, kernel
 from bnlab.core.options import Count, takes
 from bnlab.core.progress import Progress
 from bnlab.graph import Graph, from_matrix
+from bnlab.learning.scores.hashes import arc_hash
 from bnlab.learning.scores.seam import TIE, Scorer, stride
 from bnlab.learning.searches.hill_climb import Start, climb, start_arcs
 from bnlab.learning.searches.moves import (
@@ -28,7 +29,7 @@ from bnlab.learning.searches.moves import (
     rescore,
     reversal_gain,
 )
-from bnlab.learning.searches.problem import Problem, arc_hash
+from bnlab.learning.searches.problem import Problem
 
 Hashes = NDArray[np.uint64]
 Steps = Annotated[Count, Field(le=limits.RESTARTS)]
