@@ -22,6 +22,7 @@ Rows = NDArray[np.float32]
 
 _ROUNDING = 8 * np.finfo(float).eps
 _EXPLAINED = 1e-8  # the share of a variance that is as good as none
+_REACH = 2.0  # a wave goes by u = Phi(normal score / this), so that it can bend in the tails too
 _TIED = 0.1  # a variable is modelled by its levels if one value has this share of the cases
 _FEWEST_TIED = 5
 _LEVEL_WIDTH, _LAST_LEVEL = 0.2, 3.0  # in normal scores; closer or farther values share a level
@@ -34,10 +35,11 @@ def _smoothest() -> tuple[Floats, Floats]:
     Return the mean square of each one's slope on the normal score, ascending, and the weights
     `[wave, term]` of the normal score and the cosines.
     """
-    u, rates = (np.arange(2000) + 0.5) / 2000, math.pi * np.arange(1, N_WAVES + 1)
-    z, angles = ndtri(u), np.outer(rates, u)
+    z, rates = ndtri((np.arange(20_000) + 0.5) / 20_000), math.pi * np.arange(1, N_WAVES + 1)
+    angles = np.outer(rates, ndtr(z / _REACH))
     line = (np.cos(angles) @ z / (z @ z))[:, None]
-    slopes = -rates[:, None] * np.sin(angles) * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    density = np.exp(-((z / _REACH) ** 2) / 2) / (_REACH * math.sqrt(2 * math.pi))
+    slopes = -rates[:, None] * np.sin(angles) * density
     roughness, mixtures = eigh(np.cov(slopes - line), np.cov(np.cos(angles) - line * z))
     return roughness, mixtures.T @ np.hstack([-line, np.eye(N_WAVES)])
 
@@ -89,7 +91,7 @@ class Scale:
     def _columns(self, raw: Floats, scores: Floats) -> Floats:
         if self.is_nominal:
             return (raw == self._raw[:, None]).astype(float)
-        terms = chebvander(np.cos(math.pi * ndtr(scores)), N_WAVES).T
+        terms = chebvander(np.cos(math.pi * ndtr(scores / _REACH)), N_WAVES).T
         terms[0] = scores
         return np.vstack([scores, raw, _WAVES @ terms])[: self.width]
 

@@ -181,7 +181,9 @@ def decide(m: Model, child: int, scale: int, proposed: float) -> float:
     if unexplained(d) < 10 * FLOOR:
         return proposed
     score = proposed
-    if _add_products(m):
+    for line in (scale, -1):  # one product can hide another, so there is a second look
+        if not _add_products(m, line):
+            break
         score = max(score, _normal_score(d, scale))
         _regress(m)
     return score + _shape_gain(m, child) if scale == RAW else score
@@ -216,7 +218,7 @@ def _decide_discrete(m: Model, child: int) -> float:
         _work_responses(m, child)
         d.sizes[COLUMNS], d.sizes[SPANS] = n_plain, n_spans
         spent = choose(d, RANKED, True)
-        if _add_products(m):
+        if _add_products(m, -1):
             spent = choose(d, RANKED, True)
     return best
 
@@ -290,8 +292,11 @@ def _work_responses(m: Model, child: int) -> None:
 
 
 @inner
-def _add_products(m: Model) -> bool:
-    """Add to the design the products of two parents' lines that go with the residuals, if any."""
+def _add_products(m: Model, line: int) -> bool:
+    """Add to the design the products of two parents' lines that go with the residuals, if any.
+
+    They are of one `line` or, if that is -1, of the lines that are chosen.
+    """
     d, n, n_plain, n_spans = m.design, len(m.cases), m.design.sizes[COLUMNS], m.design.sizes[SPANS]
     _regress(m)
     scale = d.n_cases * d.sizes[CHILD_FREEDOM] / 2 / max(unexplained(d), FLOOR)
@@ -301,7 +306,7 @@ def _add_products(m: Model) -> bool:
             if a[KIND] > STATES or b[KIND] > STATES:
                 continue
             end, explained = d.sizes[COLUMNS], 0.0
-            (a_first, a_end), (b_first, b_end) = _line(d, a), _line(d, b)
+            (a_first, a_end), (b_first, b_end) = _line(d, a, line), _line(d, b, line)
             if end + (a_end - a_first) * (b_end - b_first) > len(m.sources):
                 continue
             for i in range(a_first, a_end):
@@ -331,11 +336,12 @@ def _is_binary(d: Design, span: int) -> bool:
 
 
 @inlined
-def _line(d: Design, span: Ints) -> tuple[int, int]:
+def _line(d: Design, span: Ints, line: int) -> tuple[int, int]:
     """The columns by which a parent enters a product: the raw line, if it has both."""
     if span[KIND] == STATES:
         return span[FIRST], span[END]
-    first = span[END] - 1 if d.is_chosen[span[END] - 1] else span[FIRST]
+    is_raw = line == RAW if line >= 0 else d.is_chosen[span[END] - 1]
+    first = span[END] - 1 if is_raw else span[FIRST]
     return first, first + 1
 
 
