@@ -9,6 +9,7 @@ from .generation.random_networks import random_network as random_network
 from .generation.sources import simulate as simulate
 from .graph import Graph as Graph
 from .graph.conversions import as_graph as as_graph
+from .learning.fitting import fit as fit
 from .learning.graph_scores import graph_score as graph_score
 from .learning.graph_scores import local_score as local_score
 from .learning.methods import learn as learn

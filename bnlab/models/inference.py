@@ -19,7 +19,7 @@ from bnlab.models.conditionals import Conditional, Regression, Table, Values
 
 _BLOCK_CELLS = 1_000_000  # worked on at a time
 _MOST_CELLS = 2**23  # draws x unknown variables, for one row
-_ROUNDS = 24  # in which the sampler's proposal can move
+_ROUNDS = 30  # in which the sampler's proposal can move
 _ROW = -1  # stands for the rows among the variables of a factor
 
 
@@ -171,11 +171,13 @@ def _sample(q: Question, n_draws: int, n_effective: int, rng: np.random.Generato
             is_done = (_n_effective(weights) >= n_effective) & (logs.max(axis=1) > -1e299)
             found[rows[is_done]] = _summary(q, values[is_done], weights[is_done])
             if not is_done.all():
-                moved = _adapt(noise[~is_done], logs[~is_done])
+                # With flattened weights, the standard draws would keep it from narrowing.
+                own = np.s_[~is_done, n_draws // 8 :]
+                moved = _adapt(noise[own], logs[own], is_late=done >= _ROUNDS // 3)
                 centres[rows[~is_done]], roots[rows[~is_done]] = moved
         if not len(waiting := np.flatnonzero(np.isnan(found[:, 0]))):
             break
-        if done % 3 == 2 and 2 * n_draws <= most:
+        if done % 4 == 3 and 2 * n_draws <= most:
             n_draws *= 2
     return found
 
@@ -218,21 +220,24 @@ def _n_effective(weights: Floats) -> Floats:
     return 1 / (weights**2).sum(axis=1)
 
 
-def _adapt(noise: Floats, logs: Floats) -> tuple[Floats, Floats]:
+def _adapt(noise: Floats, logs: Floats, is_late: bool) -> tuple[Floats, Floats]:
     """The next centres and roots of covariances, by weights that are flattened until many count."""
     _, n_draws, d = noise.shape
     weights = softmax(logs, axis=1)
-    for _ in range(40):
-        if not (is_few := _n_effective(weights) < n_draws / 10).any():
-            break
+    is_few = _n_effective(weights) < n_draws / 10
+    if is_late:  # heavy tails can hold a proposal wide, but narrowed too soon it would not travel
+        logs[is_few[:, None] & (logs < np.quantile(logs, 2 / 3, axis=1, keepdims=True))] = -np.inf
+    for _ in range(60):
         logs[is_few] /= 2
         weights[is_few] = softmax(logs[is_few], axis=1)
+        if not (is_few := _n_effective(weights) < n_draws / 10).any():
+            break
     centres = weights[:, None] @ noise
     spread = (noise - centres) * np.sqrt(weights)[:, :, None]
     # A proposal had better be too wide than too narrow.
-    covariances = (1 + 0.5 / d) * spread.swapaxes(1, 2) @ spread + 1e-12 * np.eye(d)
+    covariances = (1 + 0.5 / d) * spread.swapaxes(1, 2) @ spread
     sizes, axes = np.linalg.eigh(covariances)
-    return centres, (axes * np.sqrt(sizes.clip(1e-12))[:, None]).swapaxes(1, 2)
+    return centres, (axes * np.sqrt(sizes.clip(1e-15))[:, None]).swapaxes(1, 2)
 
 
 def _summary(q: Question, values: Values, weights: Floats) -> Floats:
@@ -240,7 +245,7 @@ def _summary(q: Question, values: Values, weights: Floats) -> Floats:
         return np.column_stack([(weights * (values == k)).sum(axis=1) for k in range(n_states)])
     values = np.where(weights > 0, values, 0.0)
     mean = (weights * values).sum(axis=1)
-    columns = [mean, np.sqrt((weights * (values - mean[:, None]) ** 2).sum(axis=1))]
+    columns = [mean, np.hypot.reduce(np.sqrt(weights) * (values - mean[:, None]), axis=1)]
     if q.levels:
         rows, order = np.arange(len(values)), values.argsort(axis=1)
         below = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)

@@ -155,7 +155,7 @@ class Network:
         question = Question(self._nodes, [], seen | held, 1, place, _LEVELS)
         answer = infer(narrow(question, held), _QUERY_DRAWS, generator(seed))
         if np.isnan(answer.values).any():
-            cause = "is too improbable in this network for sampling to give an accurate answer"
+            cause = "is too improbable or too exacting for sampling to give an accurate answer"
             cause = "has probability zero in this network" if answer.is_exact else cause
             raise ValueError(f"the evidence {given!r} {cause}{f', under do={do!r}' if do else ''}")
         return self._distribution(place, answer)

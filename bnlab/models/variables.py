@@ -120,7 +120,7 @@ def variable_of(name: Hashable, column: pd.Series) -> Variable:
     if isinstance(column.dtype, pd.CategoricalDtype):
         states = pd.Categorical(column.cat.categories, dtype=column.dtype)
     else:
-        states = pd.factorize(column.array, sort=True)[1]
+        states = pd.factorize(column, sort=True)[1].array
     limits.require_within(len(states), limits.STATES, f"states of {name!r}")
     return Discrete(tuple(states.tolist()), states)
 

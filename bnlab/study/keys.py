@@ -20,7 +20,7 @@ from bnlab.generation.sources import table_of
 from bnlab.learning.missing.imputation import IMPUTING_REVISION
 from bnlab.models.network import network_digest
 
-RUNNING_REVISION = 2  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
+RUNNING_REVISION = 3  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 CODE = "its code or data"  # the part of a key that is a user's function itself
 _NUMPY = ".".join(np.__version__.split(".")[:2])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import as_results, made_up
-from scipy import optimize, special, stats
+from scipy import special, stats
 
 import bnlab
 from bnlab.comparison.prediction import predict, read_columns
@@ -17,10 +17,10 @@ def scores(data, n_fitted, *arcs):
 
 
 def student(y, n, *inputs):
-    """The textbook's prediction density, with an intercept and inputs of full rank."""
+    """The textbook's prediction density at the mean leverage, for inputs of full rank."""
     x, y = np.column_stack([np.ones(len(y)), *inputs]), np.asarray(y)
     slopes, squares, *_ = np.linalg.lstsq(x[:n], y[:n])
-    freedom, leverage = n - x.shape[1], np.diag(x[n:] @ np.linalg.inv(x[:n].T @ x[:n]) @ x[n:].T)
+    freedom, leverage = n - x.shape[1], x.shape[1] / n
     return stats.t.logpdf(
         y[n:], freedom, x[n:] @ slopes, np.sqrt(squares / freedom * (1 + leverage))
     )
@@ -47,23 +47,21 @@ def test_a_continuous_child_has_students_density_and_a_state_follows_by_bayes_ru
 
 
 @pytest.mark.parametrize("r", [2, 3])
-def test_a_child_with_states_has_the_penalised_logistic_chances(r):
-    data, n = mixed(80, r)[["y", "state"]], 40
-    state, y = data["state"].to_numpy(dtype=int), data["y"].to_numpy()
-    z = (y - y[:n].mean()) / y[:n].std()
+def test_a_child_with_states_nears_its_planted_chances(r):
+    rng, n = np.random.default_rng(0), 5_000
+    y = rng.standard_normal(2 * n)
+    chances = special.softmax(np.outer(y, [0, 1, -1][:r]), axis=1)
+    state = (rng.random((2 * n, 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    expected = student(y, n).mean() + np.log(np.choose(state, chances.T))[n:].mean()
+    accuracy = (chances.argmax(axis=1) == state)[n:].mean()
+    data = pd.DataFrame({"y": y, "state": pd.Categorical(state)})
+    assert scores(data, n, ("y", "state")) == pytest.approx([expected, accuracy], abs=0.005)
 
-    def log_chances(theta, z):
-        slopes = theta[:r] * ([0, 1] if r == 2 else 1)
-        return special.log_softmax(np.outer(z, slopes) + theta[r:], axis=1)
 
-    def loss(theta):
-        fit = log_chances(theta, z[:n])[np.arange(n), state[:n]].sum()
-        return (theta[:r] ** 2).sum() / 2 - fit - log_chances(theta, [0]).sum()
-
-    chances = log_chances(optimize.minimize(loss, np.zeros(2 * r)).x, z[n:])
-    expected = student(y, n).mean() + np.choose(state[n:], chances.T).mean()
-    accuracy = (chances.argmax(axis=1) == state[n:]).mean()
-    assert scores(data, n, ("y", "state")) == pytest.approx([expected, accuracy], abs=1e-5)
+def test_a_graph_gets_credit_for_an_effect_that_no_line_follows():
+    x, error = np.random.default_rng(0).standard_normal((2, 4_000))
+    data = pd.DataFrame({"x": x, "y": 2 * np.cos(2 * x) + error})
+    assert scores(data, 2_000, ("x", "y"))[0] == pytest.approx(-2 * stats.norm.entropy(), abs=0.07)
 
 
 def test_the_true_graph_nears_the_entropy_of_the_usual_benchmark():

@@ -149,7 +149,10 @@ def test_sampling_finds_both_modes():
     )
 
 
+@pytest.mark.slow
 def test_evidence_that_sampling_cannot_reach_is_refused():
+    with pytest.raises(ValueError, match="for sampling to give an accurate answer"):
+        opaque(chain(2, 1)).query("x0", given={"x1": 1e200}, seed=0)
     with pytest.warns(DataWarning, match="too improbable to sample"):
         assert opaque(chain(2, 1)).predict(pd.DataFrame({"x1": [1e200]}), "x0").isna().all()
 
