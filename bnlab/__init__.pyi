@@ -9,11 +9,11 @@ from .generation.random_networks import random_network as random_network
 from .generation.sources import simulate as simulate
 from .graph import Graph as Graph
 from .graph.conversions import as_graph as as_graph
-from .learning.fitting import fit as fit
 from .learning.graph_scores import graph_score as graph_score
 from .learning.graph_scores import local_score as local_score
 from .learning.methods import learn as learn
 from .learning.posterior.edges import edge_probabilities as edge_probabilities
+from .models.fitting import fit as fit
 from .reading.table_files import read_table as read_table
 from .reporting.explorer import explore as explore
 from .study.results import load_results as load_results

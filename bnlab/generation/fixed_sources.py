@@ -33,6 +33,11 @@ def _plain(value: Named, option: str) -> str:
     return value.name
 
 
+@plain.register(Network)
+def _plain_network(value: Network, option: str) -> str:
+    return repr(value)
+
+
 @dataclass(frozen=True, eq=False)
 class NamedNetwork(Named):
     """The option `name` of the source `network`."""

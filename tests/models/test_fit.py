@@ -180,6 +180,17 @@ def test_values_that_are_missing_at_random_leave_no_bias():
     assert "imputed" in network.notes[0]
 
 
+def test_a_table_with_missing_values_nears_the_planted_chances():
+    rng = np.random.default_rng(0)
+    cause = rng.random(N) < 0.3
+    effect = cause ^ (rng.random(N) < 0.2)
+    recorded = pd.Series(cause, dtype="boolean").mask(effect & (rng.random(N) < 0.6))
+    network = fit(pd.DataFrame({"cause": recorded, "effect": effect}), ("cause", "effect"))
+    assert recorded.mean() < 0.24
+    assert network.query("cause")[True] == pytest.approx(0.3, abs=0.025)
+    assert network.query("effect", do={"cause": True})[True] == pytest.approx(0.8, abs=0.04)
+
+
 def test_a_variable_is_not_fitted_to_the_rows_in_which_it_was_set():
     data = confounded()[["z", "x"]]
     data.loc[::2, "x"] = 5.0
@@ -207,6 +218,7 @@ def test_a_cpdag_is_extended_and_an_effect_that_rests_on_the_choice_says_so():
         ({}, {"marked": [("z", "<->", "x")]}, "has the marked edge"),
         ({"w": 1}, {}, "only in the data: 'w'"),
         ({"z": np.nan}, {}, "every value of 'z' is missing"),
+        ({"z": list("abcdefghijklmnopqrst")}, {}, "'z' looks like an identifier"),
         ({"z": np.inf}, {}, "'z' takes finite numbers"),
     ],
 )
