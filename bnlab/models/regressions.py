@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, log_ndtr, ndtr, ndtri, softmax, stdtrit
+from scipy.special import gammaln, ndtr, ndtri, softmax, stdtrit
 
 from bnlab.core.arrays import Floats
 from bnlab.core.frames import MOST_ORDINAL, Column
@@ -122,6 +122,8 @@ class _Tied(_Fitted):
     """Numbers with large ties, such as counts or many zeros. Only values that were seen are drawn.
 
     The parents decide the level. Within a level of several values the density is taken as flat.
+    The density, unlike the draws, mixes in one case that ignores the parents, since a small sample
+    can be separated perfectly and would then rule new cases out.
     """
 
     _name = "Ordered probit"
@@ -136,15 +138,15 @@ class _Tied(_Fitted):
         self._bounds = (values[lasts] + values[lasts + 1]) / 2
         widths = np.diff([values[0], *self._bounds, values[-1]])
         self._log_widths = np.log(np.where((np.bincount(levels) > 1) & (len(lasts) > 0), widths, 1))
+        self._n_cases = n_cases
         self._below = np.array([0, *self._shares[lasts], 1])
         self._spread = math.hypot(1, self._predictors([one.values for one in family[1:]]).std())
 
     def log_density(self, values: Values, parents: Sequence[Values]) -> Floats:
         level, predictor = self._bounds.searchsorted(values), self._predictors(parents)[..., 0]
         low, high = self._fit.cuts[level] - predictor, self._fit.cuts[level + 1] - predictor
-        # Mirrored into the lower tail, which keeps its digits.
-        outer, inner = log_ndtr(np.minimum(low, -high)), log_ndtr(np.minimum(high, -low))
-        return inner + np.log(-np.expm1(outer - inner)) - self._log_widths[level]
+        chance = self._n_cases * (ndtr(high) - ndtr(low)) + np.diff(self._below)[level]
+        return np.log(chance / (self._n_cases + 1)) - self._log_widths[level]
 
     def draw(self, noise: Floats, parents: Sequence[Values]) -> Values:
         latent = self._predictors(parents)[..., 0] + noise

@@ -64,6 +64,13 @@ def test_a_graph_gets_credit_for_an_effect_that_no_line_follows():
     assert scores(data, 2_000, ("x", "y"))[0] == pytest.approx(-2 * stats.norm.entropy(), abs=0.07)
 
 
+def test_a_small_sample_that_is_separated_rules_no_held_out_count_out():
+    x = np.r_[np.linspace(-1, 1, 10), 30]
+    data = pd.DataFrame({"x": x, "count": np.r_[x[:10] > 0, 0].astype(int)})
+    lost = scores(data, 10)[0] - scores(data, 10, ("x", "count"))[0]
+    assert lost == pytest.approx(np.log(11))  # only the extra case allows it
+
+
 def test_the_true_graph_nears_the_entropy_of_the_usual_benchmark():
     data, truth = bnlab.simulate("sem", 20_000, n_variables=12, degree=8, scale="none", seed=0)
     density, accuracy = scores(data, 10_000, *truth.arcs)
