@@ -4,6 +4,7 @@ from .advice.advise import advise as advise
 from .classifier.bayes import BayesClassifier as BayesClassifier
 from .classifier.conjugate import ConjugateClassifier as ConjugateClassifier
 from .comparison.compare import compare as compare
+from .core.series import lagged as lagged
 from .generation.network_files import load_network as load_network
 from .generation.random_networks import random_network as random_network
 from .generation.sources import simulate as simulate

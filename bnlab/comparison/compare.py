@@ -10,9 +10,11 @@ import pandas as pd
 
 from bnlab.comparison.measure import EXTRAS, Estimate, Truth, classes, is_interventional, measure
 from bnlab.comparison.metrics import METRICS, chance_hits, p_value, weigh
+from bnlab.comparison.series import align
 from bnlab.core.arrays import Ends, Floats
 from bnlab.core.frames import DataWarning
-from bnlab.core.names import require_same_names
+from bnlab.core.names import name_list, require_same_names
+from bnlab.core.series import lags_of
 from bnlab.core.targets import group_targets, read_targets
 from bnlab.graph import Graph, from_matrix, hide, to_matrix
 from bnlab.graph.conversions import as_graph, read_square
@@ -108,7 +110,9 @@ def compare(
     ----------
     truth, estimate : Graph
         Or anything that `as_graph` takes. The estimate may have undirected edges, marked edges
-        and cycles.
+        and cycles. With past nodes such as "x[t-1]", the pairs that count are those with a present
+        end, other than a series and its own past, and time directs edges in the class metrics. A
+        truth with no past nodes is compared with the estimate's `summary()`, and may have cycles.
     hidden : list of nodes
         The truth's hidden (latent) nodes. The truth then has A -> B wherever a
         directed path runs through hidden nodes only.
@@ -149,11 +153,20 @@ def compare(
     0.5
     """
     truth, estimate = as_graph(truth), as_graph(estimate)
-    visible, full = hide(truth, hidden, "the truth")
+    is_summary = False
+    if lags_of([*truth.nodes, *estimate.nodes]).any():
+        if name_list(hidden, "hidden node"):
+            raise ValueError("hidden: a comparison of time series cannot allow for hidden nodes")
+        own = None if scores is None else read_square(scores, estimate.nodes, "the scores")
+        truth, estimate, scores, is_summary = align(truth, estimate, own)
+    if is_summary:
+        visible, full = list(truth.nodes), to_matrix(truth)
+    else:
+        visible, full = hide(truth, hidden, "the truth")
     unseen = {*truth.nodes} - {*visible}
     done = None if targets is None else read_targets(targets, [*visible, *unseen])
     groups = None if done is None else group_targets(done.interventions[:, : len(visible)])
-    seen = Truth(full, len(visible), groups)
+    seen = Truth(full, len(visible), groups, visible, is_summary=is_summary)
     which = "the visible truth" if seen.n_hidden else "the truth"
     require_same_names(visible, estimate.nodes, (which, "the estimate"))
     learned = Estimate.of(estimate, visible, _aligned(scores, visible, estimate))

@@ -9,11 +9,13 @@ import numpy as np
 
 from bnlab.comparison.interventions import ancestor_aid, is_chain_graph, sid
 from bnlab.comparison.metrics import areas
-from bnlab.core.arrays import HEAD, NONE, Bits, Ends, Floats, Ints, Matrix, ends_of
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Bits, Ends, Floats, Ints, Matrix, ends_of
 from bnlab.core.compiling import inner, kernel, popcount
+from bnlab.core.series import lags_of, series_of
 from bnlab.graph import Graph, marks_of, projection, to_matrix
 from bnlab.graph.equivalence import cpdag, interventional_class
 from bnlab.graph.projection import pag_of
+from bnlab.graph.series import class_in_time, directed_by_time
 
 
 class Estimate:
@@ -46,14 +48,36 @@ class Estimate:
 class Truth:
     """`full[parent, child]` has the `n_visible` variables first, and then the hidden ones.
 
-    `target_groups` is that of the data set's interventions, if it has any.
+    `target_groups` is that of the data set's interventions, if it has any. The names of the
+    visible `nodes` show which are past. In the summary of some series, time has directed the arcs,
+    there may be cycles, and an undirected edge is two series that act on each other.
     """
 
-    def __init__(self, full: Matrix, n_visible: int, target_groups: Ints | None = None) -> None:
+    def __init__(
+        self,
+        full: Matrix,
+        n_visible: int,
+        target_groups: Ints | None = None,
+        nodes: Sequence[Hashable] = (),
+        *,
+        is_summary: bool = False,
+    ) -> None:
         self.full, self.n_visible, self.target_groups = full, n_visible, target_groups
         self.n_hidden = len(full) - n_visible
         self.matrix: Matrix = projection.through_hidden(full, n_visible)[:n_visible]
         """A -> B wherever a directed path runs through hidden variables only."""
+        self.is_summary, self.is_past = is_summary, lags_of(nodes) > 0
+        self.counted = np.ones_like(self.matrix)
+        """The pairs that have a present end, but for a series and its own past."""
+        if self.is_past.any():
+            if self.n_hidden:
+                raise ValueError(
+                    "a truth with past nodes cannot have hidden ones, whose effects would reach "
+                    "back past any number of lags"
+                )
+            series = series_of(nodes)
+            self.counted = (series[:, None] != series) & ~np.outer(self.is_past, self.is_past)
+            np.fill_diagonal(self.counted, True)
 
     @functools.cached_property
     def cpdag(self) -> Matrix:
@@ -64,10 +88,13 @@ class Truth:
 
     def class_of(self, estimate: Estimate) -> Matrix | None:
         """An estimate's equivalence class under the same interventions, if it has one."""
-        if self.target_groups is None:
-            return estimate.cpdag
-        apart = self.target_groups[:, None] != self.target_groups
-        return interventional_class(estimate.matrix, apart)
+        if self.is_summary:
+            return estimate.matrix
+        groups = self.target_groups
+        apart = np.zeros_like(self.matrix) if groups is None else groups[:, None] != groups
+        if self.is_past.any():
+            return class_in_time(estimate.matrix, self.is_past, apart)
+        return estimate.cpdag if groups is None else interventional_class(estimate.matrix, apart)
 
     @functools.cached_property
     def mag(self) -> Ends:
@@ -77,7 +104,12 @@ class Truth:
     @functools.cached_property
     def pag(self) -> Ends:
         """The equivalence class of `mag`."""
-        return projection.pag(self.mag)
+        found = projection.pag(self.mag)
+        if not self.is_past.any():
+            return found
+        heads = self.mag == HEAD
+        onward = directed_by_time(found, self.is_past)
+        return projection.complete(onward, lambda _, middle, last: bool(heads[last, middle]))
 
 
 CLASS_COUNTS = [
@@ -100,6 +132,12 @@ def classes(truth: Truth, estimate: Estimate) -> tuple[Ends, Ends]:
     """Both equivalence classes, as PAGs or as CPDAGs. An estimate with none stands for itself."""
     if takes_pags(truth, estimate):
         ends = ends_of(estimate.matrix) if estimate.marks is None else estimate.marks
+        if truth.is_summary:
+            return ends_of(truth.matrix), ends
+        if truth.is_past.any():  # a tail there would rest on earlier steps, which the truth lacks
+            both = truth.pag, directed_by_time(ends, truth.is_past)
+            true, learned = (np.where((one == TAIL) & truth.is_past, CIRCLE, one) for one in both)
+            return true, learned
         return truth.pag, pag_of(ends)
     pattern = truth.class_of(estimate)
     return ends_of(truth.cpdag), ends_of(estimate.matrix if pattern is None else pattern)
@@ -150,6 +188,9 @@ def _count(graphs: Matrix, below: Bits) -> tuple[int, ...]:
                 fp, tn = fp + found, tn + (not found)
             elif not found:
                 fn += 1
+            elif truth[a, b] and truth[b, a]:  # two series that act on each other
+                both = estimate[a, b] and estimate[b, a]
+                tp, flip = tp + both, flip + (not both)
             elif estimate[a, b] and estimate[b, a]:
                 unoriented += 1
             elif estimate[a, b] == truth[a, b]:
@@ -198,8 +239,9 @@ def measure(
     truth: Truth, estimate: Estimate, given: Matrix | None, extras: Iterable[str]
 ) -> Values:
     """The counts, `cyclic` and any areas. The pairs of the arcs `given` count only as `given`."""
-    open_pairs = np.ones_like(estimate.matrix) if given is None else ~(given | given.T)
+    open_pairs = truth.counted if given is None else truth.counted & ~(given | given.T)
     found: Values = {**count(truth.matrix, estimate.matrix, open_pairs), "confounded": 0}
+    found["given"] -= int((~truth.counted).sum()) // 2
     if truth.n_hidden:
         found["confounded"] = int((_false(truth, estimate) & (truth.mag != NONE)).sum())
     if estimate.scores is not None:
@@ -220,7 +262,8 @@ def with_classes(extras: Iterable[str]) -> list[str]:
 
 
 def _false(truth: Truth, estimate: Estimate) -> Matrix:
-    return np.triu((estimate.matrix | estimate.matrix.T) & ~(truth.matrix | truth.matrix.T))
+    learned = (estimate.matrix | estimate.matrix.T) & truth.counted
+    return np.triu(learned & ~(truth.matrix | truth.matrix.T))
 
 
 def _cpdag_shd(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Values:
@@ -230,7 +273,7 @@ def _cpdag_shd(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Values:
 
 
 def _sid(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Values:
-    is_dag = not estimate.is_class and estimate.cpdag is not None
+    is_dag = not (estimate.is_class or truth.is_summary) and estimate.cpdag is not None
     return {"sid": sid(truth.matrix, estimate.matrix) if is_dag and open_pairs.all() else math.nan}
 
 
@@ -241,7 +284,7 @@ def _aid(
     estimate: Estimate,
     open_pairs: Matrix,
 ) -> Values:
-    pattern = None if takes_pags(truth, estimate) else truth.class_of(estimate)
+    pattern = None if takes_pags(truth, estimate) or truth.is_summary else truth.class_of(estimate)
     if pattern is None or not open_pairs.all() or not is_chain_graph(pattern):
         return {name: math.nan}
     return {name: distance(truth.cpdag, pattern)}

@@ -11,7 +11,8 @@ import numpy as np
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix, ends_of, has_marks, matrix_of
 from bnlab.core.names import name_list, require_names, require_unique
 from bnlab.core.plugins import plain
-from bnlab.graph import equivalence, projection
+from bnlab.core.series import lags_of, present_names, series_of
+from bnlab.graph import equivalence, projection, series
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -108,9 +109,15 @@ class Graph:
         """The equivalence class: only the arcs that all equivalent DAGs share stay directed.
 
         A graph with undirected edges stands for the DAGs that direct them with no new collider.
+        Time directs every edge at a past node, such as "x[t-1]".
         """
         _refuse_marks(self, "for a CPDAG the graph must have only arcs and undirected edges")
-        pattern = equivalence.cpdag(self._matrix)
+        is_past = lags_of(self._nodes) > 0
+        pattern = (
+            series.class_in_time(self._matrix, is_past)
+            if is_past.any()
+            else equivalence.cpdag(self._matrix)
+        )
         if pattern is None:
             raise ValueError(
                 "this graph has no equivalence class: it has a cycle, or its undirected edges "
@@ -125,6 +132,14 @@ class Graph:
         """
         visible, dag = hide(self, hidden, "the graph")
         return from_ends(visible, projection.pag(projection.mag(dag, len(visible))))
+
+    def summary(self) -> Graph:
+        """A node for each series, and an arc wherever one acts on another, at any lag.
+
+        It may have cycles. Two series that act on each other have an undirected edge.
+        """
+        ends = series.summarise(to_ends(self), series_of(self._nodes))
+        return with_notes(from_ends(present_names(self._nodes), ends), self.notes)
 
     def to_networkx(self) -> nx.DiGraph:
         """A `DiGraph` with every node, in which an undirected edge is two opposite arcs.

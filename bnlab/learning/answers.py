@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlab.core.arrays import Floats
 from bnlab.core.names import require_same_names, unknown
+from bnlab.core.series import lags_of, present_names
 from bnlab.graph import Graph
 from bnlab.graph.conversions import as_graph, read_square
 
@@ -42,7 +43,10 @@ def read_answer(returned: Any, names: Sequence[Hashable]) -> Answer:
         graph, scores = _from_matrix(read_square(returned, names, "the learned matrix"), names)
     else:
         graph, scores = as_graph(returned), None
-        require_same_names(names, graph.nodes, ("the data", "the learned graph"))
+        # A function that makes its own lags adds past nodes to the columns.
+        nodes = graph.nodes if lags_of(names).any() else present_names(graph.nodes)
+        require_same_names(names, nodes, ("the data", "the learned graph"))
+        names = graph.nodes if len(graph.nodes) > len(names) else names
     if details.get("scores") is not None:
         scores = read_square(details["scores"], names, "the scores")
     return Answer(graph, scores, _seconds(details.get("seconds")))

@@ -53,7 +53,7 @@ def sort_regress(
 ) -> Graph:
     """Sort the variables, ties at random, and pick each one's parents among those before it."""
     cases = cases.observed_for("sort_regress")
-    table = regressors(to_columns(cases.frame))
+    table = regressors(to_columns(cases.residuals()))
     n = table.n_variables
     keys = np.zeros(n) if by == "random" else np.arange(n) if by == "columns" else ranks(table, by)
     order = np.lexsort([np.random.default_rng(seed).permutation(n), keys])

@@ -9,6 +9,7 @@ from pydantic import PlainValidator
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.names import require_unique
+from bnlab.core.series import lags_of
 from bnlab.graph import Graph, dag_matrix, from_matrix, mark_pairs
 from bnlab.learning.scores.seam import Encoded
 
@@ -90,12 +91,18 @@ def compile_knowledge(
 def as_matrices(
     names: tuple[Hashable, ...], required: Any, forbidden: Any, tiers: Any
 ) -> tuple[Matrix, Matrix, Matrix]:
-    """The three, if they agree with each other."""
+    """The three, if they agree with each other and with time: nothing acts on a past column."""
     must, banned = _mark("required", names, required), _mark("forbidden", names, forbidden)
     rank = tier_ranks(names, tiers)
-    earlier = rank[:, None] < rank
+    earlier, is_past = rank[:, None] < rank, lags_of(names) > 0
+    if (backward := earlier & np.outer(~is_past, is_past)).any():
+        a, b = np.argwhere(backward)[0]
+        raise ValueError(f"tiers: {names[a]!r} cannot come before {names[b]!r}, which is past")
+    banned[:, is_past] = True
+    earlier |= np.outer(is_past, ~is_past)
     if required:
         for conflict, cause in (
+            (is_past, "runs into the past"),
             (banned, "is also forbidden"),
             (earlier.T, "goes against the tiers"),
         ):

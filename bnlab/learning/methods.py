@@ -13,7 +13,7 @@ import pandas as pd
 from bnlab.core.arrays import NONE
 from bnlab.core.frames import warn
 from bnlab.core.names import listed
-from bnlab.core.options import Seed, check
+from bnlab.core.options import Natural, Seed, check
 from bnlab.core.plugins import Builtin, Plugin, bind, parameters_of, whole_seed
 from bnlab.core.targets import TargetsWarning
 from bnlab.graph import Graph, from_ends, to_ends, with_notes
@@ -24,11 +24,11 @@ from bnlab.learning.constraints.fci import fci
 from bnlab.learning.constraints.pc import pc, three_phase
 from bnlab.learning.copies import OPEN_MARKS, attach, choose_originals, find_copies, known_among
 from bnlab.learning.independence import READS_AS, default_test
+from bnlab.learning.lags import in_time, lagged_cases, on_complete_within, warn_of_rows
 from bnlab.learning.missing.evidence import Scoring, unsupported_edges
 from bnlab.learning.missing.treatments import (
     Incomplete,
     combine,
-    on_complete,
     treatment_notes,
     treatment_of,
 )
@@ -50,6 +50,12 @@ from bnlab.learning.searches.k2 import k2
 from bnlab.learning.searches.tabu import tabu
 
 TRIAL_CASES = 128  # all alike: nothing to learn from, but room for any likely required parents
+# The options that bnlab applies around any learner, each with its type and its default.
+_AROUND: dict[str, tuple[Any, Any]] = {
+    "incomplete": (Incomplete | None, None),
+    "lags": (Natural, 0),
+    "context": (Any, None),
+}
 METHODS = {
     "hill_climb": Builtin(hill_climb, revision=2, check=check_score),
     "repeated_hill_climb": Builtin(repeated_hill_climb, revision=2, check=check_score),
@@ -105,6 +111,13 @@ def learn(
         For interventions: None, the column that was set, or a list of them. The
         default is the frame's index, if that is named `targets`. The searches on a score use them,
         and any other learner warns that it cannot.
+    lags : int, default 0
+        For a time series, how many steps back a cause may lie. The graph gains nodes such as
+        "x[t-1]", into which no arc runs. Dates, in a column or the index, set the order of the
+        rows. Your own function gets the table of `lagged`, unless it has this option itself.
+    context : column or list of columns
+        A subject, batch or site, which is taken out of every variable and is no node. No lag
+        crosses from one of its groups to another. The default score and test are then `additive`.
     score : str, default "sparse_qnml", or "additive" if any column is continuous
         `sparse_qnml`, `qnml`, `fnml`, `bdeu`, `bdeu_2005`, `bayes`, `k2`, `mdl` (also `bic`) and
         `aic` read every column as categories. Of these `posterior` takes `bdeu`, its default,
@@ -164,7 +177,10 @@ def learn(
     if seed is None and learner.builtin and learner.name == "boss":
         seed = 0  # so that a table has one default graph
     cases = Cases(data, targets)
-    notes = treatment_notes(cases, incomplete_of(learner, cases))
+    if not learner.options.keys() & {"lags", "context"}:
+        warn_of_rows(cases)
+    cases, notes = cases_for(learner, cases)
+    notes += treatment_notes(cases, incomplete_of(learner, cases))
     graph = apply(learner, cases, seed).graph
     return with_notes(graph, [*notes, *graph.notes]) if notes else graph
 
@@ -179,20 +195,31 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     options = dict(options)
     if "targets" in takes and takes["targets"].default is Parameter.empty:
         options.setdefault("targets", None)  # until `apply` knows them
-    if method == "posterior":  # which averages probabilities over the imputations, not graphs
-        return bind(method, options, METHODS, "method", kept)
-    incomplete = check("incomplete", options.pop("incomplete", None), Incomplete | None)
-    plugin = bind(method, options, METHODS, "method", ["incomplete", *kept])
-    if incomplete and "incomplete" in takes:
+    around = {name: one for name, one in _AROUND.items() if name not in takes}
+    if method != "posterior":  # which averages probabilities over the imputations, not graphs
+        around["incomplete"] = _AROUND["incomplete"]
+    given = {
+        name: check(name, options.pop(name), annotation)
+        for name, (annotation, _) in around.items()
+        if name in options
+    }
+    plugin = bind(method, options, METHODS, "method", [*around, *kept])
+    if given.get("incomplete") and "incomplete" in takes:
         raise ValueError(
             f"bnlab applies 'incomplete' itself, so rename that option of {plugin.name}"
         )
     return replace(
         plugin,
-        options=plugin.options | ({"incomplete": incomplete} if incomplete else {}),
-        defaults=plugin.defaults | {"incomplete": None},
-        around=("incomplete",),
+        options=plugin.options | {name: one for name, one in given.items() if one is not None},
+        defaults=plugin.defaults | {name: usual for name, (_, usual) in around.items()},
+        around=tuple(around),
     )
+
+
+def cases_for(learner: Plugin, cases: Cases) -> tuple[Cases, list[str]]:
+    """`lagged_cases` by a learner's options, but for any that its function takes itself."""
+    ours = {name: one for name, one in learner.options.items() if name in learner.around}
+    return lagged_cases(cases, ours.get("lags", 0), ours.get("context"))
 
 
 def choices_of(learner: Plugin, has_continuous: bool) -> dict[str, Any]:
@@ -214,8 +241,8 @@ def choices_of(learner: Plugin, has_continuous: bool) -> dict[str, Any]:
 
 def incomplete_of(learner: Plugin, cases: Cases) -> Incomplete | None:
     """How bnlab treats the missing values. A user's function gets them unless it asks."""
-    asked = learner.options.get("incomplete")
-    return treatment_of(cases, asked) if learner.builtin or (learner.around and asked) else None
+    asked, is_ours = learner.options.get("incomplete"), "incomplete" in learner.around
+    return treatment_of(cases, asked) if learner.builtin or (is_ours and asked) else None
 
 
 def apply(learner: Plugin, cases: Cases, seed: Seed) -> Answer:
@@ -238,13 +265,13 @@ def apply(learner: Plugin, cases: Cases, seed: Seed) -> Answer:
 
 def _on_complete(learner: Plugin, cases: Cases, seed: int) -> Answer:
     """Run a learner on each complete version of some cases, and combine its answers."""
-    if not (incomplete := learner.around and incomplete_of(learner, cases)):
+    if not (incomplete := "incomplete" in learner.around and incomplete_of(learner, cases)):
         return _run(learner, seed, cases)
     _check_first(learner, cases)
 
     def answers_of(told: Plugin) -> list[Answer]:
         run = functools.partial(_run, told, seed)
-        return on_complete(run, cases, incomplete, _scoring(learner, cases), seed)
+        return on_complete_within(run, cases, incomplete, _scoring(learner, cases), seed)
 
     if incomplete == "impute":
         return supported_answer(learner, answers_of, cases)
@@ -301,7 +328,7 @@ def _run(learner: Plugin, seed: int, cases: Cases) -> Answer:
     """Ours get the data's summaries, and a user's a copy of the frame."""
     if learner.builtin:
         found = learner(cases, seed)
-        return found if isinstance(found, Answer) else Answer(found)
+        return in_time(found if isinstance(found, Answer) else Answer(found), cases.names)
     if cases.targets and "targets" not in learner.settings:
         warn(
             f"{learner.name} has no option 'targets', so unless it reads them from the index it "
@@ -311,5 +338,7 @@ def _run(learner: Plugin, seed: int, cases: Cases) -> Answer:
     elif cases.targets and learner.options.get("targets") is None:
         given = {"targets": cases.targets.entries(cases.names)}
         learner = replace(learner, options=learner.options | given)
-    private = pickle.loads(pickle.dumps(cases.frame))  # its own deep copy still shares its labels
-    return read_answer(learner(private, seed), cases.names)
+    private = pickle.loads(pickle.dumps(cases.residuals()))  # a deep copy still shares its labels
+    answer = read_answer(learner(private, seed), cases.names)
+    has_own_lags = len(answer.graph.nodes) > len(cases.names)
+    return in_time(answer, answer.graph.nodes if has_own_lags else cases.names)

@@ -20,6 +20,7 @@ from bnlab.core.frames import (
 from bnlab.core.names import listed, require_same_names
 from bnlab.core.options import Seed, generator
 from bnlab.core.progress import tracked
+from bnlab.core.series import lagged, lags_of
 from bnlab.core.targets import targets_of
 from bnlab.graph import Graph, dag_matrix, from_matrix, to_matrix
 from bnlab.graph.conversions import as_graph
@@ -60,7 +61,8 @@ def fit(data: pd.DataFrame, graph: Any, *, seed: Seed = None) -> Network:
         set.
     graph : Graph
         A DAG or a CPDAG on the columns, or anything that `as_graph` takes. Undirected edges are
-        given a direction, and the network's `chosen_arcs` and `notes` name them.
+        given a direction, and the network's `chosen_arcs` and `notes` name them. If it has past
+        nodes such as "x[t-1]", `data` is the time series, or the table that `lagged` makes of it.
     seed : int, Generator or None
         Fixes the imputations, if there are any. None is the same as 0.
 
@@ -77,7 +79,11 @@ def fit(data: pd.DataFrame, graph: Any, *, seed: Seed = None) -> Network:
     >>> network.query("wet", do={"rain": True}).round(2).to_dict()
     {False: 0.1, True: 0.9}
     """
-    names, graph = column_names(data), as_graph(graph)
+    graph = as_graph(graph)
+    lags = int(lags_of(graph.nodes).max(initial=0))
+    if lags and not lags_of(column_names(data)).any():
+        data = _with_past(data, graph, lags)
+    names = column_names(data)
     rng = generator(0 if seed is None else seed)
     require_same_names(names, graph.nodes, ("the data", "the graph"))
     dag, chosen = _directed(graph, names)
@@ -102,12 +108,28 @@ def fit(data: pd.DataFrame, graph: Any, *, seed: Seed = None) -> Network:
             f"There are missing values in {n_incomplete:,} of {len(data):,} rows. They were "
             f"imputed {_IMPUTATIONS} times."
         )
+    if lags:
+        notes.append(
+            "This models one step given those before. `sample` and `query` draw any past value "
+            "that is not given or set on its own, as if it were unrelated to the others."
+        )
     if chosen:
         arcs = listed((f"{a} → {b}" for a, b in chosen), most=20)
         notes.append(f"The graph left these directions open, and they were chosen: {arcs}.")
     return Network(
         from_matrix(names, dag), variables, conditionals, chosen_arcs=chosen, notes=notes
     )
+
+
+def _with_past(data: pd.DataFrame, graph: Graph, lags: int) -> pd.DataFrame:
+    """The lagged table. A column that is no node may tell subjects apart, so it is not ignored."""
+    table = lagged(data, lags)
+    if others := [name for name in data.columns if name in table and name not in graph.nodes]:
+        raise ValueError(
+            f"the column {others[0]!r} is not a node: drop it or, if it is a context, fit to "
+            f"bnlab.lagged(data, {lags}, context={others[0]!r})[list(graph.nodes)]"
+        )
+    return table[[name for name in table.columns if name in graph.nodes]]
 
 
 def _directed(

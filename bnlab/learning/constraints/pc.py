@@ -7,6 +7,7 @@ import numpy as np
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.options import takes
+from bnlab.core.series import lags_of
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.equivalence import direct
 from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
@@ -71,7 +72,10 @@ def three_phase(testing: Testing, *, seed: int) -> Graph:
         fixed, marginal = tests.required | tests.required.T, tests.log_p.copy()
         pairs = np.argwhere(np.triu(tests.joined() & tests.allowed & ~fixed))
         pairs = pairs[np.argsort(marginal[*pairs.T], kind="stable")].tolist()
-        near = as_bits(fixed)
+        # Past nodes get no edges, but earlier steps join them by paths that must be cut too.
+        is_past = lags_of(tests.names)[tests.columns] > 0
+        earlier = tests.joined() & np.outer(is_past, is_past)
+        near = as_bits(fixed | earlier)
 
         def toggle(a: int, b: int) -> None:
             near[a] ^= 1 << b
@@ -87,7 +91,7 @@ def three_phase(testing: Testing, *, seed: int) -> Graph:
             for a, b in reversed(pairs):
                 if near[a] & (1 << b) and _separates(tests, marginal, near, a, b, is_wide):
                     toggle(a, b)
-        return as_class(tests, as_matrix(near))
+        return as_class(tests, as_matrix(near) & ~earlier)
 
 
 def _on_paths(near: list[int], root: int, end: int) -> int:

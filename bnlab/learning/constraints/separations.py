@@ -88,6 +88,11 @@ class Separations(Progress):
         """`[a, b]`: those given in that test, and then -1."""
         return self._nearest.sets
 
+    @property
+    def columns(self) -> Ints:
+        """`[variable]`: its place in the table."""
+        return self._nearest.columns
+
     def joined(self) -> Matrix:
         """The pairs that no test has separated, and those that are required."""
         return (self.log_p < self.log_alpha) | self.required | self.required.T

@@ -16,14 +16,15 @@ from pydantic import AfterValidator
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.options import Positive, Seed, Share, check_options, generator, takes
+from bnlab.core.options import Natural, Positive, Seed, Share, check_options, generator, takes
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import from_matrix, mark_pairs, to_matrix
 from bnlab.graph.orders import add_arcs
 from bnlab.learning.answers import Answer
 from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
+from bnlab.learning.lags import lagged_cases, on_complete_within, warn_of_rows
 from bnlab.learning.missing.evidence import Scoring, supported_shares
-from bnlab.learning.missing.treatments import Incomplete, on_complete, treatment_notes, treatment_of
+from bnlab.learning.missing.treatments import Incomplete, treatment_notes, treatment_of
 from bnlab.learning.posterior.chains import AGREED, CHAINS, Chain, sample_orders
 from bnlab.learning.posterior.families import Posterior, score_families, sum_orders, thin
 from bnlab.learning.scores.cases import Cases
@@ -72,6 +73,8 @@ def edge_probabilities(
     tiers: Tiers = None,
     incomplete: Incomplete | None = None,
     targets: Any = None,
+    lags: Natural | None = None,
+    context: Any = None,
     seed: Seed = None,
 ) -> pd.DataFrame:
     """The posterior probability of every arc.
@@ -101,6 +104,10 @@ def edge_probabilities(
         As for `learn`. With `impute` the result is the mean over 15 imputations.
     targets : list, optional
         The target of any intervention in each row, as for `learn`.
+    lags : int, optional
+        For a time series, as for `learn`. The result then has past nodes such as "x[t-1]".
+    context : column or list of columns, optional
+        A subject, batch or site to take out, as for `learn`.
     seed : int, Generator or None
         Fixes every random choice.
 
@@ -130,14 +137,14 @@ def edge_probabilities(
         "incomplete": incomplete,
     }
     options = check_options(edge_probabilities, given)
-    cases, incomplete, cap = (
-        Cases(data, targets),
-        options.pop("incomplete"),
-        options.pop("max_parents"),
-    )
+    cases, incomplete = Cases(data, targets), options.pop("incomplete")
+    if lags is None and context is None:
+        warn_of_rows(cases)
+    cases, notes = lagged_cases(cases, lags or 0, context)
+    cap = options.pop("max_parents")
     arcs, _ = _arcs(Problem(cases, **options), cap, incomplete, whole_seed(seed))
-    found = pd.DataFrame(arcs, index=data.columns, columns=data.columns)
-    found.attrs["notes"] = treatment_notes(cases, treatment_of(cases, incomplete))
+    found = pd.DataFrame(arcs, index=cases.frame.columns, columns=cases.frame.columns)
+    found.attrs["notes"] = notes + treatment_notes(cases, treatment_of(cases, incomplete))
     return found
 
 
@@ -285,7 +292,7 @@ def _arcs(
             arcs[np.ix_(variables, variables)] = found
         return arcs
 
-    arcs = np.mean(on_complete(arcs_of, cases, incomplete, scoring, seed), axis=0)
+    arcs = np.mean(on_complete_within(arcs_of, cases, incomplete, scoring, seed), axis=0)
     if treatment_of(cases, incomplete) == "impute":
         arcs *= supported_shares(cases, scoring, arcs, required)
     return arcs, cap

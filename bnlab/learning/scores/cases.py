@@ -38,6 +38,7 @@ from bnlab.learning.scores.moments import (
 )
 from bnlab.models.basis import Basis, Scale, covariances, make_basis, partial_basis
 
+_ROUNDING = 1e-10  # what a context leaves of a column that it explains wholly
 _ROW_BITS = 24  # so that sums over all the rows are exact in floats
 
 
@@ -158,6 +159,10 @@ class Cases:
         """Whether some column is continuous."""
         return not is_discrete(self.frame)
 
+    def residuals(self) -> pd.DataFrame:
+        """The frame, less what any context explains."""
+        return self.frame
+
     def order(self) -> Ints:
         """The variables, in an order that their values decide."""
         return canonical_order(self.frame)
@@ -266,30 +271,56 @@ class WithinContext(Cases):
     """
 
     def __init__(self, whole: Cases, n_variables: int) -> None:
-        self._whole, self.has_continuous = whole, True
+        self.whole, self.has_continuous = whole, True
         self.frame, self.names = whole.frame.iloc[:, :n_variables], whole.names[:n_variables]
         self.n_cases = whole.n_cases
         self.targets = whole.targets and whole.targets.among(np.arange(n_variables))
 
     def of_rows(self, rows: Any) -> Cases:
         """Some of the cases."""
-        return WithinContext(self._whole.of_rows(rows), len(self.names))
+        return WithinContext(self.whole.of_rows(rows), len(self.names))
 
     def of_columns(self, places: Ints) -> Cases:
         """Some of the variables, with the same context."""
-        context = np.arange(len(self.names), len(self._whole.names))
-        return WithinContext(self._whole.of_columns(np.append(places, context)), len(places))
+        context = np.arange(len(self.names), len(self.whole.names))
+        return WithinContext(self.whole.of_columns(np.append(places, context)), len(places))
+
+    @functools.cached_property
+    def counter(self) -> Counter:
+        """Refused, since counts would take no account of the context."""
+        raise ValueError(
+            "a score or test on counts cannot take a context out: use 'additive', which is then "
+            "the default, or make the context an ordinary column"
+        )
+
+    def residuals(self) -> pd.DataFrame:
+        """For a learner that reads the frame: each column, less its regression on the context."""
+        columns, n = self.whole.columns(), len(self.names)
+        for name, column in zip(self.names, columns, strict=False):
+            if column.n_states:
+                raise ValueError(
+                    f"for this learner a context can only be taken out of numbers, and {name!r} "
+                    "has states: use a search on a score, or 'pc'"
+                )
+        parts = [
+            np.eye(k)[own] if k else (own - own.mean()) / (own.std() or 1) for own, k in columns[n:]
+        ]
+        design = np.column_stack([np.ones(self.n_cases), *parts])
+        values = np.column_stack([column.values for column in columns[:n]])
+        left = values - design @ np.linalg.lstsq(design, values, rcond=None)[0]
+        left[:, left.std(axis=0) <= _ROUNDING * np.abs(values).max(axis=0)] = 0
+        return pd.DataFrame(left, self.frame.index, self.frame.columns)
 
     @functools.cached_property
     def moments(self) -> Layers:
         """Those of the values."""
-        whole, n = self._whole.moments, len(self.names)
+        whole, n = self.whole.moments, len(self.names)
         return Layers([partial_moments(m, n) for m in whole.moments], whole.layer_of[:n])
 
     @functools.cached_property
     def modelled(self) -> Modelled:
         """The lines and curves of every variable."""
-        whole, n = self._whole.modelled, len(self.names)
+        whole, n = self.whole.modelled, len(self.names)
         basis, n_spent = partial_basis(whole.basis, whole.covariances[0], n)
         matrices = [covariances(basis.rows, rows) for rows in whole.cases]
         can_vary = np.add.reduceat(matrices[0].diagonal(), basis.starts[:-1]) > 0
