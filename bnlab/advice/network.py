@@ -28,7 +28,7 @@ from bnlab.learning.missing.treatments import on_complete
 from bnlab.learning.posterior.chains import AGREED
 from bnlab.learning.posterior.edges import USUAL_PARENTS, parents_allowed, parents_needed
 from bnlab.learning.scores.cases import Cases, within_context
-from bnlab.learning.scores.seam import reads_moments, warn_of_sums
+from bnlab.learning.scores.seam import reads_moments
 
 
 class Network(NamedTuple):
@@ -65,7 +65,6 @@ def find_network(asked: Asked, seed: int) -> Network:
         q, needed = _question(asked, verdict.score, seed)
         posteriors = weigh(q, seed)
         free = weigh(q.without_knowledge(), seed) if q.known else posteriors
-        warn_of_sums(q.versions[0])
         broken = checks.broken_independence(q, posteriors.full)
         edges, dag = likely_edges(q, posteriors, free, checks.unrelated(q))
     edges = firm_first(strengths(q, edges, prepared.ordered))

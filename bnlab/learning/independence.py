@@ -31,7 +31,7 @@ from bnlab.learning.scores.counter import (
     split_sorted,
     with_room,
 )
-from bnlab.learning.scores.moments import FLOOR, Moments, warn_of_columns
+from bnlab.learning.scores.moments import FLOOR, Moments, warn_of_columns, warn_of_derived
 from bnlab.learning.scores.seam import Encoded, encode
 from bnlab.models.basis import N_WAVES, RAW, Rows
 from bnlab.models.family import Model, centre, fit_best, make_model
@@ -288,6 +288,8 @@ def _push(t: MomentTester, column: int, depth: int) -> float:
 # generalised covariance measure of Shah and Peters (2020), which holds if either fit is right.
 
 _TEST_PENALTY = 0.35  # a term that a fit lacks does more harm here than one that it did not need
+_NO_DOUBT = 0.25  # in squared residuals, of which a case that could go either way adds as much
+_WAVE = 2.0  # standard deviations, past which a wave counts for no more
 _WINSORISED = 4.0  # mean deviations, past which a residual counts for no more
 # A curve also picks up the other variable's misfit, and more so with more cases. So its statistic
 # is first cut by this times the root of the cases, which a true curve outgrows. That also leaves
@@ -344,7 +346,13 @@ def _describe(t: ModelTester, variable: int, given: Ints, half: int) -> tuple[Sp
     """
     m, first, n = t.model, half * len(t.rows) // 2, len(t.model.cases)
     scale, d, b = fit_best(m, variable, given), m.design, m.basis
-    if scale < 0 or b.n_levels[variable] == 1 or unexplained(d) < 10 * FLOOR:
+    is_fixed = scale < 0 or unexplained(d) < 10 * FLOOR
+    if b.n_levels[variable] and not is_fixed:  # a fit that leaves no case in doubt
+        doubt = 0.0
+        for response in range(d.sizes[RESPONSES]):
+            doubt += dot(m.residuals[response], m.residuals[response], n)
+        is_fixed = doubt < _NO_DOUBT
+    if is_fixed:
         return (first, first), (first, first), 0
     end = first + (d.sizes[RESPONSES] if b.is_nominal[variable] else 1)
     for column in range(first, end):
@@ -358,7 +366,7 @@ def _describe(t: ModelTester, variable: int, given: Ints, half: int) -> tuple[Sp
     last = end + (0 if b.is_nominal[variable] else min(len(waves), t.n_waves))
     for column in range(end, last):
         for case in range(n):
-            t.rows[column, case] = waves[column - end, case]
+            t.rows[column, case] = min(max(waves[column - end, case], -_WAVE), _WAVE)
     _standardise(t, first, end, t.norms[2 * half])
     _standardise(t, end, last, t.norms[2 * half + 1])
     return (first, first + b.freedom[variable]), (end, last), d.sizes[USED]
@@ -436,6 +444,7 @@ def make_tester(data: Encoded, most_given: int) -> Tester:
     """Put its test on a data set, and warn of the columns that will mislead it."""
     record: CountTester | MomentTester | ModelTester
     if isinstance(data.summary, Modelled):
+        warn_of_derived(data.names, data.summary.raw_lines())
         record = model_tester(data.summary, most_given)
     elif isinstance(data.summary, Layers):
         (moments,) = data.summary.moments

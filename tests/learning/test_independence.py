@@ -123,6 +123,7 @@ def two_effects(rng, kind, n_cases):
         effects = rng.random((2, n_cases)) < 0.3 + 0.2 * causes.sum(axis=0)
     else:
         shared = np.cos(causes[0]) * 2 + np.tanh(causes[1]) if kind == "curved" else causes.sum(0)
+        shared = shared + (kind == "interacting") * causes.prod(axis=0)
         effects = shared / 2 + rng.standard_normal((2, n_cases))
     data = pd.DataFrame(np.vstack([effects, causes]).T)
     if kind == "mixed":
@@ -138,14 +139,11 @@ def two_effects(rng, kind, n_cases):
         ("chi_squared", "binary"),
         ("fisher_z", "linear"),
         ("fisher_z", "mixed"),
-        *(("additive", kind) for kind in ("linear", "skewed", "curved", "mixed")),
+        *(("additive", kind) for kind in ("linear", "skewed", "curved", "mixed", "interacting")),
     ],
 )
 def test_a_test_rejects_a_true_null_at_its_level(test, kind, n_cases):
-    """With 1,000 tries the standard error is 0.007, and three of those are allowed.
-
-    Curves are followed only approximately, so on them the level may be up to twice that asked for.
-    """
+    """With 1,000 tries the standard error is 0.007, and three of those are allowed."""
     rng = np.random.default_rng(0)
     rejected = [p_value(two_effects(rng, kind, n_cases), test) < 0.05 for _ in range(1000)]
-    assert 0.05 - 0.021 < np.mean(rejected) < (0.1 if kind == "curved" else 0.05 + 0.021)
+    assert 0.05 - 0.021 < np.mean(rejected) < 0.05 + 0.021

@@ -93,7 +93,7 @@ def on_model(s: ModelScorer, child: int, parents: Ints, extras: Ints) -> None:
         if is_estimated:
             least, most = _estimate(s, extra)
             cost = _cost(s, child, extra)
-            if most < cost / 2 or least > 2 * cost + _TRUSTED * own:
+            if most < cost / 2 or least > 2 * cost:
                 s.scores[extra] = own + least - cost
                 continue
         members[k] = extra
@@ -101,9 +101,6 @@ def on_model(s: ModelScorer, child: int, parents: Ints, extras: Ints) -> None:
         if extra == s.blank and len(extras) > 1 and len(s.wide):
             own = s.scores[extra]
             is_estimated = own > -np.inf and _regress_all(s, child, members[:k])
-
-
-_TRUSTED = 0.0
 
 
 @inner

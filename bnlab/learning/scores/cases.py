@@ -31,12 +31,13 @@ from bnlab.core.progress import tracked
 from bnlab.core.targets import Targets, TargetsWarning, group_targets, targets_of
 from bnlab.learning.scores.counter import Counter, make_counter
 from bnlab.learning.scores.moments import (
+    Lines,
     Moments,
     make_moments,
     partial_moments,
     require_few_columns,
 )
-from bnlab.models.basis import Basis, Scale, covariances, make_basis, partial_basis
+from bnlab.models.basis import RAW, Basis, Scale, covariances, make_basis, partial_basis
 
 _ROUNDING = 1e-10  # what a context leaves of a column that it explains wholly
 _ROW_BITS = 24  # so that sums over all the rows are exact in floats
@@ -98,6 +99,13 @@ class Modelled(NamedTuple):
     can_vary: NDArray[np.bool_]
     log_spreads: Floats  # [variable]: the unit of its raw line, if it is continuous
     n_spent: int = 0  # cases that a context has used up
+
+    def raw_lines(self) -> Lines:
+        """Those of the variables that have one."""
+        has_raw = (np.diff(self.basis.starts) > 1) & ~self.basis.is_nominal & self.can_vary
+        matrix = self.covariances[0][np.ix_(*[self.basis.starts[:-1][has_raw] + RAW] * 2)]
+        scales = matrix.diagonal().clip(1e-30) ** -0.5
+        return Lines(np.flatnonzero(has_raw), matrix * np.outer(scales, scales), len(self.cases[0]))
 
 
 class Cases:

@@ -147,12 +147,26 @@ def warn_of_columns(names: Sequence[Hashable], m: Moments) -> None:
             f"one case holds most of the variance of {listed(ruled)}, and can make or hide edges "
             "there: check it, or use 'additive', which it does not mislead"
         )
-    warn_of_derived(names, m)
+    warn_of_derived(names, lines_of(m))
 
 
-def warn_of_derived(names: Sequence[Hashable], m: Moments) -> None:
+class Lines(NamedTuple):
+    """The variables that are read as numbers."""
+
+    variables: Ints
+    correlations: Floats
+    n_cases: int
+
+
+def lines_of(m: Moments) -> Lines:
+    """Rare states fall in the same rows by chance, so their indicators are left out."""
+    variables = np.flatnonzero(~m.has_states)
+    return Lines(variables, m.correlations[np.ix_(*[m.starts[variables]] * 2)], m.n_cases)
+
+
+def warn_of_derived(names: Sequence[Hashable], lines: Lines) -> None:
     """Name the columns that others fix exactly."""
-    if fixed := [repr(names[i]) for i in _collinear(m)]:
+    if fixed := [repr(names[i]) for i in _collinear(lines)]:
         warn(
             f"the columns {listed(fixed, 8)} repeat or add up to each other, so one can stand "
             "in for another, or hide its edges: drop those that were derived"
@@ -168,17 +182,14 @@ def warn_of_few_cases(m: Moments, score: str, max_parents: int) -> None:
         )
 
 
-def _collinear(m: Moments) -> list[int]:
+def _collinear(lines: Lines) -> list[int]:
     """The variables of all exact linear relations. With too few cases, only those of pairs."""
-    variables = np.repeat(np.arange(len(m.n_lines)), np.diff(m.starts))
-    # Rare states fall in the same rows by chance, and their indicators then repeat each other.
-    lines = np.flatnonzero(~m.has_states[variables])
-    matrix = m.correlations[np.ix_(lines, lines)]
-    if m.n_cases < 10:
+    variables, matrix, n_cases = lines
+    if n_cases < 10:
         return []
-    if m.n_cases <= len(lines) + 5:
-        return variables[lines[(matrix**2 > 1 - FLOOR).sum(axis=0) > 1]].tolist()
-    matrix[np.diag_indices(len(lines))] += 10 * RIDGE
+    if n_cases <= len(variables) + 5:
+        return variables[(matrix**2 > 1 - FLOOR).sum(axis=0) > 1].tolist()
+    matrix = matrix + 10 * RIDGE * np.eye(len(variables))
     if (np.linalg.cholesky(matrix).diagonal() ** 2 > FLOOR).all():
         return []
-    return variables[lines[np.linalg.inv(matrix).diagonal() > 1e-3 / FLOOR]].tolist()
+    return variables[np.linalg.inv(matrix).diagonal() > 1e-3 / FLOOR].tolist()

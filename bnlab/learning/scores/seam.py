@@ -24,7 +24,11 @@ from bnlab.learning.scores.moment_scores import (
     on_blocks,
     on_lines,
 )
-from bnlab.learning.scores.moments import warn_of_columns, warn_of_derived, warn_of_few_cases
+from bnlab.learning.scores.moments import (
+    warn_of_columns,
+    warn_of_derived,
+    warn_of_few_cases,
+)
 
 MOMENT_SCORES = ("gaussian_bic", "bge", "additive")
 SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
@@ -60,6 +64,12 @@ class Encoded(NamedTuple):
     def coarsened(self, most: float) -> "Encoded":
         """With N cases counting as `most` N / (`most` + N), as in Miller and Dunson (2019)."""
         return self._replace(weight=most / (most + int(self.n_scored.max())))
+
+    def effort_on(self, n_parents: Ints) -> float:
+        """`effort` in the search for a graph whose variables have so many parents."""
+        if isinstance(self.summary, Modelled):  # which chooses among the terms of all of them
+            return self.effort * max(float(np.mean(n_parents**3)) / 4, 1)
+        return self.effort
 
     def excess(self, child: int) -> str:
         """What is wrong with parents that there is no room for."""
@@ -121,12 +131,6 @@ def encode(cases: Cases, score: str | None) -> Encoded:
     )
 
 
-def warn_of_sums(cases: Cases) -> None:
-    """Name the continuous variables that add up to each other, which ranks cannot show."""
-    if cases.has_continuous:
-        warn_of_derived(cases.names, cases.moments.moments[0])
-
-
 TIE = 1e-9  # gains this close are equal, and a smaller gain is none
 _MOST_IN_FULL = 12  # variables, on which estimates would save little
 _STRIDE_WORK = 200_000_000  # values looked at, which take a tenth of a second or so
@@ -171,6 +175,7 @@ def make_scorer(
     n, records = len(data.names), list[Any]()
     cap = n - 1 if max_parents is None else min(max_parents, n - 1)
     if isinstance(data.summary, Modelled):
+        warn_of_derived(data.names, data.summary.raw_lines())
         layer_of, estimates = data.summary.layer_of, estimates and n > _MOST_IN_FULL
         records = model_scorers(data.summary, data.weight, penalty, cap, data.n_columns, estimates)
     elif isinstance(data.summary, Layers):

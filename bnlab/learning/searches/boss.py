@@ -198,7 +198,8 @@ def boss(
     _first_order(o, change, problem.cases.order()[rng.permutation(n)])
     best_score = _search(o, change, steps)
     order, marks = o.order.copy(), o.marks[NOW].copy()
-    restarts = _usual_restarts(n, data.effort) if restarts is None else restarts
+    if restarts is None:
+        restarts = _usual_restarts(n, data.effort_on((marks == PARENT).sum(axis=1)))
     for _ in tracked(range(restarts), "boss", "restarts"):
         swapped = order.copy()
         for pair in rng.integers(n, size=(math.ceil(math.log(n)), 2)):
@@ -211,7 +212,7 @@ def boss(
     return from_matrix(data.names, marks.T == PARENT)
 
 
-def _usual_restarts(n: int, effort: int) -> int:
+def _usual_restarts(n: int, effort: float) -> int:
     """Small tables need few, and large ones would take long."""
     work = _RESTART_WORK * min(1, (_WIDE / n) ** 2)
     return min(n * n // 4, int(work / (n * n * (effort + 100))))

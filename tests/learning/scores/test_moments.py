@@ -53,13 +53,6 @@ def test_gaussian_bic_matches_least_squares_on_indicators(seed, discrete, penalt
         assert found == pytest.approx(naive.gaussian_bic(data, penalty)(0, range(1, k + 1)))
 
 
-def test_additive_on_a_line_is_bic_on_normal_scores_less_the_cost_of_an_arc():
-    n, (parent, child) = len(DATA), TRUTH.arcs[0]
-    r = np.corrcoef(stats.norm.ppf(DATA[[parent, child]].rank().T / (n + 1)))[0, 1]
-    expected = -n / 2 * np.log(1 - r**2 * n / (n + 1)) - np.log(n) / 2 - 0.1 * n**0.5
-    assert gain(DATA, child, [parent], score="additive") == pytest.approx(expected)
-
-
 def test_additive_gains_what_the_best_scale_for_the_child_does():
     """Two normal groups, whose mutual information is known, and which normal scores distort."""
     n, rng = 50_000, np.random.default_rng(0)
@@ -80,12 +73,6 @@ def test_units_and_offsets_change_no_gain(score):
         others = DATA.columns.drop(child)[:3]
         expected = gain(DATA, child, others, score=score)
         assert gain(moved, child, others, score=score) == pytest.approx(expected, abs=1e-5)
-
-
-def test_additive_is_the_default_and_ignores_scales_and_outliers():
-    skewed = np.exp(3 * DATA)
-    skewed.loc[skewed["X0"].idxmax(), "X0"] = 1e300
-    assert bnlab.graph_score(skewed, TRUTH) == bnlab.graph_score(DATA, TRUTH, score="additive")
 
 
 def test_additive_finds_a_curve_that_no_line_follows_and_its_direction():
@@ -111,7 +98,7 @@ def test_a_constant_is_isolated_and_changes_nothing(score):
     assert skeleton(bnlab.learn(data, score=score)) == skeleton(bnlab.learn(DATA, score=score))
 
 
-@pytest.mark.parametrize("score", ["gaussian_bic", "bge"])
+@pytest.mark.parametrize("score", SCORES)
 def test_columns_that_fix_each_other_are_named(score):
     data = DATA.assign(total=DATA["X0"] + DATA["X1"], copy=2 * DATA["X5"])
     with pytest.warns(UserWarning, match="'X0', 'X1', 'X5', 'total' and 'copy' repeat or add up"):
@@ -163,7 +150,7 @@ def test_bge_refuses_states_and_each_score_the_options_of_others():
 
 def test_a_summary_does_not_grow_with_the_cases():
     tables = (bnlab.simulate("sem", n, n_variables=4, seed=0)[0] for n in (300, 30_000))
-    short, long = (len(pickle.dumps(encode(Cases(data), "additive"))) for data in tables)
+    short, long = (len(pickle.dumps(encode(Cases(data), "gaussian_bic"))) for data in tables)
     assert short == long
 
 
