@@ -34,7 +34,7 @@ from bnlab.learning.scores.counter import (
 from bnlab.learning.scores.moments import FLOOR, Moments, warn_of_columns, warn_of_derived
 from bnlab.learning.scores.seam import Encoded, encode
 from bnlab.models.basis import N_WAVES, RAW, Rows
-from bnlab.models.family import Model, centre, fit_best, make_model
+from bnlab.models.family import Model, centre, fit_best, make_model, propose
 from bnlab.models.likelihood import dot
 from bnlab.models.terms import RESPONSES, USED, unexplained
 
@@ -288,7 +288,6 @@ def _push(t: MomentTester, column: int, depth: int) -> float:
 # generalised covariance measure of Shah and Peters (2020), which holds if either fit is right.
 
 _TEST_PENALTY = 0.35  # a term that a fit lacks does more harm here than one that it did not need
-_NO_DOUBT = 0.25  # in squared residuals, of which a case that could go either way adds as much
 _WAVE = 2.0  # standard deviations, past which a wave counts for no more
 _WINSORISED = 4.0  # mean deviations, past which a residual counts for no more
 # A curve also picks up the other variable's misfit, and more so with more cases. So its statistic
@@ -345,14 +344,9 @@ def _describe(t: ModelTester, variable: int, given: Ints, half: int) -> tuple[Sp
     A variable that those given fix has no residuals.
     """
     m, first, n = t.model, half * len(t.rows) // 2, len(t.model.cases)
-    scale, d, b = fit_best(m, variable, given), m.design, m.basis
-    is_fixed = scale < 0 or unexplained(d) < 10 * FLOOR
-    if b.n_levels[variable] and not is_fixed:  # a fit that leaves no case in doubt
-        doubt = 0.0
-        for response in range(d.sizes[RESPONSES]):
-            doubt += dot(m.residuals[response], m.residuals[response], n)
-        is_fixed = doubt < _NO_DOUBT
-    if is_fixed:
+    d, b = m.design, m.basis
+    scale = -1 if _is_fixed(m, variable, given) else fit_best(m, variable, given)
+    if scale < 0 or unexplained(d) < 10 * FLOOR:
         return (first, first), (first, first), 0
     end = first + (d.sizes[RESPONSES] if b.is_nominal[variable] else 1)
     for column in range(first, end):
@@ -370,6 +364,17 @@ def _describe(t: ModelTester, variable: int, given: Ints, half: int) -> tuple[Sp
     _standardise(t, first, end, t.norms[2 * half])
     _standardise(t, end, last, t.norms[2 * half + 1])
     return (first, first + b.freedom[variable]), (end, last), d.sizes[USED]
+
+
+@inlined
+def _is_fixed(m: Model, variable: int, given: Ints) -> bool:
+    """Whether the covariances show that those given leave nothing of a discrete variable."""
+    b, is_fixed = m.basis, False
+    n_lines = 1 if b.is_nominal[variable] else min(b.starts[variable + 1] - b.starts[variable], 2)
+    for line in range(n_lines if b.n_levels[variable] else 0):
+        is_fixed |= propose(m, variable, given, line) == -np.inf
+        is_fixed |= unexplained(m.design) < 10 * FLOOR
+    return is_fixed
 
 
 @vectorised

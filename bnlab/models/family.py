@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import inlined, inner, kernel, vectorised
@@ -48,6 +47,7 @@ _USUAL_MOST_PARENTS = 40  # there is room for so many of the widest variables, a
 _PRODUCT_COLUMNS = 100
 _PROMISING = 0.25  # of its cost: what a product must seem to gain, to be tried
 _FEWEST_BINS = 7
+_WIDEST_START = 5.0  # the standard deviation of a first predictor, lest a case be out of reach
 _ROUNDS = 2  # in which a discrete child's terms are chosen again
 
 
@@ -134,6 +134,8 @@ def propose(m: Model, child: int, parents: Ints, scale: int) -> float:
     first, end = b.starts[child], b.starts[child + 1]
     d.sizes[RESPONSES] = end - first if b.is_nominal[child] else 1
     d.sizes[CHILD_FREEDOM], d.sizes[SPANS] = b.freedom[child], 0
+    if b.n_levels[child]:  # interventions can leave it fewer states
+        d.sizes[CHILD_FREEDOM] = min(b.freedom[child], max(b.n_levels[child] - 1, 1))
     is_bendable = scale == RANKED and not b.n_levels[child] and m.offsets[RAW, child] == 0
     d.sizes[OWN_WAVES] = max(end - first - 2, 0) if is_bendable else 0
     d.sizes[COLUMNS] = d.sizes[RESPONSES] + d.sizes[OWN_WAVES]
@@ -239,11 +241,12 @@ def fit_discrete(m: Model, child: int, is_first: bool) -> float:
     theta[: n_predictors * len(columns)] = 0.0
     spread = 1.0
     if not m.basis.is_nominal[child]:
-        rest = max(d.swept[0, 0], 0.01 * d.covariances[0, 0])
-        factor = 1 / math.sqrt(rest) if is_first else 1.0
+        explained = max(d.covariances[0, 0] - d.swept[0, 0], FLOOR)
+        factor = 1 / math.sqrt(max(d.swept[0, 0], FLOOR)) if is_first else 1.0
+        factor = min(factor, _WIDEST_START / math.sqrt(explained))
         for i, column in enumerate(columns):
             theta[i] = factor * d.swept[column, 0]
-        spread = math.sqrt(1 + factor**2 * max(d.covariances[0, 0] - d.swept[0, 0], 0.0))
+        spread = math.sqrt(1 + factor**2 * explained)
     elif not is_first and n_predictors > 1:
         for level in range(n_predictors):
             for i, column in enumerate(columns):
@@ -278,7 +281,7 @@ def _work_responses(m: Model, child: int) -> None:
     for response in range(d.sizes[RESPONSES]):
         own = m.residuals[response]
         if response < n_predictors:
-            weight = max(dot(own, own, n) / n, FLOOR)
+            weight = max(dot(own, own, n), 1.0) / n
             scale = math.sqrt(m.levels[2, response] / n) if n_predictors > 1 else 1.0
             for case in range(n):
                 own[case] *= scale / weight
@@ -442,7 +445,7 @@ def fit_best(m: Model, child: int, parents: Ints) -> int:
 
 
 class Fit(NamedTuple):
-    """A fitted family. Its linear predictors are `intercepts + slopes @ terms(parents' values)`.
+    """A fitted family. Its linear predictors are `intercepts + slopes @ terms`.
 
     The `form` says what they predict:
 
@@ -463,20 +466,16 @@ class Fit(NamedTuple):
     errors: Floats  # [case]
     is_shaped: bool
 
-    def terms(self, parents: Sequence[NDArray[np.generic]], n_cases: int) -> Floats:
-        """`[term, case]`, from each parent's values or codes."""
-        blocks = [np.empty((self.scales[0].width, n_cases))]
-        blocks += [scale.expand(one) for scale, one in zip(self.scales[1:], parents, strict=True)]
-        columns = np.vstack([*blocks, np.ones(n_cases)])
-        return columns[self.sources[:, 0]] * columns[self.sources[:, 1]]
 
+def fit_family(child: Column, parents: Sequence[Column], copies: int = 1) -> Fit:
+    """Choose and fit the model of complete columns, as `to_columns(ranked=True)` reads them.
 
-def fit_family(child: Column, parents: Sequence[Column], penalty: float = 1.0) -> Fit:
-    """Choose and fit the model of complete columns, as `to_columns(ranked=True)` reads them."""
+    The rows may be so many `copies` of the same cases, each with its own imputations.
+    """
     scales, cases = [Scale(column) for column in (child, *parents)], np.arange(len(child.values))
     basis = make_basis(scales, [cases] * len(scales))
     matrix = covariances(basis.rows, cases)
-    m = make_model(basis, cases, matrix, len(cases), penalty, len(parents))
+    m = make_model(basis, cases, matrix, len(cases) / copies, 1.0, len(parents))
     if (scale := _fit_first(m, np.arange(1, len(scales)))) < 0:
         raise ValueError(f"{len(parents):,} such parents are too many for {len(cases):,} cases")
     d, n_levels, theta = m.design, basis.n_levels[0], m.vectors[THETA]

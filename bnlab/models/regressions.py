@@ -38,7 +38,7 @@ def fit_regression(
     own, *others = (
         Column(numbers[i][one.values], 0) if i in numbers else one for i, one in enumerate(family)
     )
-    fit = fit_family(own, others, penalty=copies)
+    fit = fit_family(own, others, copies)
     if copies > 1 and fit.is_shaped:  # which repeated rows can feign, so ask one imputation
         own, *others = (Column(np.split(v, copies)[0], n_states) for v, n_states in (own, *others))
         fit = fit._replace(is_shaped=fit_family(own, others).is_shaped)

@@ -62,8 +62,9 @@ def choose(d: Design, line: int, may_bend: bool) -> float:
     for span in d.spans[: d.sizes[SPANS]]:
         if span[KIND] <= STATES:
             first = span[FIRST] + (line if span[KIND] == LINES and _width(span) > 1 else 0)
-            _take(d, first, first + 1 if span[KIND] == LINES else span[END])
-            d.sizes[USED] += span[FREEDOM]
+            d.sizes[USED] += max(
+                _take(d, first, first + 1 if span[KIND] == LINES else span[END]), 1
+            )
     spent = 0.0
     while True:
         best, first, end, gone, price = 1e-9, 0, 0, -1, 0.0

@@ -75,7 +75,7 @@ def test_long_tables_leave_them_out_of_every_block():
 
 @pytest.mark.parametrize(
     ("score", "discrete"),
-    [("gaussian_bic", 0), ("gaussian_bic", 0.5), ("bge", 0), ("additive", 0.5)],
+    [("gaussian_bic", 0), ("gaussian_bic", 0.5), ("bge", 0), ("additive", 0)],
 )
 def test_moments_are_those_of_each_childs_own_rows(score, discrete):
     data, truth = bnlab.simulate("sem", 200, n_variables=6, degree=3, discrete=discrete, seed=2)

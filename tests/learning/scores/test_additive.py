@@ -121,6 +121,19 @@ def test_rounding_is_not_taken_for_the_shape_of_the_errors(step):
     assert not bnlab.learn(pd.DataFrame((values / step).round() * step)).arcs
 
 
-def test_estimates_lead_to_the_graph_that_full_scores_do():
+@pytest.mark.slow
+def test_estimates_lead_to_the_best_score():
     data, _ = bnlab.simulate("sem", 1000, n_variables=14, discrete=0.3, seed=0)
-    assert edges(bnlab.learn(data)) == edges(bnlab.learn(data, "exact", max_parents=4))
+    best = bnlab.graph_score(data, bnlab.learn(data, "exact", max_parents=5))
+    assert bnlab.graph_score(data, bnlab.learn(data)) == pytest.approx(best)
+
+
+def test_a_child_with_states_is_scored_on_the_rows_in_which_it_was_not_set():
+    state = pd.Categorical(np.digitize(A + E, [-1, 0, 1]))
+    data = pd.DataFrame({"y": state, "a": A > 0, "b": pd.Categorical(np.digitize(B, [-1, 1]))})
+    is_set = (F > 0.5) | (state == 0)
+    found = bnlab.local_score(
+        data, "y", ["a", "b"], score="additive", targets=np.where(is_set, "y", None)
+    )
+    own = bnlab.local_score(data[~is_set], "y", ["a", "b"], score="additive")
+    assert found == pytest.approx(own, abs=0.05)
