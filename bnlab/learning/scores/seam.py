@@ -108,7 +108,7 @@ def encode(cases: Cases, score: str | None) -> Encoded:
     if score == "additive":
         found = cases.modelled
         n_scored = np.array(list(map(len, found.cases)))[found.layer_of] - found.n_spent
-        sizes, effort = found.basis.freedom.astype(float), 2 * (_MOMENTS_EFFORT + cases.n_cases)
+        sizes, effort = found.basis.freedom.astype(float), _MOMENTS_EFFORT + 20 * cases.n_cases
         room = np.maximum(n_scored - 2.0, 0)
         return Encoded(
             names, score, found, found.can_vary, n_scored, sizes, room, effort, len(names)

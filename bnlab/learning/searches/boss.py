@@ -32,6 +32,7 @@ NOW, TRIED = 0, 1
 # A variable that passes its causes or effects makes arcs that stand in for the true ones. Those
 # families are the slowest to fit, and past so many the move hardly ever comes to gain.
 _MOST_STAND_INS = 6
+_SLOW = 500_000  # the effort of a family, past which half as many are tried
 
 
 class Ordering(NamedTuple):
@@ -44,16 +45,18 @@ class Ordering(NamedTuple):
     before: Matrix
     best_marks: Marks  # scratch
     parents: Ints  # scratch
+    most_stand_ins: int
 
 
-def make_ordering(knowledge: Knowledge) -> Ordering:
+def make_ordering(knowledge: Knowledge, effort: int = 0) -> Ordering:
     """Variables that have no place yet, and only their required parents."""
     n = len(knowledge.before)
     marks = np.zeros((2, n, n), dtype=np.uint8)
     marks[NOW] = PARENT * knowledge.required.T
     scratch = np.empty(n, dtype=np.uint8), np.empty((2, n + 1), dtype=np.int64)
+    most = _MOST_STAND_INS // 2 if effort > _SLOW else _MOST_STAND_INS
     return Ordering(
-        np.arange(n), np.full(n, 2 * n), marks, np.zeros((2, n)), knowledge.before, *scratch
+        np.arange(n), np.full(n, 2 * n), marks, np.zeros((2, n)), knowledge.before, *scratch, most
     )
 
 
@@ -98,7 +101,7 @@ def _place(s: Scorer, near: Neighbours, o: Ordering, mover: int) -> None:
             if gain > best_gain + (-TIE if is_farther else TIE):
                 best_gain, best_place, best_score = max(gain, best_gain), place, score
                 _copy(own, o.best_marks)
-            elif gain < 0 and n_more > _MOST_STAND_INS:
+            elif gain < 0 and n_more > o.most_stand_ins:
                 break
     step = 1 if best_place > now else -1
     for place in range(now, best_place, step):
@@ -193,7 +196,7 @@ def boss(
     """
     data, scorer, knowledge = problem.data, problem.scorer(estimates=True), problem.knowledge
     n, rng = len(data.names), np.random.default_rng(seed)
-    o, steps = make_ordering(knowledge), max(1, stride(data) // _ROWS_PER_MOVE)
+    o, steps = make_ordering(knowledge, data.effort), max(1, stride(data) // _ROWS_PER_MOVE)
     change = functools.partial(improve, scorer, make_neighbours(knowledge, _SLOTS_PER_CHILD), o)
     _first_order(o, change, problem.cases.order()[rng.permutation(n)])
     best_score = _search(o, change, steps)
