@@ -11,7 +11,7 @@ from bnlab.comparison.interventions import ancestor_aid, is_chain_graph, sid
 from bnlab.comparison.metrics import areas
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Bits, Ends, Floats, Ints, Matrix, ends_of
 from bnlab.core.compiling import inner, kernel, popcount
-from bnlab.core.series import lags_of, series_of
+from bnlab.core.series import counted_pairs, lags_of
 from bnlab.graph import Graph, marks_of, projection, to_matrix
 from bnlab.graph.equivalence import cpdag, interventional_class
 from bnlab.graph.projection import pag_of
@@ -67,17 +67,7 @@ class Truth:
         self.matrix: Matrix = projection.through_hidden(full, n_visible)[:n_visible]
         """A -> B wherever a directed path runs through hidden variables only."""
         self.is_summary, self.is_past = is_summary, lags_of(nodes) > 0
-        self.counted = np.ones_like(self.matrix)
-        """The pairs that have a present end, but for a series and its own past."""
-        if self.is_past.any():
-            if self.n_hidden:
-                raise ValueError(
-                    "a truth with past nodes cannot have hidden ones, whose effects would reach "
-                    "back past any number of lags"
-                )
-            series = series_of(nodes)
-            self.counted = (series[:, None] != series) & ~np.outer(self.is_past, self.is_past)
-            np.fill_diagonal(self.counted, True)
+        self.counted = counted_pairs(nodes or range(n_visible))
 
     @functools.cached_property
     def cpdag(self) -> Matrix:

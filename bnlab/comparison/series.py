@@ -31,7 +31,7 @@ def align(truth: Graph, estimate: Graph, scores: Floats | None) -> Aligned:
     table = None if scores is None else pd.DataFrame(scores)
     places = series_of(estimate.nodes)
     series_of(truth.nodes)  # which refuses the past of a series that is not there
-    if is_summary := not lags_of(truth.nodes).any():
+    if is_summary := lags_of(estimate.nodes).any() and not lags_of(truth.nodes).any():
         nodes, estimate = series, estimate.summary()
         if table is not None:
             table = table.groupby(places).max().T.groupby(places).max().T
@@ -40,7 +40,7 @@ def align(truth: Graph, estimate: Graph, scores: Floats | None) -> Aligned:
     if table is not None:
         order = _places(estimate, nodes)
         scores = table.reindex(index=order, columns=order).to_numpy()
-    return Aligned(_on(truth, nodes), _on(estimate, nodes), scores, is_summary)
+    return Aligned(on_nodes(truth, nodes), on_nodes(estimate, nodes), scores, bool(is_summary))
 
 
 def _places(graph: Graph, nodes: Sequence[Hashable]) -> list[int]:
@@ -49,6 +49,7 @@ def _places(graph: Graph, nodes: Sequence[Hashable]) -> list[int]:
     return [position.get(node, -1) for node in nodes]
 
 
-def _on(graph: Graph, nodes: Sequence[Hashable]) -> Graph:
+def on_nodes(graph: Graph, nodes: Sequence[Hashable]) -> Graph:
+    """A graph's edges among some nodes, of which it may lack some."""
     order = _places(graph, nodes)
     return from_ends(nodes, np.pad(to_ends(graph), (0, 1))[np.ix_(order, order)])

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.arrays import Floats, Ints
+from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.frames import MOST_ORDINAL, as_numbers, column_names, column_type
 from bnlab.core.names import name_list, unknown
 from bnlab.core.options import Natural, check
@@ -53,6 +53,15 @@ def series_of(names: Sequence[Hashable]) -> Ints:
         if (series := split_name(name)[0]) not in places:
             raise ValueError(f"{name!r} is the past of {series!r}, which is not a node")
     return np.array([places[split_name(name)[0]] for name in names], dtype=np.int64)
+
+
+def counted_pairs(names: Sequence[Hashable]) -> Matrix:
+    """`[a, b]`: all but the pairs of two past nodes, and those of a series and its own past."""
+    if not (is_past := lags_of(names) > 0).any():
+        return np.ones((len(names),) * 2, dtype=bool)
+    series = np.array([split_name(name)[0] for name in names])
+    is_counted = (series[:, None] != series) & ~np.outer(is_past, is_past)
+    return is_counted | np.eye(len(names), dtype=bool)
 
 
 class Lagged(NamedTuple):

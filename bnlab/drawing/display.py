@@ -3,6 +3,7 @@
 import base64
 import html
 from importlib import resources
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ from bnlab.drawing.graphs import (
     pag_comparison_drawing,
     pag_drawing,
     signed_drawing,
+    summary_drawing,
 )
 from bnlab.drawing.layout import MOST_EDGES
 from bnlab.drawing.words import paragraph
@@ -72,6 +74,16 @@ def graph_image(nodes: Nodes, matrix: Matrix, words: str, marks: Ends | None = N
     if reason := _too_large(matrix, "The graph"):
         return reason
     return _drawing_image(graph_drawing(nodes, matrix, marks=marks), words)
+
+
+def summary_html(nodes: Nodes, lags: Any) -> str:
+    """A drawing of some series, with `lags[parent, child]` on each arc."""
+    words = (
+        f"A summary of {len(nodes):,} series. Each arc shows its lags, and 0? is an edge with no "
+        "lag whose direction is open."
+    )
+    drawn = _too_large(lags != "", "It") or _drawing_image(summary_drawing(nodes, lags), words)
+    return paragraph(words) + drawn
 
 
 def edges_image(nodes: Nodes, edges: pd.DataFrame) -> str:

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Floats, Matrix, matrix_of
 from bnlab.core.limits import DRAWN_NODES, require_within
+from bnlab.core.series import counted_pairs, lags_of, split_name
 from bnlab.drawing import theme
 from bnlab.drawing.artists import PAD, Arc, Label, MarksInLegend, Pen
-from bnlab.drawing.layout import Edge, layout, numbered_layout, pairs
+from bnlab.drawing.layout import Edge, lagged_layout, layout, numbered_layout, pairs
 from bnlab.drawing.theme import with_fallbacks
 
 Nodes = Sequence[Hashable]
@@ -48,6 +49,7 @@ class Drawing:
 
     With `texts`, each edge shows its `[parent, child]`. `key` has the legend's pens by label.
     With `marks`, each edge has those edge marks at its ends, and the legend says what they mean.
+    With `two_way`, opposite arcs are drawn apart. Past nodes stand in a column for each lag.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class Drawing:
         texts: NDArray[np.str_] | None = None,
         key: dict[str, Pen] | None = None,
         marks: Ends | None = None,
+        two_way: bool = False,
     ) -> None:
         require_within(len(nodes), DRAWN_NODES, "nodes in a drawing")
         self._strokes, self._texts, self._key = strokes, texts, key or {}
@@ -66,9 +69,13 @@ class Drawing:
         font = FontProperties(family=with_fallbacks(mpl.rcParams["font.family"]), size=_SIZE)
         boxes = np.reshape([_box(name, font) for name in self._names], (-1, 2))
         drawn = np.any([matrix for matrix, _ in strokes], axis=0)
-        self._layout = (
-            layout(placed_by, drawn, boxes) if texts is None else numbered_layout(drawn, boxes)
-        )
+        if (lags := lags_of(nodes)).any():
+            series = pd.factorize(np.array([split_name(node)[0] for node in nodes]))[0]
+            self._layout, placed_by = lagged_layout(series, lags, drawn, boxes), drawn
+        elif texts is None:
+            self._layout = layout(placed_by, drawn, boxes)
+        else:
+            self._layout = numbered_layout(drawn, boxes, two_way=two_way)
         # Edges that had no say in the layout need room between the nodes, most of all in height.
         crowding = (drawn & ~(placed_by | placed_by.T)).sum() / max(len(nodes), 1)
         self._stretch = 1 + np.array([0.1, 0.3]) * min(crowding, 3)
@@ -145,13 +152,21 @@ def graph_drawing(
     )
 
 
+def summary_drawing(nodes: Nodes, lags: NDArray[np.str_]) -> Drawing:
+    """Some series, with `lags[parent, child]` on each arc."""
+    arcs = lags != ""
+    strokes = [(np.triu(arcs), _PLAIN), (np.tril(arcs), _PLAIN)]
+    return Drawing(nodes, arcs, strokes, lags, two_way=True)
+
+
 def comparison_drawing(nodes: Nodes, true: Matrix, learned: Matrix) -> Drawing:
     """An estimate's edges, and those that it missed, on the layout of its truth."""
+    true, learned = true & counted_pairs(nodes), learned & counted_pairs(nodes)
     arcs, adjacent = learned & ~learned.T, true | true.T
     kinds = {
-        "right": arcs & true,
+        "right": learned & true & (learned == true).T,
         "flipped": arcs & true.T,
-        "unoriented": learned & learned.T & adjacent,
+        "unoriented": learned & learned.T & (true != true.T),
         "false": learned & ~adjacent,
         "missed": true & ~(learned | learned.T),
     }
@@ -169,7 +184,7 @@ def pag_drawing(nodes: Nodes, true: Matrix, pag: Ends) -> Drawing:
 
 def pag_comparison_drawing(nodes: Nodes, true: Matrix, pags: tuple[Ends, Ends]) -> Drawing:
     """As `comparison_drawing`, for the PAG of an estimate against that of its truth."""
-    wanted, learned = pags
+    wanted, learned = (ends * counted_pairs(nodes) for ends in pags)
     marks = np.where(learned == NONE, wanted, learned)
     same, both = (wanted == learned) & (wanted == learned).T, (wanted != NONE) & (learned != NONE)
     kinds = {

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+from matplotlib.bezier import BezierSegment
 from matplotlib.transforms import Bbox
 from pygraphviz import AGraph
 
-from bnlab.core.arrays import Floats, Matrix
+from bnlab.core.arrays import Floats, Ints, Matrix
 
 Edge = tuple[int, int]
 Size = tuple[float, float]
@@ -22,6 +23,7 @@ MOST_EDGES = 1_000  # that dot is given, and that a notebook draws unasked
 _POINTS = 72  # in an inch, which is Graphviz's unit of sizes
 _NUMBER = 26.0, 11.0  # the room for a number on an edge
 _BELOW = 24  # the space between layers, in a sparse graph
+_BETWEEN_LAGS = 50  # the least space between their columns
 _LANE = 7  # the space between edges that pass through a layer
 _SIDES = 5  # that dot keeps free to the left and right of a node, as well as a lane
 _CLEARANCE = 5  # of a detour. Graphviz gives up on detours unless it is under half any space.
@@ -62,19 +64,49 @@ def layout(placed_by: Matrix, others: Matrix, boxes: Floats) -> Layout:
     return _completed(laid, boxes, pairs(np.triu(wanted | wanted.T)))
 
 
-def numbered_layout(matrix: Matrix, boxes: Floats) -> Layout:
-    """Layers with a spot on each edge, which is laid out as one more node."""
+def numbered_layout(matrix: Matrix, boxes: Floats, *, two_way: bool = False) -> Layout:
+    """Layers with a spot on each edge, which is laid out as one more node.
+
+    If `two_way`, a pair with both its cells set has a route and a spot for each.
+    """
     n, edges = len(boxes), _downwards(matrix)
+    back = [(a, b) for a, b in edges if two_way and matrix[a, b] and matrix[b, a]]
+    keys, edges = [*edges, *((b, a) for a, b in back)], (*edges, *back)
     sizes = (*map(tuple, boxes.tolist()), *[_NUMBER] * len(edges))
     halves = tuple(half for i, (a, b) in enumerate(edges, n) for half in ((a, i), (i, b)))
     laid = _completed(_layered(sizes, halves, _BELOW / 2), np.reshape(sizes, (-1, 2)), halves)
     routes = {
         (a, b): np.vstack([laid.route(a, i), laid.route(i, b)[1:]])
-        for i, (a, b) in enumerate(edges, n)
+        for i, (a, b) in enumerate(keys, n)
     }
     return Layout(
-        laid.places[:n], routes, laid.frame, dict(zip(edges, laid.places[n:], strict=True))
+        laid.places[:n], routes, laid.frame, dict(zip(keys, laid.places[n:], strict=True))
     )
+
+
+def lagged_layout(series: Ints, lags: Ints, matrix: Matrix, boxes: Floats) -> Layout:
+    """A row for each series and a column for each lag. Edges at one time bow out to the right."""
+    width, height = boxes.max(axis=0)
+    step = width + _BETWEEN_LAGS + 4 * series.max()
+    places = np.column_stack([-lags * step, -series * (height + _BELOW / 2)])
+    edges, routes = pairs(np.triu(matrix | matrix.T)), {}
+    for a, b in edges:
+        if lags[a] == lags[b]:
+            bow = [width / 2 + _BELOW + 0.3 * abs(places[a, 1] - places[b, 1]), 0]
+            routes[a, b] = np.array([places[a], places[a] + bow, places[b] + bow, places[b]])
+    corners = np.vstack([places - boxes / 2, places + boxes / 2, *map(_along, routes.values())])
+    frame = Bbox([corners.min(axis=0), corners.max(axis=0)]).padded(_MARGIN)
+    laid = _completed(Layout(places, routes, frame, {}), boxes, edges)
+    # Nearer the present than halfway, where two edges that cross would share a spot.
+    ends = {(a, b): (a, b) if lags[a] >= lags[b] else (b, a) for a, b in edges}
+    spots = {edge: _along(laid.route(*ends[edge]), 0.6)[0] for edge in edges}
+    return laid._replace(spots=spots)
+
+
+def _along(route: Floats, share: float = 0.5) -> Floats:
+    """The point at a share of a route's curves, in a row."""
+    curve, rest = divmod(share * (len(route) // 3), 1)
+    return BezierSegment(route[3 * int(curve) :][:4])([rest])
 
 
 def pairs(matrix: Matrix) -> list[Edge]:

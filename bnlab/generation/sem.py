@@ -121,7 +121,7 @@ def _unchanged(values: Floats) -> Floats:
 
 
 # From a standard normal, by its quantile, to an error of mean 0 and variance 1.
-_ERRORS: dict[str, Transform] = {
+ERRORS: dict[str, Transform] = {
     "gaussian": _unchanged,
     "uniform": lambda z: 12**0.5 * (ndtr(z) - 0.5),
     "exponential": lambda z: -log_ndtr(-z) - 1,
@@ -157,7 +157,7 @@ def sem_source(
     for child in tracked(order.tolist(), "drawing equations", "variables"):
         name = names[child]
         parents = {names[i]: pilot[names[i]] for i in np.flatnonzero(matrix[:, child])}
-        equation = _equation(rng, name, parents, n_states, kinds, mechanism, _ERRORS[errors])
+        equation = _equation(rng, name, parents, n_states, kinds, mechanism, ERRORS[errors])
         values = equation(pilot, rng.standard_normal(PILOT_CASES))
         if name in kinds and kinds[name] != "count":
             coarse = _coarsening(rng, kinds[name], values)

@@ -16,6 +16,7 @@ from bnlab.generation.mechanisms import genes_source, traffic_source
 from bnlab.generation.recording import Recording, continuous_columns, record, remove_values
 from bnlab.generation.sampling import SamplingDesign
 from bnlab.generation.sem import check_density, sem_source
+from bnlab.generation.var import check_series, var_source
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
 
@@ -25,6 +26,7 @@ SOURCES = {
     "genes": Builtin(genes_source, revision=1),
     "traffic": Builtin(traffic_source, revision=1),
     "sem": Builtin(sem_source, revision=1, check=check_density),
+    "var": Builtin(var_source, revision=1, check=check_series),
     "table": Builtin(table_source, revision=1, check=check_table),
 }
 
@@ -51,7 +53,7 @@ def simulate(
     Parameters
     ----------
     kind : str or function
-        `random`, `sem`, `network`, `genes`, `traffic` or `table`; or your own
+        `random`, `sem`, `var`, `network`, `genes`, `traffic` or `table`; or your own
         `f(n_cases, *, seed, ...)`.
     n_cases : int
         The number of rows.
@@ -86,6 +88,13 @@ def simulate(
           or `mixed`, which has those four in turn.
         - `column_share`: 0.5, the share of the variables that `columns` applies to, among those
           that `discrete` leaves.
+
+        `var` gives time series, whose truth has past nodes such as "X0[t-1]". It takes
+        `n_variables`; `degree`, `mechanism`, `errors` and `discrete`, as `sem` does; and these:
+
+        - `lags`: 1, the most steps that an effect takes.
+        - `autocorrelation`: 0.5, the weight of each series' own last value.
+        - `same_time`: 0.3, the expected share of the arcs between series that have no lag.
 
     Other Parameters
     ----------------
@@ -148,6 +157,8 @@ def bind_source(kind: Any, options: Mapping[str, Any], *kept: str) -> tuple[Plug
             "intervened: bnlab cannot intervene on a table. It can have interventions of its own, "
             "in a column named 'targets'"
         )
+    if source.builtin is SOURCES["var"] and (recording.hidden or recording.intervened):
+        raise ValueError("the source 'var' takes neither `hidden` nor `intervened`")
     return dataclasses.replace(source, defaults=source.defaults | lifted), recording
 
 

@@ -50,11 +50,12 @@ class Graph:
     (('a', 'o-o', 'c'),)
     """
 
-    __slots__ = ("_ends", "_matrix", "_nodes", "_notes")
+    __slots__ = ("_ends", "_lags", "_matrix", "_nodes", "_notes")
     _nodes: tuple[Hashable, ...]
     _matrix: Matrix
     _ends: Ends | None  # only where there are marked edges
     _notes: tuple[str, ...]  # only where there are any
+    _lags: Any  # only in a summary: the text on each of its arcs
 
     def __init__(
         self,
@@ -138,8 +139,12 @@ class Graph:
 
         It may have cycles. Two series that act on each other have an undirected edge.
         """
-        ends = series.summarise(to_ends(self), series_of(self._nodes))
-        return with_notes(from_ends(present_names(self._nodes), ends), self.notes)
+        places, lags = series_of(self._nodes), lags_of(self._nodes)
+        ends = series.summarise(to_ends(self), places)
+        found = with_notes(from_ends(present_names(self._nodes), ends), self.notes)
+        if lags.any() and not self.marked:
+            found._lags = series.lag_texts(self._matrix, places, lags)
+        return found
 
     def to_networkx(self) -> nx.DiGraph:
         """A `DiGraph` with every node, in which an undirected edge is two opposite arcs.
@@ -184,7 +189,10 @@ class Graph:
     def _repr_html_(self) -> str:
         from bnlab.drawing import display
 
-        drawn = display.graph_html(self._nodes, self._matrix, marks=self._ends)
+        if (lags := arc_lags(self)) is None:
+            drawn = display.graph_html(self._nodes, self._matrix, marks=self._ends)
+        else:
+            drawn = display.summary_html(self._nodes, lags)
         return display.framed(drawn + "".join(map(display.paragraph, self.notes)))
 
     def __repr__(self) -> str:
@@ -233,6 +241,11 @@ def to_ends(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends:
 def marks_of(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends | None:
     """`to_ends` of a graph that has marked edges, and None if `to_matrix` tells all."""
     return None if graph._ends is None else to_ends(graph, nodes)
+
+
+def arc_lags(graph: Graph) -> Any:
+    """For a graph that `summary` made, the text on each arc as `[parent, child]`. Else None."""
+    return getattr(graph, "_lags", None)
 
 
 def _in_order(graph: Graph, cells: Any, nodes: Sequence[Hashable] | None) -> Any:

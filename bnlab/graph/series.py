@@ -1,6 +1,7 @@
 """Graphs with past nodes, on `ends[a, b]`: what time directs, and the summary of the series."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Ints, Matrix, ends_of, matrix_of
 from bnlab.graph.equivalence import interventional_class
@@ -28,6 +29,16 @@ def by_series(cells: Matrix, series: Ints) -> Matrix:
     found[*series[np.argwhere(cells).T]] = True
     np.fill_diagonal(found, False)
     return found
+
+
+def lag_texts(matrix: Matrix, series: Ints, lags: Ints) -> NDArray[np.str_]:
+    """`[series, other series]`: the lags of its arcs, as "0, 2". An undirected edge is "0?"."""
+    found = np.full((series.max(initial=-1) + 1,) * 2, "", dtype=object)
+    for a, b in sorted(np.argwhere(matrix).tolist(), key=lambda arc: lags[arc[0]]):
+        text = f"{lags[a] - lags[b]}{'?' if matrix[b, a] else ''}"
+        found[series[a], series[b]] = f"{found[series[a], series[b]]}, {text}".removeprefix(", ")
+    np.fill_diagonal(found, "")
+    return found.astype(str)
 
 
 def summarise(ends: Ends, series: Ints) -> Ends:

@@ -218,7 +218,7 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
 
 def cases_for(learner: Plugin, cases: Cases) -> tuple[Cases, list[str]]:
     """`lagged_cases` by a learner's options, but for any that its function takes itself."""
-    ours = {name: one for name, one in learner.options.items() if name in learner.around}
+    ours = {name: learner.settings[name] for name in learner.around if name in learner.defaults}
     return lagged_cases(cases, ours.get("lags", 0), ours.get("context"))
 
 

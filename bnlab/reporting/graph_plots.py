@@ -20,8 +20,9 @@ from bnlab.drawing.graphs import (
     graph_drawing,
     pag_comparison_drawing,
     signed_drawing,
+    summary_drawing,
 )
-from bnlab.graph import marks_of, to_matrix
+from bnlab.graph import arc_lags, marks_of, to_matrix
 from bnlab.graph.conversions import as_graph
 
 
@@ -33,7 +34,8 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
     graph : Graph or Advice
         Or anything else that `bnlab.compare` takes as a graph, of up to 300 nodes. An undirected
         edge has no arrowhead, and a marked edge has its circles and heads. Advice is drawn with
-        the sign and strength of each edge, and its faint edges dashed.
+        the sign and strength of each edge, and its faint edges dashed. Past nodes stand in a column
+        for each lag, and a `summary()` has the lags on its arcs.
     probabilities : pandas.DataFrame, optional
         Labelled with the nodes both ways. Each edge shows its `[parent, child]`, and is dashed
         where that is under 0.9.
@@ -60,6 +62,8 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
             return signed_drawing(graph.graph.nodes, graph.edges).draw(ax)
         graph = graph.graph
     graph, values = as_graph(graph), None
+    if probabilities is None and (lags := arc_lags(graph)) is not None:
+        return summary_drawing(graph.nodes, lags).draw(ax)
     if probabilities is not None:
         for names in (probabilities.index, probabilities.columns):
             require_same_names(graph.nodes, list(names), ("the graph", "the probabilities"))

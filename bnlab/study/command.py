@@ -212,6 +212,10 @@ def bind_command(entry: Mapping[str, Any], folder: Path) -> Plugin:
     if "run" not in options:
         raise ValueError("command needs the option 'run', such as 'Rscript hc.R {data} {graph}'")
     words = _split("run", options["run"])
+    its_own = {"lags", "context"} & {*_placeholders(words)}
+    treatment |= {
+        name: options.pop(name) for name in {"lags", "context"} & options.keys() - its_own
+    }
     own = {name: one for name, one in options.items() if name not in ("run", "versions")}
     _check_placeholders(words, own, folder)
     texts = {name: as_word(value) for name, value in own.items()}
@@ -224,6 +228,8 @@ def bind_command(entry: Mapping[str, Any], folder: Path) -> Plugin:
     plugin = bind_learner(Command(words, texts, folder, files, versions), treatment)
     if "targets" not in _placeholders(words):  # so it is warned of interventions, like a function
         del plugin.defaults["targets"]
+    for name in its_own:  # so that bnlab does not apply it too
+        del plugin.defaults[name]
     ours = {"bnlab's way of running commands": str(COMMAND_REVISION), "its versions": versions}
     return replace(
         plugin,

@@ -11,9 +11,10 @@ from bnlab.comparison.measure import Estimate, Truth, measure
 from bnlab.core import limits
 from bnlab.core.frames import is_discrete
 from bnlab.core.plugins import Plugin
+from bnlab.core.series import lags_of
 from bnlab.generation.sources import draw, simulate, table_of
 from bnlab.graph import Graph, to_matrix
-from bnlab.learning.methods import TRIAL_CASES, apply, bind_learner
+from bnlab.learning.methods import TRIAL_CASES, apply, bind_learner, cases_for
 from bnlab.learning.scores.cases import Cases
 from bnlab.study.plan import Group, Plan
 
@@ -28,6 +29,9 @@ def check_fit(plan: Plan) -> None:
             limits.require_table_size(group.n_cases + group.n_test, len(truth.nodes))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
+        is_series = lags_of(truth.nodes).any()
+        if is_series and (group.n_test or any(one.knowledge is not None for one in plan.learners)):
+            raise ValueError(f"{name}: a study of time series takes neither n_test nor knowledge")
         cases = Cases(data.iloc[[0] * min(group.n_cases, TRIAL_CASES)])
         table = table_of(group.source)
         is_incomplete = group.recording.missing or (
@@ -39,12 +43,13 @@ def check_fit(plan: Plan) -> None:
             try:
                 if is_incomplete:
                     _check_treatment(method.settings["incomplete"], cases)
+                own, _ = cases_for(method, cases)
                 if method.builtin.check:
-                    method.builtin.check(n_variables=data.shape[1], **method.settings)
+                    method.builtin.check(n_variables=len(own.names), **method.settings)
                 names_columns = any(isinstance(v, list | dict) for v in method.canonical().values())
                 if names_columns or cases.has_continuous or _is_for_continuous(method):
                     with warnings.catch_warnings(action="ignore"):
-                        method(cases, 0)
+                        method(own, 0)
             except ValueError as error:
                 raise ValueError(f"{learner.columns['learner']} on {name}: {error}") from None
 

@@ -22,16 +22,18 @@ from numba.core import event
 from bnlab.comparison.measure import Estimate, Truth, is_interventional, measure
 from bnlab.comparison.metrics import audit
 from bnlab.comparison.prediction import predict, read_columns
+from bnlab.comparison.series import align, on_nodes
 from bnlab.core.arrays import CIRCLE, Matrix
 from bnlab.core.frames import Column, DataWarning, to_columns
 from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
+from bnlab.core.series import lags_of, present_names, split_name
 from bnlab.core.targets import TargetsWarning, group_targets, targets_of
 from bnlab.generation.sources import draw, table_of
-from bnlab.graph import to_matrix
+from bnlab.graph import Graph, to_matrix
 from bnlab.learning.answers import Answer
 from bnlab.learning.baselines import ranks, regressors
-from bnlab.learning.methods import apply, incomplete_of
+from bnlab.learning.methods import apply, cases_for, incomplete_of
 from bnlab.learning.posterior.edges import ChainWarning
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import encode
@@ -61,7 +63,8 @@ class DataSet(NamedTuple):
     """A data set, summarised once for all its learners."""
 
     cases: Cases
-    truth: Truth
+    truth: Truth  # among the columns
+    graph: Graph  # with any past nodes
     held_out: tuple[list[Column], int] | None  # the cases to fit to, then to test on; and the cut
     learner_seed: int
     warned: Heard  # about its targets
@@ -116,20 +119,33 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
     names, seed = data.cases.names, data.learner_seed
     method, given, barred = inform(entry.method, entry.knowledge, data.truth.matrix, names, seed)
     heard = list(data.warned)
+    if isinstance(prepared := _attempt(lambda: cases_for(method, data.cases)[0]), str):
+        return failure("error", prepared)
+    cases = prepared
 
     def action() -> Answer:
         with (listen_to_ours if method.builtin else listen_to_theirs)(heard):
-            return apply(method, data.cases, seed)
+            return apply(method, cases, seed)
 
     if method.builtin:  # or the first learner to use a summary would be charged for it
-        _summarise(data.cases, method)
+        _summarise(cases, method)
     answer, seconds = _step(LEARNER, method, action, plan.timeout, watch)
     if isinstance(answer, str):
         return failure("error", answer)
     if plan.timeout is not None and seconds > plan.timeout:
         return failure("timeout", f"{LEARNER} {too_slow(plan.timeout)}")
     watch(SCORING, math.inf)
-    estimate = Estimate.of(answer.graph, names, answer.scores)
+    own: Row
+    if {*answer.graph.nodes} == {*names} and not lags_of(data.graph.nodes).any():
+        truth, estimate, own = data.truth, Estimate.of(answer.graph, names, answer.scores), {}
+    elif data.held_out or data.truth.n_hidden or entry.knowledge is not None:
+        return failure(
+            "error", "time series and `context` take no n_test, knowledge or hidden nodes"
+        )
+    elif isinstance(aligned := _attempt(lambda: _of_series(data, cases, answer)), str):
+        return failure("error", aligned)
+    else:
+        truth, estimate, own = aligned
     if _goes_against(estimate, given, barred):
         return failure("error", "the learned graph goes against the knowledge that was given")
     return {
@@ -137,14 +153,31 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
         "message": " ".join(dict.fromkeys(map(str, heard))),
         "warnings": " ".join(sorted(set(map(_kind_of, heard)))) or None,
         "seconds": seconds if answer.seconds is None else answer.seconds,
+        **own,
         **pack_estimate(estimate),
-        "incomplete": incomplete_of(method, data.cases),
+        "incomplete": incomplete_of(method, cases),
         "given_arcs": None if given is None else pack_graph(given),
-        "interventional": is_interventional(data.truth, estimate),
+        "interventional": is_interventional(truth, estimate),
         "counted_by": counter_version(plan.extra_metrics),
-        **measure(data.truth, estimate, given, plan.extra_metrics),
+        **measure(truth, estimate, given, plan.extra_metrics),
         **(predict(*data.held_out, estimate.matrix) if data.held_out else {}),
     }
+
+
+def _of_series(data: DataSet, cases: Cases, answer: Answer) -> tuple[Truth, Estimate, Row]:
+    """Both graphs on the nodes that this run is judged by, and the columns that store those."""
+    kept = set(map(str, cases.names))  # which leaves out any context and dates
+    graph = on_nodes(data.graph, [one for one in data.graph.nodes if split_name(one)[0] in kept])
+    has_own_lags = len(answer.graph.nodes) > len(cases.names)
+    learned = answer.graph if has_own_lags else on_nodes(answer.graph, cases.names)
+    graph, learned, scores, is_summary = align(graph, learned, answer.scores)
+    nodes, groups = graph.nodes, None
+    if (known := data.truth.target_groups) is not None:
+        of_column = dict(zip(data.cases.names, known, strict=True))
+        groups = np.array([of_column.get(node, 0) for node in nodes])
+    truth = Truth(to_matrix(graph), len(nodes), groups, nodes, is_summary=is_summary)
+    stored = {"nodes": pack_nodes(nodes), **pack_truth(truth)}
+    return truth, Estimate.of(learned, nodes, scores), stored
 
 
 def _kind_of(warning: Warning | str) -> str:
@@ -233,7 +266,7 @@ def make_data_set(group: Group, replicate: int) -> DataSet:
     with warnings.catch_warnings(record=True, action="always") as warned:
         cases = Cases(frame)
     visible = set(cases.names)
-    hidden = [node for node in graph.nodes if node not in visible]
+    hidden = [node for node in present_names(graph.nodes) if node not in visible]
     groups = group_targets(cases.targets.interventions) if cases.targets else None
     truth = Truth(to_matrix(graph, [*cases.names, *hidden]), len(visible), groups)
     n_fitted = group.n_cases
@@ -252,13 +285,17 @@ def make_data_set(group: Group, replicate: int) -> DataSet:
         **pack_truth(truth),
         **audit_data(plain.iloc[:n_fitted] if cases.has_continuous else None, truth.matrix),
     }
+    if lags_of(graph.nodes).any():
+        row["true_max_parents"] = float(to_matrix(graph).sum(axis=0).max())
     if not group.source.builtin:
         is_set = (
             cases.targets.interventions[cases.targets.of_case] if cases.targets else np.empty(0)
         )
         row["data_checksum"] = cases.checksum(zlib.crc32(row["truth"] + is_set.tobytes()))
         row["table_checksum"] = table_checksum(frame)
-    return DataSet(cases, truth, held_out, learner_seed, [one.message for one in warned], row)
+    return DataSet(
+        cases, truth, graph, held_out, learner_seed, [one.message for one in warned], row
+    )
 
 
 def _complete_and_observed(frame: pd.DataFrame, n_cases: int) -> tuple[pd.DataFrame, int]:

@@ -48,6 +48,7 @@ GRAPHS = [
     "n_hidden",
     "given_arcs",
     "target_groups",
+    "is_summary",
 ]
 SCHEMA = pa.schema(
     {
@@ -75,6 +76,7 @@ SCHEMA = pa.schema(
         "given_arcs": pa.binary(),
         "target_groups": pa.binary(),  # with interventions only
         "interventional": pa.bool_(),  # likewise: whether the class metrics allow for them
+        "is_summary": pa.bool_(),  # only of a lagged estimate, against a truth with no past nodes
         "counted_by": pa.string(),
         "cyclic": pa.bool_(),
         **dict.fromkeys(COUNTS, pa.int64()),
@@ -169,6 +171,8 @@ def pack_truth(truth: Truth) -> dict[str, Any]:
         packed |= {"full_truth": pack_graph(truth.full), "n_hidden": truth.n_hidden}
     if truth.target_groups is not None:
         packed["target_groups"] = truth.target_groups.astype("<u2").tobytes()
+    if truth.is_summary:
+        packed["is_summary"] = True
     return packed
 
 
@@ -176,13 +180,21 @@ def unpack_truth(stored: dict[str, Any]) -> Truth:
     """The truth of a stored row, with any hidden variables and interventions."""
     n_hidden = stored.get("n_hidden") or 0
     packed = stored["full_truth" if n_hidden else "truth"]
-    return _truth(packed, len(unpack_nodes(stored)), n_hidden, stored.get("target_groups"))
+    nodes, is_summary = tuple(unpack_nodes(stored)), bool(stored.get("is_summary"))
+    return _truth(packed, nodes, n_hidden, stored.get("target_groups"), is_summary)
 
 
 @functools.lru_cache(maxsize=1)  # a data set's rows follow each other, and share its classes
-def _truth(packed: bytes, n_visible: int, n_hidden: int, groups: bytes | None) -> Truth:
+def _truth(
+    packed: bytes,
+    nodes: tuple[Hashable, ...],
+    n_hidden: int,
+    groups: bytes | None,
+    is_summary: bool,
+) -> Truth:
     numbers = None if groups is None else np.frombuffer(groups, dtype="<u2").astype(np.int64)
-    return Truth(unpack_graph(packed, n_visible + n_hidden), n_visible, numbers)
+    full = unpack_graph(packed, len(nodes) + n_hidden)
+    return Truth(full, len(nodes), numbers, nodes, is_summary=is_summary)
 
 
 class Store:

@@ -144,3 +144,17 @@ def test_an_estimate_with_marks_is_drawn_against_the_true_pag():
     for graph, counts in ((truth.pag("h"), "3000"), (estimate, "1101")):
         legend = plot.comparison(truth, graph, hidden="h").get_legend()
         assert "".join(text.get_text()[0] for text in legend.get_texts()[:4]) == counts
+
+
+def test_lags_stand_in_columns_or_on_the_arcs_of_a_summary():
+    nodes = ["a[t-2]", "b[t-2]", "a[t-1]", "b[t-1]", "a", "b"]
+    graph = bnlab.Graph(nodes, [("a[t-2]", "b"), ("a", "b"), ("b[t-1]", "a"), ("a[t-1]", "a")])
+    x, y = np.transpose([text.get_position() for text in bnlab.plot.graph(graph).texts])
+    assert x[0] == x[1] < x[2] == x[3] < x[4] == x[5]
+    assert y[0] == y[2] == y[4] > y[1] == y[3] == y[5]
+    assert [text.get_text() for text in bnlab.plot.graph(graph.summary()).texts[2:]] == [
+        "0, 2",
+        "1",
+    ]
+    legend = bnlab.plot.comparison(graph, graph).get_legend()
+    assert legend.get_texts()[0].get_text() == "3 right"  # a's own past does not count

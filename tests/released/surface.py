@@ -22,6 +22,11 @@ SOURCES = {
         {"n_variables": 8, "mechanism": "neural", "errors": "exponential", "discrete": 0.4},
         {"n_variables": 8, "discrete": 0.5, "hidden": 0.25, "noise": 0.1},
     ],
+    "var": [
+        {"n_variables": 6, "lags": 2, "degree": 4, "autocorrelation": 0.8},
+        {"n_variables": 6, "mechanism": "additive", "errors": "uniform", "discrete": 0.4},
+        {"n_variables": 6, "mechanism": "neural", "same_time": 0.5},
+    ],
     "table": [{"name": "sachs"}, {"name": "sachs_experiments"}],
     # Options that came after a source's first hash, each as "kind:what".
     "random:degree": [

@@ -41,6 +41,7 @@ def set_controls(view, **values):
         {"source": "traffic", "of_source": "hidden=0.2, noise=0.1", "of_learner": "max_parents=1"},
         {"source": "sem", "degree": 3, "mechanism": "additive", "discrete": 0.3},
         {"source": "genes", "continuous": True, "score": "bge"},
+        {"source": "var", "n_variables": 4, "lags": 2, "learner_lags": 1, "score": "bge"},
         {"missing": 0.15, "missing_kind": "mar", "incomplete": "state"},
         {"source": "sem", "discrete": 0.5, "intervened": 0.5, "missing": 0.1},
         {"of_source": "intervened=0.3, missing=0.1", "incomplete": "drop"},

@@ -40,7 +40,8 @@ def _contradicted(ends: Ends) -> Matrix:
 
 def _ends(tests: Separations, near: Matrix, triples: list[Triple]) -> Ends:
     """Circles, but for what is known and the heads of those colliders that `near` has whole."""
-    heads = tests.forbidden.T | tests.required
+    heads, lags = tests.forbidden.T | tests.required, tests.lags
+    heads &= (lags == 0) | (lags < lags[:, None])  # a past node may well cause one no earlier
     a, middle, c = np.array(triples, dtype=np.int64).reshape(-1, 3).T
     is_whole = near[a, middle] & near[c, middle]
     heads[a[is_whole], middle[is_whole]] = heads[c[is_whole], middle[is_whole]] = True

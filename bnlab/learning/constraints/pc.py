@@ -7,7 +7,6 @@ import numpy as np
 
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.options import takes
-from bnlab.core.series import lags_of
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.equivalence import direct
 from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
@@ -73,8 +72,7 @@ def three_phase(testing: Testing, *, seed: int) -> Graph:
         pairs = np.argwhere(np.triu(tests.joined() & tests.allowed & ~fixed))
         pairs = pairs[np.argsort(marginal[*pairs.T], kind="stable")].tolist()
         # Past nodes get no edges, but earlier steps join them by paths that must be cut too.
-        is_past = lags_of(tests.names)[tests.columns] > 0
-        earlier = tests.joined() & np.outer(is_past, is_past)
+        earlier = tests.joined() & np.outer(tests.lags > 0, tests.lags > 0)
         near = as_bits(fixed | earlier)
 
         def toggle(a: int, b: int) -> None:

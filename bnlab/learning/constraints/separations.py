@@ -11,6 +11,7 @@ from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import allow_interrupt, inlined, kernel
 from bnlab.core.options import Natural
 from bnlab.core.progress import Progress
+from bnlab.core.series import lags_of
 from bnlab.graph.node_sets import as_set
 from bnlab.learning.independence import (
     Level,
@@ -76,6 +77,7 @@ class Separations(Progress):
         self._nearest = self._nearest._replace(log_p=self.log_p[own], columns=columns)
         self.required, self.forbidden = known.required[own], known.forbidden[own]
         self.allowed = ~(self.forbidden & self.forbidden.T)  # in some direction
+        self.lags = lags_of(data.names)[columns]
         self._back = np.ix_(back, back)
 
     @property
@@ -87,11 +89,6 @@ class Separations(Progress):
     def sets(self) -> NDArray[np.int16]:
         """`[a, b]`: those given in that test, and then -1."""
         return self._nearest.sets
-
-    @property
-    def columns(self) -> Ints:
-        """`[variable]`: its place in the table."""
-        return self._nearest.columns
 
     def joined(self) -> Matrix:
         """The pairs that no test has separated, and those that are required."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlab.comparison.compare import compare
 from bnlab.core.names import as_keywords
+from bnlab.core.series import present_names
 from bnlab.core.targets import INDEX
 from bnlab.drawing.words import paragraph
 from bnlab.generation.fixed_sources import BUNDLED_TABLES
@@ -23,7 +24,15 @@ from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import SCORES, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
 
-_OF_SOME_SOURCES = ("degree", "mechanism", "discrete", "columns", "continuous")
+_OF_SOME_SOURCES = (
+    "lags",
+    "autocorrelation",
+    "degree",
+    "mechanism",
+    "discrete",
+    "columns",
+    "continuous",
+)
 _DEFAULT = "default"
 _TABLES = {f"{name} (real)": name for name in BUNDLED_TABLES}  # a network is called sachs too
 
@@ -37,6 +46,8 @@ class DataView(View):
         self.controls = {
             "source": widgets.Dropdown(description="Source", options=[*sources, "network"]),
             "n_variables": widgets.IntSlider(8, min=2, max=50, description="Variables"),
+            "lags": widgets.IntSlider(1, min=1, max=5, description="True lags"),
+            "autocorrelation": widgets.FloatText(0.5, step=0.1, description="Autocorrelation"),
             "degree": widgets.FloatText(2, step=1, description="Average degree"),
             "mechanism": widgets.Dropdown(description="Mechanism", options=get_args(Form)),
             "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Discrete share"),
@@ -47,6 +58,7 @@ class DataView(View):
             "missing_kind": widgets.Dropdown(description="Missingness", options=get_args(Kind)),
             "intervened": widgets.FloatSlider(0, max=1, step=0.05, description="Intervened"),
             "method": widgets.Dropdown(description="Learner", options=list(METHODS), value="boss"),
+            "learner_lags": widgets.IntSlider(1, max=5, description="Learner's lags"),
             "score": widgets.Dropdown(description="Score", options=[_DEFAULT]),
             "incomplete": widgets.Dropdown(
                 description="Treat missing by", options=[_DEFAULT, *get_args(Incomplete)]
@@ -78,9 +90,11 @@ class DataView(View):
         data, truth, plain = draw(plugin, check_cases(plugin, n_cases), seed, recording)
 
         learning = self._score(plain, method) | self._if_needed("incomplete", recording.missing > 0)
+        self.controls["learner_lags"].layout.display = None if "lags" in taken else "none"
+        learning |= {"lags": rest["learner_lags"]} if "lags" in taken else {}
         learning = _with_typed(learning | {"seed": seed}, rest["of_learner"])
         estimate = learn(data, method, **learning)
-        hidden = [node for node in truth.nodes if node not in data]
+        hidden = [node for node in present_names(truth.nodes) if node not in data]
         scoring = {"hidden": hidden} if hidden else {}
         targets, shown = learning.get("targets"), as_keywords(scoring)
         if targets is not None:
