@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import bnlab
-from bnlab.cli import advise, compare, lab, reports
+from bnlab.cli import advise, check, compare, lab, reports
 from bnlab.cli.output import say
 from bnlab.core.names import unknown
 
@@ -18,6 +18,7 @@ _COMMANDS = {  # what declares each one's arguments, and what carries it out
     "render": (reports.declare_render, reports.render_notebook),
     "lab": (lab.declare, lab.execute),
     "compare": (compare.declare, compare.execute),
+    "check": (check.declare, check.execute),
     "advise": (advise.declare, advise.execute),
     "index": (reports.declare_index, reports.index),
 }

@@ -82,7 +82,7 @@ _ACTS_ON = {
 
 @dataclass(frozen=True, eq=False)
 class NamedTable(Named):
-    """The option `name` of the source `table`."""
+    """The option `name` of the sources `table` and `fitted`."""
 
     rows: pd.DataFrame
 
@@ -98,7 +98,11 @@ class NamedTable(Named):
                 f"{table!r} is neither {' nor '.join(BUNDLED_TABLES)}. A study can name a file; "
                 "elsewhere, give the DataFrame that read_table makes of it"
             )
-        return cls(name, _typed(_with_targets(table)))
+        return cls(name, _typed(with_targets(table)))
+
+    def content(self) -> tuple[str, list[str]]:
+        """Its values and the types of its columns, as plain data for a hash."""
+        return self.rows.to_csv(lineterminator="\n"), [str(kind) for kind in self.rows.dtypes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +152,7 @@ def check_table(*, name: NamedTable, truth: NamedGraph | None) -> None:
 
 def table_digest(*, name: NamedTable, truth: NamedGraph | None) -> str:
     """A hash of all that the samples depend on."""
-    kinds = [str(kind) for kind in name.rows.dtypes]
-    return digest(name.rows.to_csv(lineterminator="\n"), kinds, plain(_graph(name, truth), "truth"))
+    return digest(*name.content(), plain(_graph(name, truth), "truth"))
 
 
 def _graph(name: NamedTable, truth: NamedGraph | None) -> Graph:
@@ -160,7 +163,7 @@ def _graph(name: NamedTable, truth: NamedGraph | None) -> Graph:
     return _sachs_graph()
 
 
-def _with_targets(table: pd.DataFrame) -> pd.DataFrame:
+def with_targets(table: pd.DataFrame) -> pd.DataFrame:
     """A column `targets` becomes the index. In it, several names are joined by semicolons."""
     if INDEX in table.columns:
         table = table.set_index(INDEX)

@@ -198,7 +198,7 @@ def with_files(kind: Any, options: dict[str, Any], folder: Path) -> dict[str, An
     options = dict(options)
     if kind == "network" and "name" in options:
         options["name"] = NamedNetwork.load(options["name"], folder)
-    if kind != "table":
+    if kind not in ("table", "fitted"):
         return options
     name, truth, reading = options.get("name"), options.get("truth"), options.pop("reading", {})
     if isinstance(name, str | os.PathLike) and name not in BUNDLED_TABLES:
@@ -206,7 +206,7 @@ def with_files(kind: Any, options: dict[str, Any], folder: Path) -> dict[str, An
         if not (path.suffix or path.exists()):
             raise unknown("table", str(name), BUNDLED_TABLES)
         options["name"] = NamedTable.load(read_table(path, **_checked(reading)), str(name))
-    if isinstance(truth, str | os.PathLike):
+    if kind == "table" and isinstance(truth, str | os.PathLike):
         transpose = check("transpose_truth", options.pop("transpose_truth", False), bool)
         read = read_graph(checked_path(folder / Path(truth).expanduser()), transpose)
         options["truth"] = NamedGraph(str(truth), read.graph, read.latent)

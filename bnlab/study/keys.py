@@ -14,11 +14,12 @@ import numpy as np
 
 from bnlab.core.compiling import source_digest
 from bnlab.core.plugins import Builtin, Plugin, digest
-from bnlab.generation.fixed_sources import NamedNetwork, table_digest
+from bnlab.generation.fixed_sources import NamedNetwork, NamedTable, table_digest
 from bnlab.generation.recording import Recording
-from bnlab.generation.sources import table_of
 from bnlab.learning.missing.imputation import IMPUTING_REVISION
 from bnlab.models.network import network_digest
+from bnlab.simulation.fitted import learner_of
+from bnlab.simulation.sources import SOURCES, table_of
 
 RUNNING_REVISION = 3  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 CODE = "its code or data"  # the part of a key that is a user's function itself
@@ -55,11 +56,23 @@ def group_key(seed: int, source: Plugin, n_cases: int, n_test: int, recording: R
         network_digest(v.network) for v in source.options.values() if isinstance(v, NamedNetwork)
     ]
     tables = [table_digest(**source.settings)] if table_of(source) is not None else []
+    fitting = _fitting_parts(**source.settings) if source.builtin is SOURCES["fitted"] else {}
+    contents = [*networks, *tables, *fitting.values()]
     stream = stream_of(seed, source, n_cases)
-    name = digest(stream, recording.canonical(), networks + tables, n_test, _versions(source))
+    name = digest(stream, recording.canonical(), contents, n_test, _versions(source))
     parts = {"the seed": str(seed), "n_test": str(n_test), "its network": digest(networks)}
     parts |= {"its table or truth": tables[0]} if tables else {}
-    return Key(name, parts | _parts(source, recording.canonical()))
+    return Key(name, parts | fitting | _parts(source, recording.canonical()))
+
+
+def _fitting_parts(*, name: NamedTable, learner: Any) -> dict[str, str]:
+    """What the source `fitted` rests on, besides its options and its own revision."""
+    kinds = name.rows.select_dtypes("category").dtypes
+    orders = [[kind.ordered, *map(str, kind.categories)] for kind in kinds]
+    return {
+        "its table": digest(*name.content(), orders),
+        "its learner": learner_key(learner_of(learner), None).name,
+    }
 
 
 def learner_key(method: Plugin, knowledge: str | float | None) -> Key:

@@ -23,9 +23,9 @@ from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, Share, check
 from bnlab.core.plugins import Plugin, function_name
 from bnlab.generation.recording import Recording
-from bnlab.generation.sources import bind_source, check_cases, table_of
 from bnlab.graph.orders import add_arcs, random_order
 from bnlab.learning.methods import bind_learner, choices_of
+from bnlab.simulation.sources import bind_source, check_cases, table_of
 from bnlab.study.command import Command, ask_versions, bind_command, with_folder
 from bnlab.study.document import (
     as_cell,

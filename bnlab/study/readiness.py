@@ -12,10 +12,10 @@ from bnlab.core import limits
 from bnlab.core.frames import is_discrete
 from bnlab.core.plugins import Plugin
 from bnlab.core.series import lags_of
-from bnlab.generation.sources import draw, simulate, table_of
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.methods import TRIAL_CASES, apply, bind_learner, cases_for
 from bnlab.learning.scores.cases import Cases
+from bnlab.simulation.sources import draw, simulate, table_of
 from bnlab.study.plan import Group, Plan
 
 _LONG = 20_000  # cases, past which no other code is compiled

@@ -29,7 +29,6 @@ from bnlab.core.plugins import Plugin
 from bnlab.core.progress import silenced
 from bnlab.core.series import lags_of, present_names, split_name
 from bnlab.core.targets import TargetsWarning, group_targets, targets_of
-from bnlab.generation.sources import draw, table_of
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.answers import Answer
 from bnlab.learning.baselines import ranks, regressors
@@ -37,6 +36,7 @@ from bnlab.learning.methods import apply, cases_for, incomplete_of
 from bnlab.learning.posterior.edges import ChainWarning
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import encode
+from bnlab.simulation.sources import draw, table_of
 from bnlab.study.command import Command
 from bnlab.study.functions import Packed
 from bnlab.study.plan import Group, Learner, Plan, inform

@@ -5,6 +5,9 @@ import itertools
 
 import bnlab
 
+_STATES = bnlab.simulate("random", 200, n_variables=5, seed=0)[0]
+# Whole numbers are drawn as such, so the last bits of a fit do not show.
+_NUMBERS = (5 * bnlab.simulate("sem", 200, n_variables=4, seed=0)[0]).round()
 SOURCES = {
     "random": [
         {"n_variables": 8},
@@ -28,6 +31,10 @@ SOURCES = {
         {"n_variables": 6, "mechanism": "neural", "same_time": 0.5},
     ],
     "table": [{"name": "sachs"}, {"name": "sachs_experiments"}],
+    "fitted": [
+        {"name": _STATES, "learner": {"method": "hill_climb", "score": "bdeu"}, "intervened": 0.5},
+        {"name": _NUMBERS, "learner": {"method": "chow_liu", "score": "gaussian_bic"}},
+    ],
     # Options that came after a source's first hash, each as "kind:what".
     "random:degree": [
         {"n_variables": 8, "degree": 3},

@@ -20,7 +20,8 @@ RELEASE = HERE / "1"
 PINNED = json.loads((HERE / "pinned.json").read_text())
 
 
-@pytest.mark.parametrize("kind", surface.SOURCES)
+# The data of `fitted` follow those of `fit`, so only its revision holds them.
+@pytest.mark.parametrize("kind", [kind for kind in surface.SOURCES if kind != "fitted"])
 def test_a_seed_keeps_its_data(kind):
     assert surface.source_output(kind) == PINNED[kind][0]
 

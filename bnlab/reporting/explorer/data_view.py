@@ -17,12 +17,12 @@ from bnlab.generation.fixed_sources import BUNDLED_TABLES
 from bnlab.generation.network_files import standard_networks
 from bnlab.generation.recording import Kind
 from bnlab.generation.sem import Columns, Form
-from bnlab.generation.sources import SOURCES, bind_source, check_cases, draw
 from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
 from bnlab.learning.missing.treatments import Incomplete
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import SCORES, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
+from bnlab.simulation.sources import SOURCES, bind_source, check_cases, draw
 
 _OF_SOME_SOURCES = (
     "lags",
@@ -34,14 +34,18 @@ _OF_SOME_SOURCES = (
     "continuous",
 )
 _DEFAULT = "default"
-_TABLES = {f"{name} (real)": name for name in BUNDLED_TABLES}  # a network is called sachs too
+_TABLES = {  # each with its kind and name. A network is called sachs too.
+    f"{name} ({word})": (kind, name)
+    for kind, word in (("table", "real"), ("fitted", "fitted"))
+    for name in BUNDLED_TABLES
+}
 
 
 class DataView(View):
     """`controls` has the widgets by name."""
 
     def __init__(self) -> None:
-        simulators = [kind for kind in SOURCES if kind not in ("network", "table")]
+        simulators = [kind for kind in SOURCES if kind not in ("network", "table", "fitted")]
         sources = [*simulators, *standard_networks(), *_TABLES]
         self.controls = {
             "source": widgets.Dropdown(description="Source", options=[*sources, "network"]),
@@ -72,8 +76,8 @@ class DataView(View):
         panel.redraw()
 
     def _draw(self, source: str, n_cases: int, method: str, seed: int, **rest: Any) -> str:
-        kind = source if source in SOURCES else "table" if source in _TABLES else "network"
-        drawing: dict[str, Any] = {} if source in SOURCES else {"name": _TABLES.get(source, source)}
+        kind, name = _TABLES.get(source, (source if source in SOURCES else "network", source))
+        drawing: dict[str, Any] = {} if source in SOURCES else {"name": name}
         # A control cannot show a default of None, so such an option has to be typed.
         parameters = inspect.signature(SOURCES[kind].function).parameters
         taken = [name for name, one in parameters.items() if one.default is not None]

@@ -19,6 +19,7 @@ from bnlab.generation.sem import check_density, sem_source
 from bnlab.generation.var import check_series, var_source
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
+from bnlab.simulation.fitted import check_fitted, fitted_source
 
 SOURCES = {
     "random": Builtin(random_networks.random_source, revision=1, check=random_networks.check_size),
@@ -28,6 +29,7 @@ SOURCES = {
     "sem": Builtin(sem_source, revision=1, check=check_density),
     "var": Builtin(var_source, revision=1, check=check_series),
     "table": Builtin(table_source, revision=1, check=check_table),
+    "fitted": Builtin(fitted_source, revision=1, check=check_fitted),
 }
 
 
@@ -53,7 +55,7 @@ def simulate(
     Parameters
     ----------
     kind : str or function
-        `random`, `sem`, `var`, `network`, `genes`, `traffic` or `table`; or your own
+        `random`, `sem`, `var`, `network`, `genes`, `traffic`, `table` or `fitted`; or your own
         `f(n_cases, *, seed, ...)`.
     n_cases : int
         The number of rows.
@@ -74,6 +76,10 @@ def simulate(
 
         `table` draws rows of real data without replacement. Its `name` is `sachs`,
         `sachs_experiments`, or a DataFrame whose reference graph is `truth`.
+
+        `fitted` takes such a `name`, and needs no truth. It learns a graph from 80% of the rows,
+        fits that to the table, and draws new rows. Its `learner` is "boss", another method, or a
+        dict of `method` and that method's options.
 
         `sem`, a structural equation model, takes `n_variables` and these, with the default first:
 

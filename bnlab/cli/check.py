@@ -1,0 +1,51 @@
+"""`bnlab check`: test a graph against a table."""
+
+import argparse
+from pathlib import Path
+
+from bnlab.cli.output import say
+from bnlab.core.names import unknown
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    """Declare what the command takes."""
+    add = parser.add_argument
+    add("table", type=Path, help="text such as CSV, a workbook, or a statistics file")
+    add("graph", help="any graph file that `bnlab compare` reads")
+    add("--alpha", type=float, default=0.01, help="the level for the whole graph (default: 0.01)")
+    add("--test", help="chi_squared, fisher_z or additive (default: by the table)")
+    add("--drop", nargs="+", default=[], metavar="NAME", help="columns to leave out")
+    add("--missing", nargs="+", default=[], metavar="TEXT", help="more codes for a missing value")
+    add("--transpose", action="store_true", help="the graph is a matrix from column to row")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    """Test the independences that a graph implies."""
+    from bnlab.checking import check
+    from bnlab.generation.fixed_sources import with_targets
+    from bnlab.reading.graph_files import read_graph
+    from bnlab.reading.table_files import read_table
+
+    read = read_graph(arguments.graph, arguments.transpose)
+    table = read_table(arguments.table, missing=arguments.missing)
+    for name in arguments.drop:
+        if name not in table:
+            raise unknown("column", name, map(str, table.columns))
+    table = table.drop(columns=arguments.drop)
+    if "targets" not in read.graph.nodes:
+        table = with_targets(table)
+    for note in read.notes:
+        say(note)
+    found = check(table, read.graph, alpha=arguments.alpha, test=arguments.test)
+    if found.empty:
+        print("The graph implies no independence among these columns, so nothing can reject it.")
+        return
+    shown = found.assign(
+        given=[", ".join(map(str, given)) or "(nothing)" for given in found["given"]],
+        rejected=found["rejected"].map({True: "yes", False: "no"}),
+    )
+    print(shown.to_string(index=False, float_format="{:.2g}".format, na_rep="not tested"))
+    print(
+        f"\nThe table rejects {found['rejected'].sum():,} of the {found['p_value'].count():,} "
+        f"independences tested, at a level of {arguments.alpha:g} for the whole graph."
+    )
