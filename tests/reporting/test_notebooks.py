@@ -55,6 +55,7 @@ def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
         "gaps",
         "experiments",
         "silander",
+        "time_series",
     ],
 )
 @pytest.mark.slow

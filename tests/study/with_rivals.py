@@ -85,3 +85,18 @@ def test_the_guide_goes_from_a_function_to_a_compiled_page(tmp_path, monkeypatch
     log = subprocess.check_output(["pdflatex", "-halt-on-error", "page"], text=True)
     assert "(1 page" in log
     assert "Overfull" not in log
+
+
+def lagged_chain(n_cases, *, seed):
+    """a acts on b two steps later, which directs b -> c. Nothing directs d - e."""
+    a, b, c, d, e = np.random.default_rng(seed).standard_normal((5, n_cases))
+    b[2:] += a[:-2]
+    data = pd.DataFrame({"a": a, "b": b, "c": b + c, "d": d, "e": d + e})
+    return data, bnlab.Graph(bnlab.lagged(data, 2), [("a[t-2]", "b"), ("b", "c"), ("d", "e")])
+
+
+def test_the_recipe_for_pcmci_keeps_lags_and_directions():
+    learner = {"method": "pcmci:pcmci_plus", "lags": 2, "alpha": 1e-4}
+    keys = {"replicates": 1, "sources": {"kind": lagged_chain}, "learners": learner}
+    _, found = run_plan(make_plan(EXAMPLES / "pcmci.yaml", **keys), None, 1).graphs(0)
+    assert (set(found.arcs), found.undirected) == ({("a[t-2]", "b"), ("b", "c")}, (("d", "e"),))

@@ -173,6 +173,7 @@ def test_the_way_up_weighs_groups_by_their_edges(study):
         ("gaps", "with missing values and without"),
         ("experiments", "with intervened and without"),
         ("silander", "cpdag_shd"),
+        ("time_series", "same_time=1 and without"),
     ],
 )
 def test_a_study_that_cannot_answer_is_refused_with_the_cause(study, question, cause):
