@@ -89,24 +89,25 @@ def lagged_layout(series: Ints, lags: Ints, matrix: Matrix, boxes: Floats) -> La
     width, height = boxes.max(axis=0)
     step = width + _BETWEEN_LAGS + 4 * series.max()
     places = np.column_stack([-lags * step, -series * (height + _BELOW / 2)])
-    edges, routes = pairs(np.triu(matrix | matrix.T)), {}
-    for a, b in edges:
-        if lags[a] == lags[b]:
-            bow = [width / 2 + _BELOW + 0.3 * abs(places[a, 1] - places[b, 1]), 0]
-            routes[a, b] = np.array([places[a], places[a] + bow, places[b] + bow, places[b]])
-    corners = np.vstack([places - boxes / 2, places + boxes / 2, *map(_along, routes.values())])
-    frame = Bbox([corners.min(axis=0), corners.max(axis=0)]).padded(_MARGIN)
-    laid = _completed(Layout(places, routes, frame, {}), boxes, edges)
-    # Nearer the present than halfway, where two edges that cross would share a spot.
-    ends = {(a, b): (a, b) if lags[a] >= lags[b] else (b, a) for a, b in edges}
-    spots = {edge: _along(laid.route(*ends[edge]), 0.6)[0] for edge in edges}
-    return laid._replace(spots=spots)
-
-
-def _along(route: Floats, share: float = 0.5) -> Floats:
-    """The point at a share of a route's curves, in a row."""
-    curve, rest = divmod(share * (len(route) // 3), 1)
-    return BezierSegment(route[3 * int(curve) :][:4])([rest])
+    routes, spots = {}, {}
+    for edge in pairs(np.triu(matrix | matrix.T)):
+        a, b = sorted(edge, key=lambda node: -lags[node])
+        start, end, n_steps = places[a], places[b], lags[a] - lags[b]
+        if n_steps:
+            # To pass a column, an arc keeps to its parent's own lane, beside that row.
+            aside = height / 2 + _BELOW / 4 * (n_steps - 1) / lags.max() if n_steps > 1 else 0
+            lane = start[1] + (aside if end[1] > start[1] else -aside)
+            bend, turn = [start[0] + width / 2, lane], [end[0] - step + width / 2, lane]
+            last = [[end[0] - step / 2, lane], [end[0] - step / 2, 0.8 * end[1] + 0.2 * lane]]
+            routes[a, b] = np.array([start, bend, bend, turn, *last, end])
+        else:
+            bow = [width / 2 + _BELOW + 0.3 * abs(start[1] - end[1]), 0]
+            routes[a, b] = np.array([start, start + bow, end + bow, end])
+        # A lagged arc has its spot off the middle, where it would meet any that it crosses.
+        spots[a, b] = BezierSegment(routes[a, b][-4:])([0.3 if n_steps else 0.5])[0]
+    corners = np.vstack([places - boxes / 2, places + boxes / 2, *spots.values()])
+    frame = Bbox([corners.min(axis=0), corners.max(axis=0)]).padded(2 * _MARGIN)
+    return Layout(places, routes, frame, spots)
 
 
 def pairs(matrix: Matrix) -> list[Edge]:
