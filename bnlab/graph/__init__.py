@@ -17,6 +17,8 @@ from bnlab.graph import equivalence, projection, series
 if TYPE_CHECKING:
     import networkx as nx
 
+    from bnlab.core.files import PathLike
+
 Pair = tuple[Hashable, Hashable]
 Marked = tuple[Hashable, str, Hashable]
 MARKS = {"o->": (CIRCLE, HEAD), "<->": (HEAD, HEAD), "o-o": (CIRCLE, CIRCLE), "<-o": (HEAD, CIRCLE)}
@@ -160,6 +162,15 @@ class Graph:
             for arc in [(a, b)] if mark == "o->" else [(a, b), (b, a)]:
                 graph.edges[arc]["mark"] = mark
         return graph
+
+    def save(self, path: PathLike) -> None:
+        """Write a .csv, .dot, .txt (Tetrad), .gml, .graphml or .dagitty file.
+
+        Names become text. A format refuses an edge mark or a name that it cannot hold.
+        """
+        from bnlab.graph.saving import save
+
+        save(self, path)
 
     def _pairs(self, cells: Matrix) -> tuple[Pair, ...]:
         return tuple((self._nodes[i], self._nodes[j]) for i, j in np.argwhere(cells).tolist())

@@ -41,7 +41,7 @@ def as_graph(obj: Any) -> Graph:
     import networkx as nx
 
     if isinstance(obj, nx.Graph):  # pgmpy's graphs and networks are these
-        return from_edges(obj.nodes(), _networkx_edges(obj))
+        return from_edges(obj.nodes(), networkx_edges(obj))
     general = getattr(obj, "G", obj)  # causal-learn's CausalGraph holds a GeneralGraph
     if hasattr(general, "get_node_names") and isinstance(getattr(general, "graph", 0), np.ndarray):
         nodes = general.get_node_names()
@@ -74,7 +74,7 @@ def edge_between(first: str, second: str) -> str:
     return f"{first.replace('>', '<')}-{second}"
 
 
-def _networkx_edges(graph: Any) -> Iterator[Marked]:
+def networkx_edges(graph: Any) -> Iterator[Marked]:
     """Edge marks are kept aside, each library in its own attribute."""
     plain = "-->" if graph.is_directed() else "---"
     has_pgmpys_marks = hasattr(graph, "SUPPORTED_EDGE_TYPES") or hasattr(graph, "valid_marks")

@@ -1,4 +1,4 @@
-"""Graphs that other tools wrote: matrices, edge lists, Tetrad's text, model strings and DOT."""
+"""Graphs that other tools wrote: matrices, edge lists, and the languages of those tools."""
 
 import itertools
 import re
@@ -13,14 +13,14 @@ from bnlab.core import limits
 from bnlab.core.names import from_csv, listed, require_unique
 from bnlab.generation.network_files import FORMATS, load_network
 from bnlab.graph import MARKS, Graph, Marked
-from bnlab.graph.conversions import as_graph, edge_between, from_edges
+from bnlab.graph.conversions import as_graph, edge_between, from_edges, networkx_edges
 from bnlab.reading import grid
 
 Rows = dict[int, list[str]]  # the cells of each line that is not empty
 ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*((?<=\s)[-o<]?--?[-o>](?=\s)|<?-+>|<-+|→)\s*(.+?);?")
 _HEADINGS = ["parent child", "from to", "source target", "cause effect", "tail head"]
-_HEADINGS += ["node1 node2", "variable1 variable2"]  # Tetrad's, and Bayesys's
-_MARK = r"[-o<]?-+[-o>]?|→|(un|bi)?directed"
+_HEADINGS += ["node1 node2", "variable1 variable2", "v w e"]  # Tetrad, Bayesys and dagitty
+_MARK = r"[-o@<]?-+[-o@>]?|→|(un|bi)?directed"
 _MARK_OF = {"→": "-->", "directed": "-->", "undirected": "---", "bidirected": "<->"}
 _FLAGS = dict.fromkeys(["false", "f", "no"], 0) | dict.fromkeys(["true", "t", "yes"], 1)
 _END_OF = {"none": "-", "odot": "o"} | dict.fromkeys(["normal", "vee", "open", "empty"], ">")
@@ -140,7 +140,7 @@ def bare_list(rows: Rows) -> Read:
                 "'parent' and 'child'; a matrix is a square of numbers under a row of names"
             )
         if any(re.search(r"^[][]$|[{}]|->|\]\[| \[\w+ ?=", name) for name in cells):
-            raise ValueError(f"line {line} is not one edge; GML, JSON and dagitty cannot be read")
+            raise ValueError(f"line {line} is not one edge; JSON cannot be read")
         nodes += cells
     pairs = [tuple(cells) for cells in rows.values() if len(cells) == 2]
     is_odd = len(pairs) > 1 and all(nodes.count(name) == 1 for name in pairs[0])
@@ -150,16 +150,22 @@ def bare_list(rows: Rows) -> Read:
 def tetrad(text: str) -> Read:
     """Its text format, in which a latent variable is listed in brackets."""
     head, _, tail = text.partition("Graph Edges:")
-    declared = re.findall(r"[^\s;,]+", head.split("Nodes:")[-1])
+    listing = head.split("Nodes:", 1)[-1]
+    sep = next((sep for sep in ";," if sep in listing), r"\s")
+    declared = [name.strip() for name in re.split(rf"[{sep}\n]", listing) if name.strip()]
     latent = {name: name[1:-1] for name in declared if name[0] + name[-1] == "()"}
+    # Only the list of nodes tells a name with spaces from one that an edge's properties follow.
+    spaced = [re.escape(name) for name in [*declared, *latent.values()] if " " in name]
+    end = "|".join([*sorted(spaced, key=len, reverse=True), r"\S+"])
+    pattern = re.compile(rf"\s*(?:\d+\.\s+)?(?P<a>{end})\s+(?P<mark>{_MARK})\s+(?P<b>{end})(\s|$)")
     edges: list[Marked] = []
     for line, written in enumerate(tail.split("\n"), head.count("\n") + 1):
-        words = [latent.get(word, word) for word in re.sub(r"^\s*\d+\.\s", "", written).split()]
-        if len(words) > 2 and re.fullmatch(_MARK, words[1]):  # its properties follow
-            edges.append((words[0], _mark(words[1], f"line {line} has"), words[2]))
+        if found := pattern.match(written):
+            a, mark, b = found.group("a", "mark", "b")
+            edges.append((latent.get(a, a), _mark(mark, f"line {line} has"), latent.get(b, b)))
         elif written.rstrip().endswith(":"):  # the next section
             break
-        elif words:
+        elif written.strip():
             raise ValueError(f"line {line} is not an edge")
     nodes = [latent.get(name, name) for name in declared] + [n for edge in edges for n in edge[::2]]
     return _of_edges(nodes, edges)._replace(complete=True, latent=tuple(latent.values()))
@@ -180,21 +186,57 @@ def dot(text: str) -> Read:
         drawn = AGraph(string=text)
     except DotError:
         raise ValueError("it is not valid DOT, or is cut short") from None
-    # causal-learn and pyAgrum number their nodes, and give the names as labels.
-    labels = {node: node.attr.get("label") for node in drawn.nodes() if node.isdigit()}
-    names = {node: (labels.get(node) or r"\N").replace(r"\N", node) for node in drawn.nodes()}
+    attributes = {node: node.attr.to_dict() for node in drawn.nodes()}
+    for node, given in attributes.items():
+        # pyAgrum repeats the node's number in its label, and Graphviz has an escape for it.
+        given["label"] = given.get("label", "").removeprefix(f"({node}) ").replace(r"\N", node)
+    edges = [(e[0], _dot_mark(e, drawn.is_directed()), e[1]) for e in drawn.edges()]
+    return _labelled(attributes, edges, numbered=r"\d+")
+
+
+def markup(text: str, language: str) -> Read:
+    """GML or GraphML, as networkx reads them."""
+    import networkx as nx
+
+    try:
+        found = nx.parse_gml(text, label="id") if language == "GML" else nx.parse_graphml(text)
+    except Exception as error:  # on a damaged file networkx raises errors of many kinds
+        raise ValueError(f"it is not valid {language}, or is cut short ({error})") from None
+    numbered = ".*" if language == "GML" else r"n?\d+"
+    read = _labelled(dict(found.nodes(data=True)), list(networkx_edges(found)), numbered)
+    return read._replace(complete=True)
+
+
+def dagitty(text: str) -> Read:
+    """Its model code."""
+    from bnlab.reading.dagitty import parse
+
+    flags, edges = parse(text)
+    latent = tuple(node for node, own in flags.items() if own & {"latent", "unobserved", "l", "u"})
+    selected = listed(node for node, own in flags.items() if "selected" in own)
+    notes = [f"The selection on {selected} is not taken into account."] if selected else []
+    return _of_edges(flags, edges, *notes)._replace(complete=True, latent=latent)
+
+
+def _labelled(attributes: dict[Any, dict[str, Any]], edges: list[Marked], numbered: str) -> Read:
+    """Many tools number their nodes, and give each name as an attribute."""
+    names = {node: str(node) for node in attributes}
+    for node, given in attributes.items():
+        label = str(given.get("label", "")) or str(given.get("name", ""))
+        if label and re.fullmatch(numbered, str(node)):
+            names[node] = label
     require_unique(list(names.values()), "node")
-    edges = [(names[e[0]], _dot_mark(e, drawn.is_directed()), names[e[1]]) for e in drawn.edges()]
-    latent = tuple(name for node, name in names.items() if _is_latent(node))
-    return _of_edges(names.values(), edges)._replace(latent=latent)
+    latent = tuple(names[node] for node, given in attributes.items() if _is_latent(node, given))
+    named = [(names[a], mark, names[b]) for a, mark, b in edges]
+    return _of_edges(names.values(), named)._replace(latent=latent)
 
 
-def _is_latent(node: Any) -> bool:
-    """Whether a node of DOT is declared hidden, by an attribute or by DoWhy's label."""
-    given = node.attr.to_dict()
-    if _number(given.get("observed", "")) == 0 or _number(given.get("latent", "")) == 1:
+def _is_latent(node: Any, given: dict[str, Any]) -> bool:
+    """Whether a node is declared hidden, by an attribute or by DoWhy's label."""
+    observed, latent, label = (str(given.get(key, "")) for key in ("observed", "latent", "label"))
+    if _number(observed) == 0 or _number(latent) == 1:
         return True
-    return "unobserved confounders" in (node.lower(), given.get("label", "").lower())
+    return "unobserved confounders" in (str(node).lower(), label.lower())
 
 
 def _dot_mark(edge: Any, is_directed: bool) -> str:
@@ -228,7 +270,7 @@ def _ends(header: list[str]) -> list[int]:
     """Where the parent and the child are, if this row is the header of an edge list."""
     words = [re.sub(r"[ ._]", "", cell.lower()) for cell in header]
     pair = next((pair for pair in map(str.split, _HEADINGS) if set(pair) <= set(words)), [])
-    return [words.index(word) for word in pair]
+    return [words.index(word) for word in pair[:2]]
 
 
 def _number(cell: str) -> float | None:
@@ -244,10 +286,15 @@ def _mark(cell: str, place: str) -> str:
         return "-->" if _number(cell) else "---"
     if not re.fullmatch(_MARK, cell):
         raise ValueError(f"{place} {cell}, which is no kind of edge, such as ->, -- or o->")
-    return _MARK_OF.get(cell, f"{cell[0]}-{cell[-1]}")
+    return _MARK_OF.get(cell, f"{cell[0]}-{cell[-1]}".replace("@", "o"))
 
 
 _DOT = r'(?im)^[ \t]*(strict\s+)?(di)?graph\b\s*("[^"]*"|[\w.]+)?\s*\{'
+_DAGITTY = r'(?i)\s*(p?dag|[mp]ag)\b\s*("[^"]*"|[\w.]+)?\s*\{'
+_MARKUP = {
+    "GraphML": r"(?s)\A\s*(<[?!].*)?<graphml\b",
+    "GML": r"(?m)^[ \t]*graph\s*\[(\s|directed|node)",
+}
 _MODEL_STRING = r'\s*"?(\[[^][]+\]\s*)+"?\s*'
 # Comments, a code fence, Excel's hint, R's printed row numbers, and networkx's empty attributes.
 _ASIDES = r"(?m)^ *(#.*|```.*|sep=.$|\[\d+,?\] )| \{\}$"
@@ -277,10 +324,15 @@ def read_graph(name: str | Path, transpose: bool = False) -> Read:
 def _text(text: str, transpose: bool) -> Read:
     if re.search(_DOT, text):
         return dot(text)
+    for language, start in _MARKUP.items():
+        if re.search(start, text):
+            return markup(text, language)
     text = re.sub(_ASIDES, "", text)
+    if re.match(_DAGITTY, text):
+        return dagitty(text)
     if re.fullmatch(_MODEL_STRING, text):
         return model_string(text)
-    if "Graph Edges:" in text:
+    if re.search(r"(?m)^[ \t]*Graph Edges:", text):
         return tetrad(text)
     # An edge list's lines may differ in width, so their evenness shows nothing.
     lines = re.sub(r'"[^"\n]*"', "", text).split("\n")
@@ -298,7 +350,8 @@ def _table(written: pd.DataFrame, transpose: bool) -> Read:
             rows[line] = list(map(from_csv, cells[: filled[-1] + 1]))
     if not rows:
         raise ValueError("it is empty; a graph with no edges still has the header parent,child")
-    if any(len(cells) == 1 and cells[0].lower() in _KNOWLEDGE for cells in rows.values()):
+    is_knowledge = any(len(one) == 1 and one[0].lower() in _KNOWLEDGE for one in rows.values())
+    if is_knowledge and not _ends(rows[min(rows)]):
         raise ValueError(
             "it is a Tetrad knowledge file, which lists tiers and forbidden or required arcs, "
             "and is no graph"

@@ -60,6 +60,14 @@ def compare(tmp_path, capsys):
         "[a][c][e][b|a:c][d|a]\n",
         '[1] "[a][c][e][b|a:c][d|a]"\n',
         "// mine\ndigraph G {\n  a -> {b d}; subgraph cluster { b -> c [dir=back] } e\n}\n",
+        '"","v","w","e","x","y"\n"1","a","b","->",NA,NA\n"2","c","b","->",NA,NA\n"3","a","d","->",1,2',
+        'dag {\nbb="0,0,1,1"\na [exposure,pos="-1.2,0.5"]\n"b" [outcome]\ne\n'
+        'a -> b [pos="0.1,0.2"]\na -> d\nc -> b\n}\n',
+        "dag{d<-a->b<-c;e}",
+        "dag G { graph [bb=1] a -> {d b} c -> b [beta=-.3] e }",
+        'graph[directed 1 node[id "a" label "a"] node[id "B" label "b"] node[id "c" label "c"]\n'
+        'node[id "d"] node[id "e"] edge[source "a" target "B"] edge[source "c" target "B"]\n'
+        'edge[source "a" target "d"]]',
     ],
 )
 def test_every_form_gives_the_same_counts(compare, estimate):
@@ -76,6 +84,8 @@ def test_every_form_gives_the_same_counts(compare, estimate):
         "Source,Target,Type\nb,a,Undirected\n",
         "ID,Variable 1,Dependency,Variable 2\n1,a,-,b\n",
         "graph { a -- b; c; d; e }",
+        "pdag { a -- b c d e }",
+        "v,w,e\na,b,@-@\n",
     ],
 )
 def test_an_edge_with_no_direction_is_unoriented(compare, estimate):
@@ -118,7 +128,13 @@ def test_a_standard_network_is_a_graph(capsys):
         (TRUTH, "from,to,present\na,b,1\nb,c,0\n", "line 3 has present 0"),
         (TRUTH, "a o-> b\na <-> b\n", "both '<->' and another edge"),
         (TRUTH, 'a,b\n"b,c\nc,d\n', "line 2, a quote is never closed"),
-        (TRUTH, '{"a": ["b"]}', "GML, JSON and dagitty"),
+        (TRUTH, '{"a": ["b"]}', "JSON cannot be read"),
+        (TRUTH, "dag {\na -> b\nb => c\n}", "line 3 is not valid dagitty"),
+        (TRUTH, "dag { a -> b", "not valid dagitty, or it is cut short"),
+        (TRUTH, "dag " + "{" * 500, "nested too deeply"),
+        (TRUTH, "dag { a -> b a <-> b }", "both '<->' and another edge"),
+        (TRUTH, "graph [ node [ id 0 ] edge [ source 0 target 1 ] ]", "not valid GML"),
+        (TRUTH, "<graphml><graph>", "not valid GraphML"),
         (TRUTH, "digraph {\na -> b;\n", "not valid DOT"),
         (TRUTH, "digraph { a -> b [arrowhead=tee] }", "arrowhead=tee"),
         (TRUTH, "digraph { a -> b [style=invis] }", "is invisible"),
@@ -309,3 +325,42 @@ def test_tetrads_knowledge_is_no_graph(compare, text):
 def test_a_forbidden_arc_in_an_edge_list_is_refused(compare):
     knowledge = "from,to,type\na,b,required\nc,a,Forbidden\n"
     assert "line 3 has type forbidden" in compare(knowledge, TRUTH)
+
+
+@pytest.mark.parametrize("write", [nx.write_gml, nx.write_graphml])
+def test_what_networkx_writes_keeps_its_marks_and_hidden_nodes(tmp_path, write):
+    graph = bnlab.Graph(["a b", "é", "7", "U"], [("U", "7")], marked=[("a b", "o->", "é")])
+    written = graph.to_networkx()
+    written.nodes["U"]["observed"] = "no"  # as DoWhy has it
+    write(written, tmp_path / "graph.out")
+    read = read_graph(tmp_path / "graph.out")
+    assert (read.graph, read.latent) == (graph, ("U",))
+
+
+def test_numbered_nodes_are_named_by_their_attributes(tmp_path):
+    numbered = nx.DiGraph([("n0", "n1")])  # as igraph has them
+    nx.set_node_attributes(numbered, {"n0": "smoke", "n1": "lung"}, "name")
+    nx.write_graphml(numbered, tmp_path / "a.graphml")
+    (tmp_path / "c.dot").write_text('digraph { 0 [label="(0) smoke"] 1 [label="(1) lung"] 0 -> 1 }')
+    for name in ("a.graphml", "c.dot"):
+        assert read_graph(tmp_path / name).graph.arcs == (("smoke", "lung"),)
+
+
+def test_dagittys_braces_marks_and_flags_are_read(tmp_path):
+    text = 'pag { U [latent] s [selected] U -> {a @-> "b \\"c\\""} a <-> s }'
+    (tmp_path / "g.txt").write_text(text)
+    read = read_graph(tmp_path / "g.txt")
+    assert read.graph.arcs == (("U", "a"), ("U", 'b "c"'))
+    assert read.graph.marked == (("a", "o->", 'b "c"'), ("s", "<->", "a"))
+    assert read.latent == ("U",)
+    assert read.notes == ("The selection on s is not taken into account.",)
+
+
+def test_tetrads_names_may_have_spaces(tmp_path):
+    (tmp_path / "g.txt").write_text(
+        "Graph Nodes:\nblood;blood pressure;a - b;(life style)\n\nGraph Edges:\n"
+        "1. a - b --> blood pressure dd nl\n2. life style --> blood dd nl\n"
+    )
+    read = read_graph(tmp_path / "g.txt")
+    assert read.graph.arcs == (("a - b", "blood pressure"), ("life style", "blood"))
+    assert read.latent == ("life style",)
