@@ -77,16 +77,16 @@ def check(
     cases, notes = _cases_of(data, graph)
     warn_of_rows(cases)
     names, claims = cases.names, list(_claims(graph, cases.names))
-    p_values = _p_values(cases, claims, test)
-    for note in (notes := notes + _notes_on_rows(cases, p_values)):
+    logs = _log_p_values(cases, claims, test)
+    for note in (notes := notes + _notes_on_rows(cases, logs)):
         warn(note)
     columns = {
         "a": [names[one.a] for one in claims],
         "b": [names[one.b] for one in claims],
         "given": [tuple(names[i] for i in one.given) for one in claims],
     }
-    found = pd.DataFrame(columns, dtype=object).assign(p_value=p_values)
-    found = found.sort_values("p_value", kind="stable", ignore_index=True)
+    found = pd.DataFrame(columns, dtype=object).assign(p_value=np.exp(logs))
+    found = found.take(np.argsort(logs, kind="stable")).reset_index(drop=True)  # p may underflow
     found["rejected"] = _holm(found["p_value"].to_numpy(), alpha)
     found.attrs["notes"] = notes
     return found
@@ -183,7 +183,7 @@ def _claims(graph: Graph, names: Sequence[Hashable]) -> Iterator[_Claim]:
             yield _Claim(column[a], column[b], tuple(column[i] for i in sorted(given)), is_family)
 
 
-def _p_values(cases: Cases, claims: list[_Claim], test: str | None) -> Floats:
+def _log_p_values(cases: Cases, claims: list[_Claim], test: str | None) -> Floats:
     """NaN where too few rows are left. Claims that have the same rows share their summary."""
     is_missing, targets = cases.missing_cells(), cases.targets
     incomplete = frozenset(np.flatnonzero(is_missing.any(axis=0)).tolist())
@@ -212,10 +212,10 @@ def _test_all(cases: Cases, claims: list[_Claim], test: str | None) -> Floats:
     for a, b, given, _ in tracked(claims, "testing", "pairs"):
         places = np.searchsorted(used, [a, b, *given])
         logs.append(log_p_values(tester, int(places[1]), places[2:], places[:1])[0])
-    return np.exp(logs)
+    return np.array(logs)
 
 
-def _notes_on_rows(cases: Cases, p_values: Floats) -> list[str]:
+def _notes_on_rows(cases: Cases, logs: Floats) -> list[str]:
     notes = []
     if n_incomplete := cases.missing_cells().any(axis=1).sum():
         notes.append(
@@ -223,9 +223,9 @@ def _notes_on_rows(cases: Cases, p_values: Floats) -> list[str]:
             "has the rows in which its own variables are known. Unless values are missing by "
             "chance alone, that can reject a graph that is right."
         )
-    if n_untested := np.isnan(p_values).sum():
+    if n_untested := np.isnan(logs).sum():
         notes.append(
-            f"{n_untested:,} of {len(p_values):,} pairs were not tested, since fewer than "
+            f"{n_untested:,} of {len(logs):,} pairs were not tested, since fewer than "
             f"{_FEWEST_ROWS} rows have their values and are free of interventions that matter."
         )
     return notes

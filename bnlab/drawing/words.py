@@ -37,6 +37,7 @@ _TITLES = {
     "learner_incomplete": "Treatment of missing values",
     "interventional": "Interventional equivalence class",
     "table_rows": "Rows in the table",
+    "truth_learner": "Learner of the truth",
     "learner_by": "Sorted by",
     "sortability_variance": "Sortability by variance",
     "sortability_r2": "Sortability by R²",

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -258,7 +258,7 @@ def _dot_mark(edge: Any, is_directed: bool) -> str:
     return edge_between(*ends)
 
 
-def _of_edges(nodes: Iterable[Hashable], edges: list[Marked], *notes: str) -> Read:
+def _of_edges(nodes: Iterable[Hashable], edges: Sequence[Marked], *notes: str) -> Read:
     unique = dict.fromkeys(nodes)
     limits.require_within(len(unique), limits.VARIABLES, "variables")
     if selected := [" ".join(map(str, edge)) for edge in edges if edge[1] in ("--o", "o--")]:

@@ -25,7 +25,8 @@ from bnlab.core.plugins import Plugin, function_name
 from bnlab.generation.recording import Recording
 from bnlab.graph.orders import add_arcs, random_order
 from bnlab.learning.methods import bind_learner, choices_of
-from bnlab.simulation.sources import bind_source, check_cases, table_of
+from bnlab.simulation.fitted import learner_of
+from bnlab.simulation.sources import SOURCES, bind_source, check_cases, table_of
 from bnlab.study.command import Command, ask_versions, bind_command, with_folder
 from bnlab.study.document import (
     as_cell,
@@ -238,6 +239,8 @@ def _group(
     columns |= {f"source_{option}": value for option, value in recording._asdict().items()}
     if (table := table_of(source)) is not None:
         columns["table_rows"] = len(table)
+    if source.builtin is SOURCES["fitted"]:
+        columns["truth_learner"] = learner_of(source.settings["learner"]).name
     key = group_key(seed, source, n_cases, n_test, recording)
     return Group(source, n_cases, n_test, recording, stream, key, columns)
 

@@ -17,6 +17,7 @@ _COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION, *AREAS]
 By = str | Sequence[str] | None
 _MANY = 0.1  # the share of the data sets past which a learner has left too many to be ranked
 ROWS = "table_rows"  # the column of `runs` that has the size of such a table
+_FITTER = "truth_learner"  # and the one that names who learned the truth of the source `fitted`
 
 
 def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
@@ -236,7 +237,21 @@ def is_repeated(runs: pd.DataFrame, cell: Index, n_cells: int) -> np.ndarray:
 
 
 def sampling_note(runs: pd.DataFrame) -> str:
-    """What the intervals mean, if some source is one table."""
+    """What the intervals mean, if some source is one table or was fitted to one."""
+    return " ".join(filter(None, [_table_note(runs), _fitted_note(runs)]))
+
+
+def _fitted_note(runs: pd.DataFrame) -> str:
+    if _FITTER not in runs or (fitted := runs.dropna(subset=_FITTER)).empty:
+        return ""
+    return (
+        f"The true graphs of {_names(fitted)} were learned from a table by "
+        f"{listed(fitted[_FITTER].unique())}. They lack the edges that were too weak to find "
+        "there, so the figures are likely to be too good, most of all for a similar learner."
+    )
+
+
+def _table_note(runs: pd.DataFrame) -> str:
     if ROWS not in runs or (drawn := runs.dropna(subset=ROWS)).empty:
         return ""
     is_whole, said = drawn["n_cases"] == drawn[ROWS], []

@@ -6,6 +6,7 @@ import pytest
 
 from bnlab import Graph, check, compare, load_results, run_study, simulate
 from bnlab.learning.methods import METHODS
+from bnlab.reporting.explorer.data_view import DataView
 from bnlab.study.plan import make_plan
 
 TABLE, TRUTH = simulate("sem", 400, n_variables=6, discrete=0.3, seed=2)
@@ -73,5 +74,13 @@ def test_stored_runs_go_stale_with_the_table_or_the_learners_revision(study, mon
 def test_a_study_draws_more_rows_than_the_table_has_and_can_draw_them_again(study, tmp_path):
     results = run_study(study, out=tmp_path / "out", workers=1)
     assert results.runs["status"].tolist() == ["ok", "ok"]
+    assert "were learned from a table by boss" in results.summary().attrs["note"]
     study.with_name("t.csv").unlink()
     assert load_results(tmp_path / "out").data(0).shape == (500, 6)
+
+
+def test_the_explorer_offers_the_bundled_tables_as_fitted():
+    controls = (view := DataView()).controls
+    controls["source"].value = "sachs (fitted)"
+    shown = view._draw(**{name: control.value for name, control in controls.items()})
+    assert "bnlab.simulate('fitted', 80, name='sachs', seed=1)" in shown
