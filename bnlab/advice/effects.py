@@ -11,15 +11,33 @@ import pandas as pd
 
 from bnlab.advice.posterior import Question
 from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.frames import Column
 from bnlab.core.targets import Targets
 from bnlab.graph.projection import ancestry
 from bnlab.learning.knowledge import Knowledge
-from bnlab.learning.missing.models import Variable, basis_of
 from bnlab.learning.scores.cases import Cases
+from bnlab.models.basis import Scale
 
 _MOST_CELLS, _ROWS_PER_CELL = 300, 5  # for the joint states of several columns
 _ROWS_PER_PRODUCT = 20
 _UNSHRUNK = 30.0  # a column this much larger all but escapes the ridge, and confounds nothing
+
+
+class Variable(NamedTuple):
+    """A column as levels: its different values, numbered from 0 and, if continuous, ascending."""
+
+    levels: Ints  # [case]
+    n_levels: int
+    is_continuous: bool
+
+
+def basis_of(variable: Variable) -> Floats:
+    """`[level, column]`: indicators or, as `additive` has it, a normal score and its curve."""
+    if not variable.is_continuous:
+        return np.eye(variable.n_levels)
+    columns = Scale(Column(variable.levels, 0)).expand(np.arange(variable.n_levels))
+    n_waves = max(int(len(variable.levels) ** (1 / 3) + 1e-9) - 2, 0)
+    return np.vstack([columns[:1], columns[2 : 2 + n_waves]]).T
 
 
 def as_variable(column: pd.Series) -> Variable:

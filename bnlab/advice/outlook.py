@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
-from bnlab.advice.effects import as_variable
+from bnlab.advice.effects import Variable, as_variable, basis_of
 from bnlab.advice.posterior import Estimated, Question
 from bnlab.core.arrays import Floats, Matrix
+from bnlab.core.frames import Column
 from bnlab.core.limits import n_families
 from bnlab.core.names import as_keywords
 from bnlab.core.targets import Targets
@@ -19,7 +20,7 @@ from bnlab.graph import Graph, from_matrix, to_matrix
 from bnlab.graph.equivalence import causal_order
 from bnlab.learning.answers import Answer
 from bnlab.learning.methods import apply, bind_learner, supported_answer
-from bnlab.learning.missing.models import Variable, draw_values
+from bnlab.learning.missing.imputation import draw_conditional, nearest
 from bnlab.learning.posterior.edges import likely_arcs
 from bnlab.learning.scores.cases import Cases, within_context
 from bnlab.learning.scores.seam import reads_moments
@@ -137,13 +138,23 @@ def simulated(
     dag, turns = graphs[rng.integers(len(graphs))], np.arange(n_cases) % len(data)
     old = [as_variable(column) for _, column in data.items()]
     levels = [one.levels[turns] for one in old]
+    read = [  # [variable][level]
+        Column(basis_of(one)[:, 0], 0)
+        if one.is_continuous
+        else Column(np.arange(one.n_levels), one.n_levels)
+        for one in old
+    ]
     for child in causal_order(dag) or ():
         parents = [*np.flatnonzero(dag[:, child]).tolist(), *range(n, width)]
         is_free = ~targets.is_set(child) if targets else np.ones(len(data), dtype=bool)
         rows, new = np.flatnonzero(is_free), is_free[turns] & (np.arange(n_cases) >= len(data))
-        if parents and len(rows):
-            family, given = [old[i] for i in [child, *parents]], [levels[i][new] for i in parents]
-            levels[child][new] = draw_values(family, rows, given, rng)
+        family = [
+            Column(read[i].values[old[i].levels[rows]], read[i].n_states) for i in [child, *parents]
+        ]
+        if parents and len(rows) and (model := draw_conditional(family, rng)):
+            given = [read[i].values[levels[i][new]] for i in parents]
+            drawn = model.draw(rng.standard_normal(new.sum()), given)
+            levels[child][new] = nearest(read[child].values, drawn)
         else:
             levels[child][new] = rng.choice(old[child].levels[rows], new.sum())
     columns = {i: _values(data.iloc[:, i], old[i], levels[i]) for i in range(width)}

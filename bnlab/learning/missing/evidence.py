@@ -19,7 +19,7 @@ from scipy.special import expit
 from bnlab.core.arrays import NONE, Floats, Matrix
 from bnlab.core.frames import Column, DataWarning
 from bnlab.core.progress import silenced
-from bnlab.graph import Graph, to_ends, to_matrix
+from bnlab.graph import Graph, from_matrix, to_ends, to_matrix
 from bnlab.graph.orders import random_order
 from bnlab.learning.scores.cases import Cases, ReadCases
 from bnlab.learning.scores.seam import (
@@ -30,6 +30,7 @@ from bnlab.learning.scores.seam import (
     score_family,
 )
 from bnlab.learning.searches.boss import boss
+from bnlab.learning.searches.hill_climb import hill_climb
 
 # These take arcs more readily than the defaults do, and so find those that were partly washed out.
 _ON_COUNTS: dict[str, Any] = {"score": "k2", "penalty": 1.0, "max_parents": 4}
@@ -98,16 +99,26 @@ class Evidence:
     """Draws networks, each with a prior that the last one sets."""
 
     def __init__(self, recorded: Recorded) -> None:
-        self._recorded, self._n_arcs = recorded, 0
+        self._recorded, n = recorded, len(recorded.columns)
+        self._last = np.zeros((n, n), dtype=bool)
         self._known: dict[tuple[int, ...], Floats] = {}
 
-    def draw_dag(self, filled: Cases, rng: np.random.Generator) -> Matrix:
-        """Keep each proposed arc with about its posterior probability, given the child's others."""
+    def draw_dag(self, filled: Cases, rng: np.random.Generator, *, afresh: bool) -> Matrix:
+        """Keep each proposed arc with about its posterior probability, given the child's others.
+
+        The proposals come from a search that starts `afresh`, or a climb from the last network.
+        """
         search = _ON_MOMENTS if reads_moments(self._recorded.scoring.score) else _ON_COUNTS
-        dag = to_matrix(boss(filled, seed=int(rng.integers(2**31)), restarts=0, **search)).copy()
+        if afresh:
+            found = boss(filled, seed=int(rng.integers(2**31)), restarts=0, **search)
+        else:
+            found = hill_climb(
+                filled, seed=0, start=from_matrix(filled.names, self._last), **search
+            )
+        dag, n_arcs = to_matrix(found).copy(), int(self._last.sum())
         # A gain passes a logistic draw with the chance that Bayes's rule gives its arc. The prior
         # odds are those of a pair in the last network, so among mere noise an arc needs more.
-        odds_against = (math.comb(len(dag), 2) - self._n_arcs + 1) / (self._n_arcs + 1) / _UNSEEN
+        odds_against = (math.comb(len(dag), 2) - n_arcs + 1) / (n_arcs + 1) / _UNSEEN
         hurdles = rng.logistic(math.log(max(odds_against, 1)), size=dag.shape)
         for child, is_parent in enumerate(dag.T):
             while is_parent.any():
@@ -124,7 +135,7 @@ class Evidence:
                 for other in others[np.argsort(-scorer.scores[others])[: min(_RUNNERS_UP, room)]]:
                     is_parent[other] = True
                     is_parent[other] = self._gains(child, is_parent)[other] > hurdles[child, other]
-        self._n_arcs = int(dag.sum())
+        self._last = dag
         return dag
 
     def _gains(self, child: int, is_parent: Matrix) -> Floats:

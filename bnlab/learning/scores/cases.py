@@ -111,6 +111,8 @@ class Modelled(NamedTuple):
 class Cases:
     """A frame, with each summary of it that some learner has asked for."""
 
+    n_alike = 1  # tables, such as imputations, that share the usual restarts of one search
+
     def __init__(self, frame: pd.DataFrame, targets: Any = None) -> None:
         self.frame, self.names = frame, column_names(frame)
         self.n_cases, self.targets = len(frame), targets_of(frame, targets)
@@ -281,7 +283,7 @@ class WithinContext(Cases):
     def __init__(self, whole: Cases, n_variables: int) -> None:
         self.whole, self.has_continuous = whole, True
         self.frame, self.names = whole.frame.iloc[:, :n_variables], whole.names[:n_variables]
-        self.n_cases = whole.n_cases
+        self.n_cases, self.n_alike = whole.n_cases, whole.n_alike
         self.targets = whole.targets and whole.targets.among(np.arange(n_variables))
 
     def of_rows(self, rows: Any) -> Cases:

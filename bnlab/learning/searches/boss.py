@@ -202,7 +202,8 @@ def boss(
     best_score = _search(o, change, steps)
     order, marks = o.order.copy(), o.marks[NOW].copy()
     if restarts is None:
-        restarts = _usual_restarts(n, data.effort_on((marks == PARENT).sum(axis=1)))
+        effort = data.effort_on((marks == PARENT).sum(axis=1))
+        restarts = _usual_restarts(n, effort) // problem.cases.n_alike
     for _ in tracked(range(restarts), "boss", "restarts"):
         swapped = order.copy()
         for pair in rng.integers(n, size=(math.ceil(math.log(n)), 2)):
