@@ -28,7 +28,7 @@ IMPUTATIONS = 15  # odd, so that a vote has no tie
 _WARM_UP = 4  # rounds before the first
 _MOST_SWEEPS = 30  # through the missing values, on each network
 _MEMORY = 0.2  # how much of its last parameters a round may keep
-_CANDIDATES = 4, 24  # among which a continuous value is drawn: the fewest per sweep and per round
+_CANDIDATES = 24  # values among which a missing value in a continuous variable is drawn
 _BLOCK = 100_000  # candidates weighed at a time
 _PRIOR = 0.5  # cases in each cell of a table
 _MOST_CELLS = 1_000_000  # in a table; a larger family is modelled by regression
@@ -55,7 +55,7 @@ def imputations(cases: Cases, scoring: Scoring, rng: np.random.Generator) -> Ite
         with silenced(), warnings.catch_warnings(action="ignore", category=DataWarning):
             dag = evidence.draw_dag(chain.as_read(), rng, afresh=afresh)
         for _ in range(n_sweeps):
-            chain.sweep(dag, max(_CANDIDATES[0], _CANDIDATES[1] // n_sweeps))
+            chain.sweep(dag)
         if step >= _WARM_UP:
             version = chain.as_given().of_columns(back)
             version.n_alike = IMPUTATIONS if scoring.score == "additive" else 1
@@ -99,7 +99,7 @@ class _Chain:
         pairs = zip(self._given, self._levels, strict=True)
         return self._labelled([own.take(levels) for own, levels in pairs])
 
-    def sweep(self, dag: Matrix, n_candidates: int) -> None:
+    def sweep(self, dag: Matrix) -> None:
         """Draw a network's parameters, and then each missing value given the rest of its row."""
         families: dict[int, Family] = {}
         for child, is_parent in enumerate(dag.T):
@@ -110,13 +110,11 @@ class _Chain:
             if model := draw_conditional(family, self._rng):
                 families[child] = members, model
         for variable, (own, rows) in enumerate(zip(self._read, self._missing, strict=True)):
-            length = _BLOCK // (len(own.values) if own.n_states else n_candidates)
+            length = _BLOCK // (len(own.values) if own.n_states else _CANDIDATES)
             for start in range(0, len(rows), length):
-                self._redraw(variable, rows[start : start + length], families, n_candidates)
+                self._redraw(variable, rows[start : start + length], families)
 
-    def _redraw(
-        self, variable: int, rows: Ints, families: dict[int, Family], n_candidates: int
-    ) -> None:
+    def _redraw(self, variable: int, rows: Ints, families: dict[int, Family]) -> None:
         """Choose among all the states, or among the present value and draws given the parents."""
         own, levels = self._read[variable], self._levels[variable]
         near = {child: family for child, family in families.items() if variable in family[0]}
@@ -124,7 +122,7 @@ class _Chain:
             candidates = np.tile(np.arange(len(own.values)), (len(rows), 1))
         else:
             has_children = bool(near.keys() - {variable})  # with none, any one draw will do
-            candidates = self._rng.choice(levels, (len(rows), n_candidates if has_children else 1))
+            candidates = self._rng.choice(levels, (len(rows), _CANDIDATES if has_children else 1))
             if variable in near:
                 (_, *parents), model = near.pop(variable)
                 given = [self._column(i, self._levels[i][rows, None]).values for i in parents]
