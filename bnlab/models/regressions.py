@@ -1,5 +1,6 @@
 """A fitted family as a `Conditional`: the distribution around what `fit_family` predicts."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -194,12 +195,18 @@ class _Smooth(_Fitted):
     def draw(self, noise: Floats, parents: Sequence[Values]) -> Values:
         if self._shape:
             errors = self._shape.backward(noise)
-        else:  # stdtrit is slow, and its log is smooth enough to be read from a table
-            sizes = np.linspace(0, 12, 1_201)
-            logs = np.log1p(-stdtrit(self._freedom, ndtr(-sizes)))
+        else:
+            sizes, logs = _t_quantiles(self._freedom)
             own = np.expm1(np.interp(abs(noise), sizes, logs)) * np.maximum(abs(noise) / 12, 1)
             errors = self._sd * np.copysign(own, noise)
         return self._line.backward(self._predictors(parents)[..., 0] + errors)
+
+
+@functools.lru_cache(maxsize=100)
+def _t_quantiles(freedom: float) -> tuple[Floats, Floats]:
+    """Normal quantiles, and log(1 + Student's). stdtrit is slow, and that log is smooth."""
+    sizes = np.linspace(0, 12, 1_201)
+    return sizes, np.log1p(-stdtrit(freedom, ndtr(-sizes)))
 
 
 class _Line:

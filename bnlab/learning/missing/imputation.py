@@ -26,6 +26,7 @@ IMPUTING_REVISION = (
 )
 IMPUTATIONS = 15  # odd, so that a vote has no tie
 _WARM_UP = 4  # rounds before the first
+_FEWEST_WHOLE = 10  # complete rows for each column, from which the first network is learned
 _MOST_SWEEPS = 30  # through the missing values, on each network
 _MEMORY = 0.2  # how much of its last parameters a round may keep
 _CANDIDATES = 24  # values among which a missing value in a continuous variable is drawn
@@ -50,10 +51,13 @@ def imputations(cases: Cases, scoring: Scoring, rng: np.random.Generator) -> Ite
     n_sweeps = np.clip(needed, 1 if is_slow else 2, _MOST_SWEEPS)
     # Where half of a column is imputed, it fits the last network so well that a climb stays there.
     may_climb = is_slow and n_sweeps <= 2
+    # Random first values hide a thinly recorded column's arcs, and others then take their place.
+    whole = np.flatnonzero(~is_missing.any(axis=0))
+    first = whole if is_slow and len(whole) >= _FEWEST_WHOLE * len(is_missing) else None
     for step in tracked(range(_WARM_UP + IMPUTATIONS), "imputing", "rounds"):
         afresh = not may_climb or step in (0, _WARM_UP - 1)
         with silenced(), warnings.catch_warnings(action="ignore", category=DataWarning):
-            dag = evidence.draw_dag(chain.as_read(), rng, afresh=afresh)
+            dag = evidence.draw_dag(chain.as_read(first if step == 0 else None), rng, afresh=afresh)
         for _ in range(n_sweeps):
             chain.sweep(dag)
         if step >= _WARM_UP:
@@ -88,11 +92,12 @@ class _Chain:
             self._given.append(array.take(rows))
             self._read.append(Column(distinct, int(n_states)))
 
-    def as_read(self) -> Cases:
-        """The table as it is imputed now, and as the score reads it."""
+    def as_read(self, rows: Ints | None = None) -> Cases:
+        """The table or some of its rows, as it is imputed now and as the score reads it."""
+        which, targets = slice(None) if rows is None else rows, self._cases.targets
         pairs = zip(self._read, self._levels, strict=True)
-        columns = [Column(own.values[levels], own.n_states) for own, levels in pairs]
-        return ReadCases(columns, self._cases.targets)
+        columns = [Column(own.values[levels[which]], own.n_states) for own, levels in pairs]
+        return ReadCases(columns, targets if rows is None else targets and targets.of_rows(rows))
 
     def as_given(self) -> Cases:
         """Likewise, with the user's own labels and types."""

@@ -1,5 +1,6 @@
 """The option `incomplete`: from a table to its complete versions, and from their graphs to one."""
 
+import itertools
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -160,6 +161,7 @@ def vote(graphs: Sequence[Graph]) -> Graph:
 
     An arc that would close a cycle, or give a variable more parents than any of the graphs does,
     gives way to the next form. So the result keeps to all that a learner promises of its arcs.
+    So, if it can, does an arc that would make a collider which most of the graphs lack.
     """
     from scipy.sparse.csgraph import connected_components  # which is slow to import
 
@@ -175,12 +177,18 @@ def vote(graphs: Sequence[Graph]) -> Graph:
         forms += [(count, a, b, marks) for marks, count in counts.items() if NONE not in marks]
     chosen, reach = np.zeros_like(ends[0]), np.eye(len(nodes), dtype=bool)
     n_parents = np.zeros(len(nodes), dtype=int)
-    for _, a, b, marks in sorted(forms, key=lambda form: -form[0]):
+    is_apart = 2 * (ends != NONE).sum(axis=0) <= len(graphs)
+    forms.sort(key=lambda form: -form[0])
+    for may_collide, (_, a, b, marks) in itertools.product([False, True], forms):
         if chosen[a, b] != NONE:
             continue
         if {*marks} == {TAIL, HEAD}:
             parent, child = (a, b) if marks[1] == HEAD else (b, a)
             if (reach[child, parent] and not may_cycle) or n_parents[child] == most_parents:
+                continue
+            others = (chosen[:, child] == HEAD) & (chosen[child] == TAIL) & is_apart[parent]
+            meetings = arcs[arcs[:, parent, child]][:, others, child].sum(axis=0)
+            if not may_collide and (2 * meetings < len(graphs)).any():
                 continue
             reach[reach[:, parent]] |= reach[child]
             n_parents[child] += 1
