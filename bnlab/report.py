@@ -5,6 +5,7 @@ from bnlab.reporting.latex import latex
 from bnlab.reporting.page import Page
 from bnlab.reporting.study_plots import sweeps
 from bnlab.study.meaning.ceiling import ceiling
+from bnlab.study.meaning.mean_ranks import mean_ranks
 from bnlab.study.meaning.paper_claims import paper_claims
 from bnlab.study.meaning.ranking import caveats, findings, ranking
 from bnlab.study.meaning.uncertainty import bootstrap, verdicts, with_intervals
@@ -18,6 +19,7 @@ __all__ = [
     "ceiling",
     "findings",
     "latex",
+    "mean_ranks",
     "paper_claims",
     "ranking",
     "sweeps",

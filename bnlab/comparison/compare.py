@@ -46,6 +46,7 @@ class Comparison:
     false_positive_rate: float
     direction_ratio: float
     directed_precision: float
+    directed_f1: float
     undirected_f1: float
     path_sensitivity: float
     path_precision: float
@@ -55,6 +56,8 @@ class Comparison:
     p_value: float
     cpdag_shd: int
     sid: float
+    sid_best: float
+    sid_worst: float
     confounded_share: float
     near_miss_share: float
     compelled_direction_ratio: float
@@ -73,9 +76,11 @@ class Comparison:
     arrowhead_f1: float
     parent_aid: float
     ancestor_aid: float
-    auroc: float = math.nan  # the three areas need `scores`
+    auroc: float = math.nan  # the areas need `scores`
     auprc: float = math.nan
     chance_auprc: float = math.nan
+    directed_auroc: float = math.nan
+    directed_auprc: float = math.nan
     graphs: InitVar[tuple[Graph, Graph]]
     pags: InitVar[tuple[Ends, Ends] | None]
 
@@ -129,13 +134,14 @@ def compare(
     Comparison
         Its counts of pairs are `tp`, `flip`, `unoriented`, `fp`, `fn` and `tn`. Among its metrics
         are `undirected_precision`, `undirected_sensitivity` (recall), `undirected_f1`,
-        `direction_ratio`, `shd` (the structural Hamming distance), `cpdag_shd`, `sid`,
+        `directed_f1`, `direction_ratio`, `shd` (the structural Hamming distance), `cpdag_shd`,
+        `sid` (with `sid_best` and `sid_worst` over the DAGs of an equivalence class),
         `chance_precision` and `p_value`. The metrics of equivalence classes ask only for what data
         could decide: `class_shd`, the precision, sensitivity and F1 of `adjacency_` and
         `arrowhead_`, `parent_aid` and `ancestor_aid`. They compare PAGs where nodes are hidden or
         the estimate has a PAG's edge marks, and else CPDAGs. With `scores` there are `auroc`,
-        `auprc` (average precision) and `chance_auprc`, over unordered pairs. A metric of 0/0 is
-        NaN.
+        `auprc` (average precision) and `chance_auprc`, over unordered pairs, and `directed_auroc`
+        and `directed_auprc`, over ordered ones. A metric of 0/0 is NaN.
 
     Examples
     --------
@@ -265,5 +271,6 @@ def _area_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
         "": ["These scores", "The same, shuffled"],
         "auroc": [found["auroc"], 0.5],
         "auprc": [found["auprc"], found["chance_auprc"]],
+        "directed_auroc": [found["directed_auroc"], 0.5],
     }
     return table, "How well the scores put the pairs that have a true edge above the others."

@@ -7,11 +7,17 @@ threads do not survive a fork, after which a call never returns. The tests hold 
 All causes are followed at once: each list holds, for a node, a set of causes.
 """
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
-from bnlab.core.arrays import Matrix
+from bnlab.core.arrays import Ints, Matrix
 from bnlab.graph.equivalence import causal_order, extend
-from bnlab.graph.node_sets import as_bits, members
+from bnlab.graph.node_sets import as_bits, as_matrix, members
+
+_MOST_CHOICES = 20_000  # which is enough for 11 variables that undirected edges all join
+Choice = tuple[int, int, list[int]]  # a node to come first, its parents, and the pieces then left
 
 
 def sid(truth: Matrix, estimate: Matrix) -> int:
@@ -21,6 +27,78 @@ def sid(truth: Matrix, estimate: Matrix) -> int:
     """
     parents = as_bits(estimate & ~estimate.T)
     return _mistakes(truth, estimate, adjusted=parents, denied=parents)
+
+
+def sid_bounds(truth: Matrix, estimate: Matrix, pattern: Matrix) -> tuple[float, float]:
+    """The least and greatest `sid` of the DAGs that extend an estimate, whose CPDAG is `pattern`.
+
+    The distance is a sum over the causes, and each term goes by that cause's parents alone. So the
+    pieces of the class are solved apart, smallest first. Both are NaN if there are too many.
+    """
+    wholes = list(_pieces((1 << len(truth)) - 1, as_bits(pattern & pattern.T)))
+    if (choices := _choices(wholes, estimate, pattern)) is None:
+        return math.nan, math.nan
+    families = list({choice[:2] for some in choices.values() for choice in some})
+    causes = np.array([node for node, _ in families])
+    held = as_matrix([parents for _, parents in families], len(truth)).T  # [node, family]
+    biased = as_matrix(_biased(truth, as_bits(held), causes), len(families))
+    wrong = np.where(held, as_matrix(_onward(truth, truth))[:, causes], biased)
+    cost = dict(zip(families, wrong.sum(axis=0).tolist(), strict=True))
+
+    def least(sign: int) -> float:
+        found: dict[int, float] = {}
+        for piece in sorted(choices, key=int.bit_count):
+            totals = [
+                sign * cost[node, parents] + sum(found[one] for one in left)
+                for node, parents, left in choices[piece]
+            ]
+            found[piece] = min(totals, default=math.inf)
+        return sum(found[whole] for whole in wholes)
+
+    return least(1), -least(-1)
+
+
+def _choices(
+    wholes: list[int], estimate: Matrix, pattern: Matrix
+) -> dict[int, list[Choice]] | None:
+    """The ways to begin each connected piece of a class's undirected edges that can be left over.
+
+    The piece's other neighbours came earlier. Its first node must be adjacent to them all, or there
+    would be a new collider, and the estimate must have no arc into that node from the piece.
+    """
+    loose, compelled = as_bits(pattern & pattern.T), as_bits(pattern.T & ~pattern)
+    told = as_bits(estimate.T & ~estimate)
+    choices: dict[int, list[Choice]] = {}
+    waiting, n_choices = wholes.copy(), 0
+    while waiting and n_choices <= _MOST_CHOICES:
+        if (piece := waiting.pop()) in choices:
+            continue
+        earlier, choices[piece] = _around(piece, loose) & ~piece, []
+        for node in members(piece):
+            if not earlier & ~loose[node] and not told[node] & piece:
+                left = list(_pieces(piece ^ (1 << node), loose))
+                choices[piece].append((node, earlier | compelled[node], left))
+                waiting += left
+                n_choices += 1
+    return choices if n_choices <= _MOST_CHOICES else None
+
+
+def _pieces(nodes: int, near: list[int]) -> Iterator[int]:
+    """The connected components of some nodes."""
+    while nodes:
+        piece = front = nodes & -nodes
+        while front and piece != nodes:
+            front = _around(front, near) & nodes & ~piece
+            piece |= front
+        yield piece
+        nodes ^= piece
+
+
+def _around(nodes: int, near: list[int]) -> int:
+    found = 0
+    for node in members(nodes):
+        found |= near[node]
+    return found
 
 
 def ancestor_aid(truth: Matrix, estimate: Matrix) -> int:
@@ -51,7 +129,7 @@ def _mistakes(truth: Matrix, estimate: Matrix, adjusted: list[int], denied: list
     """
     dag = extend(truth)
     assert dag is not None  # an equivalence class has members
-    possible, biased = _onward(truth, truth), _biased(dag, adjusted)
+    possible, biased = _onward(truth, truth), _biased(dag, adjusted, np.arange(len(dag)))
     unknown, said_unknown = (_onward(one & one.T, one) for one in (truth, estimate))
     mistakes = 0
     for node, no_effect in enumerate(denied):
@@ -73,16 +151,19 @@ def _onward(first: Matrix, later: Matrix) -> list[int]:
     return reached
 
 
-def _biased(truth: Matrix, adjusted: list[int]) -> list[int]:
+def _biased(truth: Matrix, adjusted: list[int], causes: Ints) -> list[int]:
     """The causes whose effect on each node comes out wrong, in the DAG `truth`.
 
     Adjusting fails if it blocks a directed walk from the cause to the outcome, or leaves another
-    kind of walk open. Each list holds the causes whose walks reach a node in one way.
+    kind of walk open. Each list holds the causes whose walks reach a node in one way, by their
+    places in `causes`, where a node may stand several times, with different adjustments.
     """
     n = len(truth)
-    directed = as_bits(truth.T)  # by a directed walk that is open
+    own = as_bits(np.arange(n)[:, None] == causes)
+    directed = as_bits(truth.T[:, causes])  # by a directed walk that is open
     blocked = [0] * n  # by one that has passed an adjusted node
-    down, up = [0] * n, as_bits(truth)  # by another open walk, last along an arc or against one
+    down = [0] * n  # by another open walk, last along an arc
+    up = as_bits(truth[:, causes])  # or against one
     parents, children = ([np.flatnonzero(row).tolist() for row in one] for one in (truth.T, truth))
     order = causal_order(truth) or []
 
@@ -90,7 +171,7 @@ def _biased(truth: Matrix, adjusted: list[int]) -> list[int]:
         if not causes:
             return
         for node in nodes:
-            walks[node] |= causes & ~(1 << node)  # no walk returns to its cause
+            walks[node] |= causes & ~own[node]  # no walk returns to its cause
 
     before = None
     while before != up:  # each round takes the walks down as far as they go, and then up

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from bnlab.comparison.interventions import ancestor_aid, is_chain_graph, sid
-from bnlab.comparison.metrics import areas
+from bnlab.comparison.interventions import ancestor_aid, is_chain_graph, sid, sid_bounds
+from bnlab.comparison.metrics import areas, directed_areas
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Bits, Ends, Floats, Ints, Matrix, ends_of
 from bnlab.core.compiling import inner, kernel, popcount
 from bnlab.core.series import counted_pairs, lags_of
@@ -21,18 +21,23 @@ from bnlab.graph.series import class_in_time, directed_by_time
 class Estimate:
     """`matrix` is the paper's view. `marks` has all the edge marks, if any edge is marked.
 
-    `scores[a, b]` is higher where the learner finds a -> b likelier, if it says.
+    `scores[a, b]` is higher where the learner finds a -> b likelier, if it says. Where those are
+    scores of pairs, the arcs may have their own in `arc_scores`.
     """
 
     def __init__(
-        self, matrix: Matrix, marks: Ends | None = None, scores: Floats | None = None
+        self,
+        matrix: Matrix,
+        marks: Ends | None = None,
+        scores: Floats | None = None,
+        arc_scores: Floats | None = None,
     ) -> None:
-        self.matrix, self.marks, self.scores = matrix, marks, scores
+        self.matrix, self.marks, self.scores, self.arc_scores = matrix, marks, scores, arc_scores
 
     @classmethod
-    def of(cls, graph: Graph, nodes: Sequence[Hashable], scores: Floats | None = None) -> Self:
+    def of(cls, graph: Graph, nodes: Sequence[Hashable], *scores: Floats | None) -> Self:
         """A graph, in the order of `nodes`, which any scores already have."""
-        return cls(to_matrix(graph, nodes), marks_of(graph, nodes), scores)
+        return cls(to_matrix(graph, nodes), marks_of(graph, nodes), *scores)
 
     @property
     def is_class(self) -> bool:
@@ -66,7 +71,7 @@ class Truth:
         self.n_hidden = len(full) - n_visible
         self.matrix: Matrix = projection.through_hidden(full, n_visible)[:n_visible]
         """A -> B wherever a directed path runs through hidden variables only."""
-        self.is_summary, self.is_past = is_summary, lags_of(nodes) > 0
+        self.is_summary, self.is_past = is_summary, lags_of(nodes or range(n_visible)) > 0
         self.counted = counted_pairs(nodes or range(n_visible))
 
     @functools.cached_property
@@ -236,6 +241,8 @@ def measure(
         found["confounded"] = int((_false(truth, estimate) & (truth.mag != NONE)).sum())
     if estimate.scores is not None:
         found |= areas(truth.matrix, estimate.scores, open_pairs)
+        of_arcs = estimate.scores if estimate.arc_scores is None else estimate.arc_scores
+        found |= directed_areas(truth.matrix, of_arcs, open_pairs, truth.is_past)
     for name in extras:
         found |= EXTRAS[name][1](truth, estimate, open_pairs)
     return found
@@ -265,6 +272,16 @@ def _cpdag_shd(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Values:
 def _sid(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Values:
     is_dag = not (estimate.is_class or truth.is_summary) and estimate.cpdag is not None
     return {"sid": sid(truth.matrix, estimate.matrix) if is_dag and open_pairs.all() else math.nan}
+
+
+def _sid_bounds(truth: Truth, estimate: Estimate, open_pairs: Matrix) -> Values:
+    best = worst = math.nan
+    is_judged = estimate.marks is None and not truth.is_summary and open_pairs.all()
+    if not estimate.is_class:
+        best = worst = _sid(truth, estimate, open_pairs)["sid"]
+    elif is_judged and estimate.cpdag is not None:
+        best, worst = sid_bounds(truth.matrix, estimate.matrix, estimate.cpdag)
+    return {"sid_best": best, "sid_worst": worst}
 
 
 def _aid(
@@ -302,4 +319,5 @@ EXTRAS: dict[str, tuple[list[str], Callable[[Truth, Estimate, Matrix], Values]]]
     "class_shd": (CLASS_COUNTS, count_classes),
     "parent_aid": (["parent_aid"], functools.partial(_aid, "parent_aid", sid)),
     "ancestor_aid": (["ancestor_aid"], functools.partial(_aid, "ancestor_aid", ancestor_aid)),
+    "sid_best": (["sid_best", "sid_worst"], _sid_bounds),
 }

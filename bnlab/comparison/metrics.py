@@ -8,24 +8,40 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.names import unknown
 from bnlab.graph.conversions import of_pairs
 
-AREAS = ["auroc", "auprc", "chance_auprc"]
+PAIR_AREAS = ["auroc", "auprc", "chance_auprc"]
+DIRECTED_AREAS = ["directed_auroc", "directed_auprc"]
+AREAS = [*PAIR_AREAS, *DIRECTED_AREAS]
 
 
 def areas(truth: Matrix, scores: Floats, open_pairs: Matrix) -> dict[str, float]:
-    """Over the open, unordered pairs. All are NaN unless some are joined and some are not.
+    """Over the open, unordered pairs."""
+    pairs = np.triu(open_pairs, 1)
+    return _areas((truth | truth.T)[pairs], of_pairs(scores)[pairs])
+
+
+def directed_areas(
+    truth: Matrix, scores: Floats, open_pairs: Matrix, is_past: Matrix
+) -> dict[str, float]:
+    """Over the open, ordered pairs. Time directs a pair with a past end, which thus counts once."""
+    arcs = open_pairs & ~np.eye(len(truth), dtype=bool) & ~is_past
+    found = _areas(truth[arcs], np.where(is_past[:, None], of_pairs(scores), scores)[arcs])
+    return {"directed_auroc": found["auroc"], "directed_auprc": found["auprc"]}
+
+
+def _areas(is_true: Matrix, scores: Floats) -> dict[str, float]:
+    """All are NaN unless some pairs are true and some are not.
 
     `auprc` is the average precision, in which tied pairs enter together. `chance_auprc` is its
     exact mean over all ways to deal the same scores out to the pairs.
     """
-    pairs = np.triu(open_pairs, 1)
-    is_true = (truth | truth.T)[pairs]
     n, n_true = len(is_true), int(is_true.sum())
     if n_true in (0, n):
-        return dict.fromkeys(AREAS, math.nan)
+        return dict.fromkeys(PAIR_AREAS, math.nan)
     # Levels run from the highest score down, and NumPy puts all NaNs together in the last.
-    _, level, size = np.unique(-of_pairs(scores)[pairs], return_inverse=True, return_counts=True)
+    _, level, size = np.unique(-scores, return_inverse=True, return_counts=True)
     true = np.bincount(level, is_true)
     false, taken = size - true, size.cumsum()
     false_below = n - n_true - false.cumsum()
@@ -97,6 +113,7 @@ METRICS = {
     "false_positive_rate": Metric({"fp": 1}, {"fp": 1, "tn": 1}),
     "direction_ratio": Metric({"tp": 1}, {"tp": 1, "flip": 1}),
     "directed_precision": Metric({"tp": 1}, _LEARNED),
+    "directed_f1": Metric({"tp": 2}, _TWICE_FOUND | {"fp": 1, "fn": 1}),
     "undirected_f1": Metric(_TWICE_FOUND, _TWICE_FOUND | {"fp": 1, "fn": 1}),
     "path_sensitivity": Metric({"forward_paths": 1}, {"true_paths": 1}),
     "path_precision": Metric({"forward_paths": 1}, {"learned_paths": 1}),
@@ -109,10 +126,11 @@ METRICS = {
         {"compelled_tp": 1}, {"compelled_tp": 1, "compelled_flip": 1}
     ),
     "cpdag_shd": Metric({"cpdag_shd": 1}, {"runs": 1}, False),
-    "sid": Metric({"sid": 1}, {"runs_with_sid": 1}, False, per_pair=2),
     **CLASS_METRICS,
-    "parent_aid": Metric({"parent_aid": 1}, {"runs_with_parent_aid": 1}, False, per_pair=2),
-    "ancestor_aid": Metric({"ancestor_aid": 1}, {"runs_with_ancestor_aid": 1}, False, per_pair=2),
+    **{
+        name: Metric({name: 1}, {f"runs_with_{name}": 1}, False, per_pair=2)
+        for name in ("sid", "sid_best", "sid_worst", "parent_aid", "ancestor_aid")
+    },
     "test_log_likelihood": Metric({"test_log_likelihood": 1}, {"runs": 1}, False, True),
     "test_accuracy": Metric({"test_accuracy": 1}, {"runs_with_test_accuracy": 1}),
     **{name: Metric({name: 1}, {f"runs_with_{name}": 1}, is_skewed=True) for name in AREAS},
@@ -121,6 +139,23 @@ METRICS = {
 _COSTS = [name for name, one in METRICS.items() if not (one.is_share or one.is_signed)]
 LOWER_IS_BETTER = ("false_positive_rate", *_COSTS)
 MAY_LACK = [name for name, one in METRICS.items() if f"runs_with_{name}" in one.bottom]
+# These describe the data or the kind of error, so no value of them is the best.
+NO_MERIT = ("chance_", "confounded_share", "near_miss_share")
+_OTHER_NAMES = {
+    "recall": "directed_sensitivity, or undirected_sensitivity if directions do not count",
+    "fdr": "1 minus directed_precision, or 1 minus undirected_precision if directions do not count",
+    "fpr": "false_positive_rate",
+}
+_OTHER_NAMES["tpr"] = _OTHER_NAMES["recall"]
+
+
+def metric_named(name: Any) -> Metric:
+    """The metric of a name that a user gave."""
+    if ours := _OTHER_NAMES.get(str(name).lower()):
+        raise ValueError(f"unknown metric {name!r}: in bnlab that is {ours}")
+    if not isinstance(name, str) or name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    return METRICS[name]
 
 
 def weigh(counts: Any, weights: Mapping[str, int]) -> Any:

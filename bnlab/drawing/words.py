@@ -56,6 +56,7 @@ _TITLES = {
     "false_positive_rate": "False positive rate",
     "direction_ratio": "Direction ratio",
     "directed_precision": "Directed precision",
+    "directed_f1": "Directed F1",
     "undirected_f1": "Undirected F1",
     "path_sensitivity": "Path sensitivity",
     "path_precision": "Path precision",
@@ -67,6 +68,8 @@ _TITLES = {
     "compelled_direction_ratio": "Direction ratio where decidable",
     "cpdag_shd": "SHD between CPDAGs",
     "sid": "Structural intervention distance",
+    "sid_best": "SID at best",
+    "sid_worst": "SID at worst",
     "class_shd": "Class SHD",
     "adjacency_precision": "Adjacency precision",
     "adjacency_sensitivity": "Adjacency sensitivity",
@@ -88,8 +91,12 @@ _TITLES = {
     "auroc": "AUROC",
     "auprc": "AUPRC",
     "chance_auprc": "AUPRC by chance",
+    "directed_auroc": "Directed AUROC",
+    "directed_auprc": "Directed AUPRC",
+    "mean_rank": "Mean rank",
 }
-_DISTANCES = ("shd", "cpdag_shd", "class_shd", "sid", "parent_aid", "ancestor_aid")
+_DISTANCES = ["shd", "cpdag_shd", "class_shd", "sid", "parent_aid", "ancestor_aid"]
+_DISTANCES += ["sid_best", "sid_worst"]
 
 
 def title(column: Any) -> str:

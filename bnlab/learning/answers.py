@@ -19,11 +19,15 @@ _SAY_WHICH = "say which cells are arcs, as in `return abs(w) > 0.3, {'scores': a
 
 
 class Answer(NamedTuple):
-    """A learner's graph, any scores in the order of the columns, and any timing of its own."""
+    """A learner's graph, any scores in the order of the columns, and any timing of its own.
+
+    Where `scores` are of pairs, and not the higher of their arcs', `arc_scores` has the arcs' own.
+    """
 
     graph: Graph
     scores: Floats | None = None
     seconds: float | None = None
+    arc_scores: Floats | None = None
 
 
 def read_answer(returned: Any, names: Sequence[Hashable]) -> Answer:

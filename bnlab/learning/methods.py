@@ -70,7 +70,7 @@ METHODS = {
     "ges": Builtin(ges, revision=3, check=check_score),
     "chow_liu": Builtin(chow_liu, revision=3, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),
-    "posterior": Builtin(posterior, revision=3, check=check_posterior, warm_up=warm_up),
+    "posterior": Builtin(posterior, revision=4, check=check_posterior, warm_up=warm_up),
     "sort_regress": Builtin(sort_regress, revision=1, library="scikit-learn"),
 }
 

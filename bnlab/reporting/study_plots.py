@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from bnlab.comparison.metrics import METRICS
+from bnlab.comparison.metrics import DIRECTED_AREAS, METRICS
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.drawing import theme
 from bnlab.drawing.artists import PointLabel
@@ -105,7 +105,7 @@ def _shared_name(learners: list[str], option: str) -> str:
     return " / ".join(dict.fromkeys(re.sub(anywhere, "", name) for name in learners))
 
 
-_OF_SCORES = ("auroc", "auprc")
+_OF_SCORES = ("auroc", "auprc", *DIRECTED_AREAS)
 _HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "ms": 6.5, "mew": 0.7}  # for stars too
 
 
@@ -413,11 +413,11 @@ def _keys(**styles: dict[str, Any]) -> list[Line2D]:
 def _floor(metric: str, marker: str, dashes: str) -> dict[str, Any]:
     """How to draw what guessing would get, for the metrics that have such a level."""
     style = {"color": "#999999", "lw": 0.8, "ms": 6, "zorder": 0.9, "marker": marker, "ls": dashes}
-    return style if metric in ("undirected_precision", *_OF_SCORES) else {}
+    return style if metric in ("undirected_precision", "auroc", "auprc", "directed_auroc") else {}
 
 
 def _chance(table: pd.DataFrame, metric: str) -> pd.Series:
-    if metric == "auroc":
+    if metric.endswith("auroc"):
         return pd.Series(0.5, table.index).where(table[metric].notna())
     return table["chance_auprc" if metric == "auprc" else "chance_precision"]
 

@@ -3,10 +3,11 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnlab.comparison.measure import COUNTS, extra_counts, measure, with_classes
-from bnlab.comparison.metrics import AREAS, AUDIT, METRICS, PAIRS, audit, weigh
+from bnlab.comparison.metrics import AREAS, AUDIT, DIRECTED_AREAS, METRICS, audit, weigh
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.study.plan import CLASS_METHODS
 from bnlab.study.storage import (
@@ -38,8 +39,7 @@ def read_runs(store: Store) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]
     by_class |= rows["is_class"].eq(True).any() or rows["interventional"].notna().any()
     if by_class and "class_shd" not in extras:
         extras = with_classes(extras)
-    _recount(store, rows, extras)
-    _complete_areas(rows)
+    _recount(store, rows, extras, learners)
     # A run that was killed stores nothing of its data set.
     rows[AUDIT] = rows.groupby(_DATA_SET)[AUDIT].transform("first")
     runs = _described(rows, manifest, extras)
@@ -124,7 +124,7 @@ def _described(rows: pd.DataFrame, manifest: dict[str, Any], extras: list[str]) 
     """The rows' public columns, with those of their groups and learners."""
     outcome = [*_OUTCOME, *extra_counts(extras)]
     outcome += PREDICTION if manifest["n_test"] else []
-    outcome += AREAS if rows["auroc"].notna().any() else []
+    outcome += AREAS if rows[AREAS].notna().any(axis=None) else []
     # Failed rows make these floats, even where none of them is wanted any more.
     numbers = ["n_variables", *COUNTS, *extra_counts(extras)]
     rows = rows.astype({name: "int64" for name in numbers if not rows[name].hasnans})
@@ -168,28 +168,36 @@ def _has_continuous(rows: pd.DataFrame) -> pd.Series:
     return known.fillna(known.groupby(rows["group_at"]).transform("max")) == 1
 
 
-def _recount(store: Store, rows: pd.DataFrame, extras: list[str]) -> None:
+def _recount(
+    store: Store, rows: pd.DataFrame, extras: list[str], learners: list[dict[str, Any]]
+) -> None:
     """Count from the stored graphs where a row has other metrics, or another revision's."""
-    stale = rows[(rows["status"] == "ok") & (rows["counted_by"] != counter_version(extras))]
+    is_earlier = rows["auroc"].notna() & rows["directed_auroc"].isna()
+    is_tied = _all_tie(rows)
+    is_other = is_earlier | is_tied | (rows["counted_by"] != counter_version(extras))
+    stale = rows[(rows["status"] == "ok") & is_other]
     for _, these in stale.groupby("part", observed=True):
         found = []
-        for _, stored in store.read_graphs(these):
+        for row, stored in store.read_graphs(these):
             n, given = len(unpack_nodes(stored)), stored.get("given_arcs")
             arcs = None if given is None else unpack_graph(given, n)
-            found.append(measure(unpack_truth(stored), unpack_estimate(stored), arcs, extras))
+            estimate = unpack_estimate(stored)
+            if is_tied[row] and estimate.scores is None:
+                estimate.scores = np.zeros((n, n))
+            found.append(measure(unpack_truth(stored), estimate, arcs, extras))
         for name, column in pd.DataFrame(found, these.index).items():
             rows.loc[these.index, name] = column
+    # Before there were directed areas, these runs kept only the scores of pairs.
+    method = rows["learner_at"].map(lambda at: learners[at]["columns"]["method"])
+    by_pair = (method == "posterior") | (rows["incomplete"] == "impute")
+    rows.loc[is_earlier & by_pair, DIRECTED_AREAS] = np.nan
 
 
-def _complete_areas(rows: pd.DataFrame) -> None:
-    """Where a learner that gives scores returned only an empty graph, all pairs tie.
+def _all_tie(rows: pd.DataFrame) -> pd.Series:
+    """Where a learner that gives scores returned only an empty graph, in which all pairs tie.
 
     Weights that are all 0 pass for a plain graph. Without this, its worst runs would not count.
     """
     is_scored = rows["auroc"].notna()
     gives_scores = is_scored.groupby(rows["learner_at"]).transform("any")
-    is_empty = weigh(rows, METRICS["undirected_precision"].bottom) == 0
-    density = rows["fn"] / weigh(rows, PAIRS)
-    is_tied = gives_scores & ~is_scored & is_empty & density.between(0, 1, inclusive="neither")
-    for name, value in (("auroc", 0.5), ("auprc", density), ("chance_auprc", density)):
-        rows[name] = rows[name].mask(is_tied, value)
+    return gives_scores & ~is_scored & (weigh(rows, METRICS["undirected_precision"].bottom) == 0)

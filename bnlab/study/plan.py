@@ -199,6 +199,7 @@ def plan_document(
 
 def _extras(asked: Any, by_class: bool) -> list[str]:
     names = values_of("extra_metrics", asked) if asked else []
+    names = ["sid_best" if name == "sid_worst" else name for name in names]  # which brings both
     for name in names:
         if not isinstance(name, str) or name not in EXTRAS | CLASS_METRICS:
             raise unknown("extra metric", name, EXTRAS | CLASS_METRICS)

@@ -68,7 +68,8 @@ class Results:
         """Summed counts, and metrics with 95% intervals, for each value of the columns `by`.
 
         The default is one row per group and learner; `by=[]` pools everything. Failed runs are
-        counted in `n_runs` and `n_failed`, and in nothing else.
+        counted in `n_runs` and `n_failed`, and in nothing else. A metric such as `sid` is NaN where
+        some of the learners' answers have no value, and `n_with_sid` counts those that have.
         """
         return summarise(self._runs, streams_of(self), by)
 
@@ -92,15 +93,19 @@ class Results:
             return from_matrix(nodes, truth.matrix), from_matrix(nodes, estimate.matrix)
         return from_matrix(nodes, truth.matrix), from_ends(nodes, estimate.marks)
 
-    def edge_scores(self, row: int) -> pd.DataFrame:
+    def edge_scores(self, row: int, *, directed: bool = False) -> pd.DataFrame:
         """The scores that a run's learner gave, from row to column, for a row label of `runs`.
 
-        The diagonal is NaN.
+        The diagonal is NaN. `posterior` and a learner on imputed tables score each pair as a whole,
+        and with `directed` you get their scores of the arcs.
         """
         nodes, _, estimate = self._stored_run(row)
         if estimate.scores is None:
             raise ValueError(f"row {row} has no scores: {self._runs.at[row, 'learner']} gave none")
-        return pd.DataFrame(estimate.scores, index=nodes, columns=nodes)
+        is_own = directed and estimate.arc_scores is not None
+        return pd.DataFrame(
+            estimate.arc_scores if is_own else estimate.scores, index=nodes, columns=nodes
+        )
 
     def data(self, row: int) -> pd.DataFrame:
         """The data set of a row label of `runs`, drawn again, as its learner was given it.

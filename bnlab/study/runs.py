@@ -137,7 +137,8 @@ def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
     watch(SCORING, math.inf)
     own: Row
     if {*answer.graph.nodes} == {*names} and not lags_of(data.graph.nodes).any():
-        truth, estimate, own = data.truth, Estimate.of(answer.graph, names, answer.scores), {}
+        estimate = Estimate.of(answer.graph, names, answer.scores, answer.arc_scores)
+        truth, own = data.truth, {}
     elif data.held_out or data.truth.n_hidden or entry.knowledge is not None:
         return failure(
             "error", "time series and `context` take no n_test, knowledge or hidden nodes"
@@ -170,6 +171,7 @@ def _of_series(data: DataSet, cases: Cases, answer: Answer) -> tuple[Truth, Esti
     graph = on_nodes(data.graph, [one for one in data.graph.nodes if split_name(one)[0] in kept])
     has_own_lags = len(answer.graph.nodes) > len(cases.names)
     learned = answer.graph if has_own_lags else on_nodes(answer.graph, cases.names)
+    arcs = None if answer.arc_scores is None else align(graph, learned, answer.arc_scores).scores
     graph, learned, scores, is_summary = align(graph, learned, answer.scores)
     nodes, groups = graph.nodes, None
     if (known := data.truth.target_groups) is not None:
@@ -177,7 +179,7 @@ def _of_series(data: DataSet, cases: Cases, answer: Answer) -> tuple[Truth, Esti
         groups = np.array([of_column.get(node, 0) for node in nodes])
     truth = Truth(to_matrix(graph), len(nodes), groups, nodes, is_summary=is_summary)
     stored = {"nodes": pack_nodes(nodes), **pack_truth(truth)}
-    return truth, Estimate.of(learned, nodes, scores), stored
+    return truth, Estimate.of(learned, nodes, scores, arcs), stored
 
 
 def _kind_of(warning: Warning | str) -> str:

@@ -44,6 +44,7 @@ GRAPHS = [
     "estimate",
     "marks",
     "edge_scores",
+    "arc_scores",
     "full_truth",
     "n_hidden",
     "given_arcs",
@@ -70,6 +71,7 @@ SCHEMA = pa.schema(
         "estimate": pa.binary(),
         "marks": pa.binary(),  # of an estimate that has any
         "edge_scores": pa.binary(),  # likewise
+        "arc_scores": pa.binary(),  # where those are of pairs, and the arcs have their own
         "is_class": pa.bool_(),  # whether the estimate has undirected or marked edges
         "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
         "n_hidden": pa.int64(),
@@ -128,6 +130,7 @@ def pack_estimate(estimate: Estimate) -> dict[str, Any]:
         "estimate": pack_graph(estimate.matrix),
         "marks": marks,
         "edge_scores": None if estimate.scores is None else _pack_scores(estimate.scores),
+        "arc_scores": None if estimate.arc_scores is None else _pack_scores(estimate.arc_scores),
         "is_class": estimate.is_class,
     }
 
@@ -139,8 +142,9 @@ def unpack_estimate(stored: dict[str, Any]) -> Estimate:
         starts, ends, values = np.frombuffer(stored["marks"], dtype="<u2").reshape(3, -1)
         marks = np.zeros((n_nodes, n_nodes), dtype=np.int8)
         marks[starts, ends] = values
-    scores = _unpack_scores(stored["edge_scores"], n_nodes) if stored.get("edge_scores") else None
-    return Estimate(unpack_graph(stored["estimate"], n_nodes), marks, scores)
+    packed = stored.get("edge_scores"), stored.get("arc_scores")
+    scores = [_unpack_scores(one, n_nodes) if one else None for one in packed]
+    return Estimate(unpack_graph(stored["estimate"], n_nodes), marks, *scores)
 
 
 def _pack_scores(scores: Floats) -> bytes:

@@ -8,7 +8,16 @@ import pandas as pd
 
 from bnlab.comparison.intervals import Index, difference, make_units, pool
 from bnlab.comparison.measure import COUNTS, EXTRAS, extra_counts
-from bnlab.comparison.metrics import AREAS, LOWER_IS_BETTER, METRICS, Metric
+from bnlab.comparison.metrics import (
+    AREAS,
+    DIRECTED_AREAS,
+    LOWER_IS_BETTER,
+    MAY_LACK,
+    METRICS,
+    Metric,
+    metric_named,
+    weigh,
+)
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.names import listed, name_list, unknown
 
@@ -40,9 +49,27 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
     for name in measured(runs):
         if name in labels:  # `seconds`, by which a summary can also group
             continue
-        columns[name], *ends = pool(units, METRICS[name])
+        figures = np.array(pool(units, METRICS[name]))
+        if name in MAY_LACK:
+            columns[f"n_with_{name}"] = units.total(units.counts[f"runs_with_{name}"]).astype(int)
+        figures[:, cell[ok][lacks_value(counts, name)]] = np.nan
+        columns[name], *ends = figures
         columns[f"{name}_low"], columns[f"{name}_high"] = np.where(has_no_interval, np.nan, ends)
     return noted(pd.concat([labels, pd.DataFrame(columns)], axis=1), runs)
+
+
+def lacks_value(runs: pd.DataFrame, name: str) -> np.ndarray:
+    """Which successful runs have no value of a metric, though their data sets allow one.
+
+    The others are then no fair sample, and have no mean: GES returns a DAG only now and then.
+    """
+    if name not in MAY_LACK or name in PREDICTION:
+        return np.zeros(len(runs), dtype=bool)
+    lacks = runs[name].isna()
+    if name in AREAS:
+        lacks &= weigh(runs, METRICS["directed_sensitivity"].bottom) > 0
+        lacks &= (runs["fp"] + runs["tn"] > 0) | (name in DIRECTED_AREAS)
+    return lacks.to_numpy()
 
 
 def noted(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
@@ -82,8 +109,7 @@ def described(runs: pd.DataFrame) -> list[str]:
 
 def require_metric(runs: pd.DataFrame, name: str) -> Metric:
     """The metric, if these runs have what it takes."""
-    if not isinstance(name, str) or name not in METRICS:
-        raise unknown("metric", name, METRICS)
+    metric = metric_named(name)
     if name in AREAS and name not in runs:
         raise ValueError(
             f"{name} was not measured: it needs a learner that gives scores for edges, such as "
@@ -92,7 +118,7 @@ def require_metric(runs: pd.DataFrame, name: str) -> Metric:
     if name not in measured(runs):
         key = "n_test" if name in PREDICTION else "extra_metrics"
         raise ValueError(f"{name} was not measured: see {key} in the study file")
-    return METRICS[name]
+    return metric
 
 
 def cells(runs: pd.DataFrame, by: By, default: list[str]) -> tuple[Index, pd.DataFrame]:

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from bnlab import Graph, compare
 
@@ -80,3 +80,39 @@ def test_areas_need_scores_and_both_kinds_of_pair():
 def test_scores_that_cannot_be_placed_are_refused(estimate, scores, message):
     with pytest.raises(ValueError, match=message):
         compare(CHAIN, estimate, scores=scores)
+
+
+@pytest.mark.parametrize("n_levels", [1, 2, 5, 10**9])
+def test_directed_areas_are_scikit_learns_on_the_ordered_pairs(n_levels):
+    rng, cells = np.random.default_rng(0), ~np.eye(9, dtype=bool)
+    for _ in range(10):
+        dag, scores = np.triu(rng.random((9, 9)) < 0.4, 1), rng.integers(n_levels, size=(9, 9))
+        truth = Graph(range(9), np.argwhere(dag).tolist())
+        found = compare(truth, truth, scores=scores)
+        expected = [f(dag[cells], scores[cells]) for f in (roc_auc_score, average_precision_score)]
+        assert [found.directed_auroc, found.directed_auprc] == pytest.approx(expected)
+
+
+def test_only_the_directed_metrics_fault_a_transposed_answer():
+    scores = np.array([[0, 2, 0], [0, 0, 1], [0, 0, 0]])
+    right = compare(CHAIN, CHAIN, scores=scores)
+    wrong = compare(CHAIN, Graph("abc", [("b", "a"), ("c", "b")]), scores=scores.T)
+    assert (right.auroc, right.directed_auroc, right.directed_f1) == (1, 1, 1)
+    assert (wrong.auroc, wrong.directed_auroc, wrong.directed_f1) == (1, 0.25, 0)
+
+
+def test_directed_f1_is_scikit_learns_on_the_ordered_pairs():
+    rng, cells = np.random.default_rng(0), ~np.eye(9, dtype=bool)
+    for _ in range(10):
+        order = rng.permutation(9)
+        one, other = np.triu(rng.random((2, 9, 9)) < 0.4, 1)
+        other = other[np.ix_(order, order)]
+        found = compare(*(Graph(range(9), np.argwhere(dag).tolist()) for dag in (one, other)))
+        assert found.directed_f1 == pytest.approx(f1_score(one[cells], other[cells]))
+
+
+def test_an_arc_into_the_past_is_no_candidate():
+    truth = Graph(["a", "b", "a[t-1]", "b[t-1]"], [("a[t-1]", "b")])
+    scores = [[0, 3, 0, 0], [1, 0, 0, 0], [0, 2, 0, 0], [0, 0, 0, 0]]
+    # The true arc beats b -> a and b[t-1] -> a, and loses to a -> b.
+    assert compare(truth, truth, scores=scores).directed_auroc == pytest.approx(2 / 3)

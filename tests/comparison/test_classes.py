@@ -156,7 +156,12 @@ def test_given_pairs_count_in_no_class_metric():
     runs = results.runs
     assert runs["adjacency_tp"].equals(runs["tp"] + runs["flip"])
     assert runs["parent_aid"].isna().equals(runs["given"] > 0)
-    assert results.summary([]).at[0, "parent_aid"] == pytest.approx(runs["parent_aid"].mean())
+    assert results.summary().at[0, "parent_aid"] == pytest.approx(runs["parent_aid"].mean())
+    assert np.isnan(results.summary([]).at[0, "parent_aid"])
+    pooled = bnlab.report.bootstrap(
+        results, lambda one: one.to_frame("aid"), metric="parent_aid", by="source"
+    )
+    assert pooled["aid"].isna().all()
 
 
 def test_rows_of_release_1_get_the_class_metrics_from_their_graphs(tmp_path):

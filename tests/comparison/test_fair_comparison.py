@@ -118,7 +118,8 @@ def test_a_study_scores_the_visible_truth_and_adds_metrics_without_learning(stud
         assert row.n_variables == len(truth.nodes) == 6
         for name in ("tp", "fp", "fn", "confounded", *EXTRAS[:3]):
             assert getattr(row, name) == getattr(found, name)
-    assert added.summary([]).at[0, "sid"] == pytest.approx(added.runs["sid"].mean())
+    means = added.runs.groupby("learner", sort=False)["sid"].agg(lambda one: one.to_numpy().mean())
+    assert added.summary("learner")["sid"].tolist() == pytest.approx(means.tolist(), nan_ok=True)
     assert added.runs["sid"].isna().equals(added.runs["given"] > 0)
     with pytest.raises(ValueError, match="did you mean 'cpdag_shd'"):
         bnlab.run_study(study | {"extra_metrics": "cpdag"})

@@ -62,5 +62,6 @@ def test_over_fillings_a_pair_has_its_mean_score_and_seconds_add_up():
     answers.append(read_answer((0 * WEIGHTS, {"seconds": 1}), NAMES))
     found = combine(answers, NAMES)
     np.testing.assert_allclose(found.scores, abs(WEIGHTS + WEIGHTS.T) * 4 / 3)
+    np.testing.assert_allclose(found.arc_scores, abs(WEIGHTS) / 3 + abs(WEIGHTS.T))
     assert found.seconds == 5
-    assert combine([Answer(GRAPH), Answer(GRAPH, seconds=1)], NAMES) == (GRAPH, None, None)
+    assert combine([Answer(GRAPH), Answer(GRAPH, seconds=1)], NAMES) == Answer(GRAPH)

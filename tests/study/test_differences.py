@@ -90,7 +90,14 @@ def test_every_metrics_intervals_cover_on_real_runs():
     true = results.summary("learner").set_index("learner")
     coverage = {}
     # PAGs lack the first two. Times and areas have tests of their own.
-    for metric in METRICS.keys() - {"parent_aid", "ancestor_aid", "seconds", *AREAS}:
+    for metric in METRICS.keys() - {
+        "parent_aid",
+        "ancestor_aid",
+        "sid_best",
+        "sid_worst",
+        "seconds",
+        *AREAS,
+    }:
         value, gap = true.at["b", metric], true.at["a", metric] - true.at["b", metric]
         paired = difference(rows, metric, ["study"])
         for table, name, target in ((pooled, metric, value), (paired, "difference", gap)):

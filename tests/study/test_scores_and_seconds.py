@@ -91,6 +91,7 @@ def test_weights_that_are_all_zero_count_as_a_tie():
     assert 0 < len(empty) < runs["auroc"].count() == 8
     assert (empty["auroc"] == 0.5).all()
     np.testing.assert_allclose(empty["auprc"], empty["fn"] / 15)
+    np.testing.assert_allclose(empty["directed_auprc"], empty["fn"] / 30)
 
 
 def test_given_arcs_are_left_out_of_the_areas():
@@ -113,6 +114,35 @@ def test_the_posteriors_scores_are_its_probabilities_of_edges():
     arcs = bnlab.edge_probabilities(data)
     expected = (arcs + arcs.T).mask(np.eye(5, dtype=bool))
     np.testing.assert_allclose(results.edge_scores(0).loc[arcs.index, arcs.columns], expected)
+    cells, nodes = ~np.eye(5, dtype=bool), list(arcs)
+    own = results.edge_scores(0, directed=True).loc[nodes, nodes].to_numpy()[cells]
+    np.testing.assert_allclose(own, arcs.to_numpy()[cells])
+    is_true = np.array([[(a, b) in truth.arcs for b in nodes] for a in nodes])[cells]
+    assert results.runs.at[0, "directed_auroc"] == pytest.approx(roc_auc_score(is_true, own))
+
+
+def test_earlier_rows_get_directed_areas_unless_they_kept_only_pairs(tmp_path, monkeypatch):
+    learners = [guesses, "posterior"]
+    now = run(learners, tmp_path, replicates=2, sources={"kind": "random", "n_variables": 5}).runs
+    read = storage.Store.read
+    monkeypatch.setattr(
+        storage.Store,
+        "read",
+        lambda store: read(store).assign(directed_auroc=np.nan, directed_auprc=np.nan),
+    )
+    expected = now["directed_auprc"].where(now["learner"] == "guesses")
+    assert expected.count() == 2
+    assert bnlab.load_results(tmp_path).runs["directed_auprc"].equals(expected)
+
+
+def test_a_mean_is_over_all_the_runs_that_could_have_a_value_or_is_not_given():
+    runs = made_up(
+        dags={"sid": [4, 6, 8], "auroc": [0.5, 1, np.nan], "fn": [1, 1, 0]},
+        seldom={"sid": [0, np.nan, np.nan], "auroc": [1, np.nan, np.nan], "fn": [1, 1, 0]},
+    )
+    table = summarise(runs, np.zeros(6, dtype=int), "learner")
+    np.testing.assert_array_equal(table[["sid", "auroc"]], [[6, 0.75], [np.nan, np.nan]])
+    assert table[["n_with_sid", "n_with_auroc"]].to_numpy().tolist() == [[3, 2], [1, 1]]
 
 
 def test_stored_posteriors_without_scores_open_and_are_not_mixed_with_new_ones(

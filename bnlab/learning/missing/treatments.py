@@ -134,26 +134,25 @@ def _with_missing_states(cases: Cases, score: str) -> Cases:
 
 
 def combine(answers: Sequence[Answer], names: Sequence[Hashable]) -> Answer:
-    """The graphs' vote, each pair's mean score, and the sum of the seconds if all tell theirs."""
+    """The graphs' vote, the mean scores, and the sum of the seconds if all tell theirs."""
     if len(answers) == 1:
         return answers[0]
     times = [one.seconds for one in answers if one.seconds is not None]
-    return Answer(
-        vote([one.graph for one in answers]),
-        _mean_scores(answers, names),
-        sum(times) if len(times) == len(answers) else None,
-    )
+    seconds = sum(times) if len(times) == len(answers) else None
+    graph = vote([one.graph for one in answers])
+    if all(one.scores is None for one in answers):
+        return Answer(graph, None, seconds)
+    # Weights that are all 0 pass for a plain graph, whose matrix then stands for them.
+    each = [to_matrix(one.graph, names) if one.scores is None else one.scores for one in answers]
+    arcs = np.array(each, dtype=float)
+    # Pairs have their own means, or an edge whose direction varies would get half its score.
+    return Answer(graph, _mean(np.array([of_pairs(one) for one in arcs])), seconds, _mean(arcs))
 
 
 @np.errstate(invalid="ignore")
-def _mean_scores(answers: Sequence[Answer], names: Sequence[Hashable]) -> Floats | None:
-    """By pair, or an edge whose direction varies would get half its score. NaN is left out."""
-    if all(one.scores is None for one in answers):
-        return None
-    # Weights that are all 0 pass for a plain graph, whose matrix then stands for them.
-    each = [to_matrix(one.graph, names) if one.scores is None else one.scores for one in answers]
-    pairs = np.array([of_pairs(scores.astype(float)) for scores in each])
-    return np.nansum(pairs, axis=0) / (~np.isnan(pairs)).sum(axis=0)
+def _mean(scores: Floats) -> Floats:
+    """Over the first axis, with NaN left out."""
+    return np.nansum(scores, axis=0) / (~np.isnan(scores)).sum(axis=0)
 
 
 def vote(graphs: Sequence[Graph]) -> Graph:

@@ -165,9 +165,8 @@ def posterior(
     arcs, cap = _arcs(replace(problem, score=score), max_parents, incomplete, seed)
     names = problem.cases.names
     given = np.argwhere(mark_pairs(names, problem.required or ())).tolist()
-    return Answer(
-        from_matrix(names, likely_arcs(arcs, threshold, cap, given)), scores=arcs + arcs.T
-    )
+    graph = from_matrix(names, likely_arcs(arcs, threshold, cap, given))
+    return Answer(graph, scores=arcs + arcs.T, arc_scores=arcs)
 
 
 def default_bayesian_score(has_continuous: bool) -> str:

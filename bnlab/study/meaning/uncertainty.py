@@ -10,7 +10,7 @@ from bnlab.comparison.intervals import make_units
 from bnlab.comparison.metrics import weigh
 from bnlab.core.names import unknown
 from bnlab.study.results import Results, checked
-from bnlab.study.summary import cells, counted, is_repeated, require_metric
+from bnlab.study.summary import cells, counted, is_repeated, lacks_value, require_metric
 
 _RESAMPLES = 1000
 
@@ -65,8 +65,9 @@ def bootstrap(
     replicate, replicates = pd.factorize(runs["replicate"])
     n = len(replicates)
     units = make_units(runs[counted(runs)], cell * n + replicate, cell, replicate, len(labels) * n)
+    is_whole = np.bincount(cell, lacks_value(runs, metric)) == 0  # or else 0/0, as in a summary
     top, bottom = (  # [cell, replicate]
-        pd.DataFrame(units.total(weigh(units.counts, side)).reshape(-1, n))
+        pd.DataFrame(units.total(weigh(units.counts, side)).reshape(-1, n) * is_whole[:, None])
         .set_axis(labels.set_index(list(labels)).index)
         .sort_index()
         for side in (ratio.top, ratio.bottom)
