@@ -14,6 +14,7 @@ from scipy.special import gammaln
 
 from bnlab.core.arrays import CIRCLE, HEAD, TAIL, Floats, Matrix
 from bnlab.core.frames import to_floats
+from bnlab.core.series import lags_of
 from bnlab.graph import Graph, from_ends, to_ends, with_notes
 from bnlab.learning.knowledge import known_matrices, tier_ranks
 from bnlab.learning.scores.cases import Cases
@@ -31,16 +32,20 @@ def find_copies(cases: Cases, *, ranked: bool) -> Matrix:
     """`[a, b]`: whether two columns agree but for the names of their states, units or rounding.
 
     They are compared where both were recorded. If only their ranks are to be used, one may be any
-    rising or falling function of the other.
+    rising or falling function of the other. That is not so of time series, of which many only rise;
+    and a series is no copy of a past, however smooth it is.
     """
     n, columns = len(cases.names), to_floats(cases.frame)
     found = np.zeros((n, n), dtype=bool)
     if cases.n_cases < _FEWEST_CASES:
         return found
+    lags = lags_of(cases.names)
+    ranked = ranked and not lags.any()
     is_ordered = np.array([kind != "nominal" for _, kind in columns])
     is_discrete = np.array([kind != "continuous" for _, kind in columns])
     sample = np.array([values[:: math.ceil(cases.n_cases / _SAMPLE)] for values, _ in columns])
-    for a, b in np.argwhere(np.triu(_change_together(sample, is_discrete), 1)).tolist():
+    alike = _change_together(sample, is_discrete) & (lags == lags[:, None])
+    for a, b in np.argwhere(np.triu(alike, 1)).tolist():
         pair = pd.DataFrame({"a": columns[a][0], "b": columns[b][0]}).dropna()
         is_copy = is_discrete[[a, b]].any() and _is_recoding(pair)
         is_copy = is_copy or (is_ordered[[a, b]].all() and _is_rescaling(pair, ranked))

@@ -408,7 +408,12 @@ def _relate(t: ModelTester, a: Span, b: Span, i: int, j: int, spent: int) -> tup
         for column in range(b[0], b[1]):
             matrix[row, column] = dot(t.rows[row], t.rows[column], n) / n
             shared += matrix[row, column] ** 2 / ((a[1] - a[0]) * (b[1] - b[0]))
-    shrunk = 1 / math.sqrt(max(dot(t.norms[i], t.norms[j], n) / n - 2 * shared, 1.0))
+    kurtoses = dot(t.norms[i], t.norms[i], n) / n, dot(t.norms[j], t.norms[j], n) / n
+    # The variance of the products, less what the correlation itself adds to it.
+    variance = dot(t.norms[i], t.norms[j], n) / n - shared * max(min(kurtoses) - 1, 2.0)
+    # Where values are rare the sum has Poisson's tail, whose log is less by Bennett's factor.
+    u = max(math.sqrt(shared * max(kurtoses[0] - 3, 0.0) * max(kurtoses[1] - 3, 0.0)), 1e-3)
+    shrunk = 1 / math.sqrt(max(variance, u * u / (2 * ((1 + u) * math.log1p(u) - u))))
     for row in range(a[0], a[1]):
         for column in range(b[0], b[1]):
             matrix[row, column] = matrix[column, row] = shrunk * matrix[row, column]

@@ -82,15 +82,17 @@ class Scale:
         """`[column, case]` for the sample itself."""
         return self._table.take(self.places, axis=1)
 
-    def expand(self, values: NDArray[np.generic]) -> Floats:
+    def expand(self, values: NDArray[np.generic], *, has_curve: bool = True) -> Floats:
         """`[column, case]` for any values. Past the sample's range only the raw line goes on."""
         raw = np.asarray(values, dtype=float) / self._unit
-        columns = self._columns(raw, np.interp(raw, self._raw, self.scores))
-        return (columns - self.centres[:, None]) / self.spreads[:, None]
+        columns = self._columns(raw, np.interp(raw, self._raw, self.scores), has_curve)
+        return (columns - self.centres[: len(columns), None]) / self.spreads[: len(columns), None]
 
-    def _columns(self, raw: Floats, scores: Floats) -> Floats:
+    def _columns(self, raw: Floats, scores: Floats, has_curve: bool = True) -> Floats:
         if self.is_nominal:
             return (raw == self._raw[:, None]).astype(float)
+        if not has_curve or self.width <= 2:
+            return np.vstack([scores, raw])[: self.width]
         terms = chebvander(np.cos(math.pi * ndtr(scores / _REACH)), N_WAVES).T
         terms[0] = scores
         return np.vstack([scores, raw, _WAVES @ terms])[: self.width]

@@ -47,6 +47,7 @@ _USUAL_MOST_PARENTS = 40  # there is room for so many of the widest variables, a
 _PRODUCT_COLUMNS = 100
 _PROMISING = 0.25  # of its cost: what a product must seem to gain, to be tried
 _FEWEST_BINS = 7
+_RANK_SPACING = 2.5  # over the cases: the least gap between normal scores
 _WIDEST_START = 5.0  # the standard deviation of a first predictor, lest a case be out of reach
 _ROUNDS = 2  # in which a discrete child's terms are chosen again
 
@@ -90,6 +91,7 @@ def make_model(
         np.zeros(room, dtype=bool),
         np.empty((room, 5), dtype=np.int64),
         np.zeros(6, dtype=np.int64),
+        np.empty(1),
         float(n_cases),
         penalty * math.log(n_cases) / 2,
         penalty * _TERM_COST,
@@ -136,6 +138,8 @@ def propose(m: Model, child: int, parents: Ints, scale: int) -> float:
     d.sizes[CHILD_FREEDOM], d.sizes[SPANS] = b.freedom[child], 0
     if b.n_levels[child]:  # interventions can leave it fewer states
         d.sizes[CHILD_FREEDOM] = min(b.freedom[child], max(b.n_levels[child] - 1, 1))
+    # Ranks that agree place a value no closer than its neighbours lie.
+    d.floor[0] = FLOOR if scale == RAW else max(_RANK_SPACING / len(m.cases), FLOOR**0.5) ** 2
     is_bendable = scale == RANKED and not b.n_levels[child] and m.offsets[RAW, child] == 0
     d.sizes[OWN_WAVES] = max(end - first - 2, 0) if is_bendable else 0
     d.sizes[COLUMNS] = d.sizes[RESPONSES] + d.sizes[OWN_WAVES]

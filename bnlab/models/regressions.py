@@ -79,10 +79,13 @@ class _Fitted:
     def _predictors(self, parents: Sequence[Values]) -> Floats:
         """`[..., predictor]`."""
         fit = self._fit
-        columns: list[Any] = [None] * fit.scales[0].width
+        columns: dict[int, Floats] = {}
         for i, (scale, own) in enumerate(zip(fit.scales[1:], parents, strict=True), start=1):
             values = self._numbers[i][own] if i in self._numbers else own
-            columns += list(scale.expand(values.ravel()).reshape(-1, *values.shape, 1))
+            first = int(self._owners.searchsorted(i))
+            has_curve = ((fit.sources > first + RAW) & (fit.sources < first + scale.width)).any()
+            block = scale.expand(values.ravel(), has_curve=bool(has_curve))
+            columns |= dict(enumerate(block.reshape(-1, *values.shape, 1), first))
         total = fit.intercepts[None]
         for slopes, (one, other) in zip(fit.slopes.T, fit.sources, strict=True):
             total = total + slopes * (columns[one] if other < 0 else columns[one] * columns[other])

@@ -32,6 +32,7 @@ class Design(NamedTuple):
     is_chosen: NDArray[np.bool_]  # [column]
     spans: Ints  # [span, KIND to FREEDOM]; the owner is a place among the parents
     sizes: Ints  # how many there are now of what is named below
+    floor: Floats  # [1]: the variance of the responses that can never be explained
     n_cases: float  # as the score counts them
     column_cost: float  # of each parameter
     term_cost: float  # of a curve, a product or a second line, beside its parameters
@@ -147,7 +148,7 @@ def unexplained(d: Design) -> float:
 @inlined
 def gain(d: Design, before: float, after: float) -> float:
     """The normal log-likelihood ratio of two variances."""
-    ratio = max(before, FLOOR) / max(after, FLOOR)
+    ratio = max(before, d.floor[0]) / max(after, d.floor[0])
     return float(d.n_cases * d.sizes[CHILD_FREEDOM] / 2 * math.log(ratio))
 
 

@@ -186,3 +186,11 @@ def test_independent_rows_are_quiet_however_they_are_sorted(options):
     data, _ = bnlab.simulate("sem", 1000, n_variables=8, degree=4, seed=3, **options)
     for table in [data, *(data.sort_values(name) for name in data)]:
         assert diagnose_rows(table) == ([], [])
+
+
+def test_a_series_that_only_rises_is_no_copy_of_its_past():
+    rng = np.random.default_rng(0)
+    births = rng.normal(100, 10, 300)
+    total = np.cumsum(np.roll(births, 1) + rng.normal(0, 3, 300))
+    graph = bnlab.learn(pd.DataFrame({"births": births, "total": total}), lags=1)
+    assert set(graph.arcs) == {("births[t-1]", "total"), ("total[t-1]", "total")}

@@ -21,9 +21,7 @@ from bnlab.learning.scores.seam import encode, reads_moments
 from bnlab.models.conditionals import Conditional, Table
 from bnlab.models.regressions import fit_regression
 
-IMPUTING_REVISION = (
-    2  # raise it when the imputations change, and the runs that impute are made again
-)
+IMPUTING_REVISION = 3  # raise it when the imputations change, so that their runs are made again
 IMPUTATIONS = 15  # odd, so that a vote has no tie
 _WARM_UP = 4  # rounds before the first
 _FEWEST_WHOLE = 10  # complete rows for each column, from which the first network is learned

@@ -203,7 +203,8 @@ def boss(
     order, marks = o.order.copy(), o.marks[NOW].copy()
     if restarts is None:
         effort = data.effort_on((marks == PARENT).sum(axis=1))
-        restarts = _usual_restarts(n, effort) // problem.cases.n_alike
+        n_children = int(knowledge.allowed.any(axis=0).sum())  # a series' past has no parents
+        restarts = min(n_children**2 // 4, _affordable_restarts(n, effort)) // problem.cases.n_alike
     for _ in tracked(range(restarts), "boss", "restarts"):
         swapped = order.copy()
         for pair in rng.integers(n, size=(math.ceil(math.log(n)), 2)):
@@ -216,10 +217,10 @@ def boss(
     return from_matrix(data.names, marks.T == PARENT)
 
 
-def _usual_restarts(n: int, effort: float) -> int:
-    """Small tables need few, and large ones would take long."""
+def _affordable_restarts(n: int, effort: float) -> int:
+    """So many as take about a second."""
     work = _RESTART_WORK * min(1, (_WIDE / n) ** 2)
-    return min(n * n // 4, int(work / (n * n * (effort + 100))))
+    return int(work / (n * n * (effort + 100)))
 
 
 def _first_order(o: Ordering, change: Improve, left: Ints) -> None:
