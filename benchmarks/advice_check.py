@@ -1,13 +1,13 @@
-"""How far the advice is from the truth, on samples from networks whose truth is known."""
+"""How far the learners' figures and the forecast are from the truth, on known networks."""
 
-import time
 import warnings
 
 import pandas as pd
 
 import bnlab
+from bnlab.core.progress import silenced
 
-NETWORKS, SIZES, REPLICATES = ["asia", "sachs", "child", "insurance", "alarm"], [100, 1000], 3
+NETWORKS, SIZES = ["asia", "sachs", "child", "insurance", "alarm"], [100, 1000]
 METRICS = ["undirected_precision", "undirected_sensitivity", "undirected_f1"]
 
 
@@ -18,27 +18,17 @@ def actual(truth: bnlab.Graph, estimate: bnlab.Graph) -> dict[str, float]:
     return {f"true_{metric}": getattr(found, metric) for metric in METRICS}
 
 
-def check(name: str, n_cases: int, seed: int) -> tuple[pd.DataFrame, ...]:
-    data, truth = bnlab.simulate("network", 10 * n_cases, name=name, seed=seed)
-    started = time.perf_counter()
-    advice = bnlab.advise(data[:n_cases], seed=seed)
-    labels = {"network": name, "size": n_cases, "seed": seed}
-    labels["seconds"] = time.perf_counter() - started
+def check(name: str, n_cases: int) -> tuple[pd.DataFrame, ...]:
+    data, truth = bnlab.simulate("network", 10 * n_cases, name=name, seed=0)
+    advice = bnlab.advise(data[:n_cases], seed=0, workers=1)
     now = [actual(truth, advice.graphs[learner]) for learner in advice.learners["learner"]]
     later = []
-    for row in advice.forecast.query("times > 1").itertuples():
+    for row in advice.forecast.itertuples():
         call = advice.learners.set_index("learner").at[row.learner, "call"]
         more = data[: row.n_cases][advice.data.columns]
         later.append(actual(truth, eval(call, {"bnlab": bnlab, "data": more})))
-    pairs = list(zip(advice.edges["parent"], advice.edges["child"], strict=True))
-    right = [pair in truth.arcs for pair in pairs]
-    flipped = [pair[::-1] in truth.arcs for pair in pairs]
-    tables = (
-        advice.learners.join(pd.DataFrame(now)),
-        advice.forecast.query("times > 1").reset_index().join(pd.DataFrame(later)),
-        advice.edges.assign(right=right, flipped=flipped),
-    )
-    return tuple(table.assign(**labels) for table in tables)
+    tables = advice.learners.join(pd.DataFrame(now)), advice.forecast.join(pd.DataFrame(later))
+    return tuple(table.assign(network=name, size=n_cases) for table in tables)
 
 
 def errors(table: pd.DataFrame, by: list[str]) -> str:
@@ -49,31 +39,15 @@ def errors(table: pd.DataFrame, by: list[str]) -> str:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")
-    checks = [
-        check(name, n, seed) for name in NETWORKS for n in SIZES for seed in range(REPLICATES)
-    ]
-    now, later, edges = (pd.concat(parts, ignore_index=True) for parts in zip(*checks, strict=True))
-    print("Priors", now.query("learner == 'posterior'").value_counts("score").to_dict())
+    checks = [check(name, n) for name in NETWORKS for n in SIZES]
+    now, later = (pd.concat(parts, ignore_index=True) for parts in zip(*checks, strict=True))
     print("Expected minus true", errors(now, ["size"]), errors(now, ["size", "network"]), sep="\n")
-    f1 = now.groupby(["size", "network", "seed"])["true_undirected_f1"]
+    f1 = now.groupby(["size", "network"])["true_undirected_f1"]
     print("F1 behind the truly best", (f1.max() - f1.first()).groupby("size").mean(), sep="\n")
-    for metric in METRICS[:2]:
-        inside = now[f"true_{metric}"].between(now[f"{metric}_low"], now[f"{metric}_high"])
-        print(
-            f"Intervals that hold the true {metric}", inside.groupby(now["size"]).mean().to_dict()
-        )
     print("Forecast minus true", errors(later, ["size", "times"]), sep="\n")
-    edges["true"] = edges["right"] | edges["flipped"]
-    by = ["size", pd.cut(edges["probability"], [0.5, 0.7, 0.9, 1])]
-    print(edges.groupby(by)[["probability", "true"]].agg(["mean", "size"]).round(2).to_string())
-    print(
-        "Directions right",
-        edges.query("true").groupby(["size", "directed"])["right"].agg(["mean", "size"]),
-    )
-    print("Firm edges true", edges.groupby(["size", "firm"])["true"].agg(["mean", "size"]))
-    print("Seconds", now.groupby(["network", "size"])["seconds"].mean().round().unstack(), sep="\n")
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    with silenced():
+        main()

@@ -1,20 +1,20 @@
-"""`advise`: the posterior on a user's table, and all that follows from it."""
+"""`advise`: the network of a user's table, and all that follows from it."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 import pandas as pd
 
-from bnlab.advice.checks import batch_notes
 from bnlab.advice.columns import Bins
-from bnlab.advice.network import find_network
-from bnlab.advice.outlook import entries, estimate, expected_metrics, forecast
+from bnlab.advice.network import check_graph, find_network
+from bnlab.advice.outlook import Outlook
 from bnlab.advice.prepare import Prepared, ask
-from bnlab.advice.result import Advice, to_bif
+from bnlab.advice.result import Advice, for_bif
 from bnlab.advice.writing import findings, methods
 from bnlab.core.options import Seed
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import Graph
+from bnlab.graph.conversions import as_graph
 from bnlab.learning.knowledge import Arcs, Tiers
 from bnlab.study.running import check_workers
 
@@ -28,6 +28,8 @@ def advise(
     required: Arcs = None,
     forbidden: Arcs = None,
     context: Iterable[Hashable] | None = None,
+    lags: int = 0,
+    graph: Any = None,
     targets: Any = None,
     categorical: Iterable[Hashable] = (),
     continuous: Iterable[Hashable] = (),
@@ -40,8 +42,8 @@ def advise(
 ) -> Advice:
     """Which edges to believe in a table, how strong they are, and what more cases would buy.
 
-    Columns have the types that `learn` gives them. Identifiers, free text and constants are set
-    aside.
+    Columns have the types that `learn` gives them. Identifiers, free text, constants and columns
+    that were computed from others are set aside.
 
     Parameters
     ----------
@@ -57,6 +59,10 @@ def advise(
         Arcs that you know to be there, and not to be.
     context : list of columns
         Such as a batch or a site. They may affect any variable, and are taken out.
+    lags : int, default 0
+        For a time series, how many steps back a cause may lie, as for `learn`.
+    graph : Graph, optional
+        Your own, to be tested against the table by `check`. It changes no edge.
     targets : list or column, optional
         The target of any intervention in each row, as for `learn`; or the column that says so.
     categorical, continuous, drop : list of columns
@@ -67,11 +73,12 @@ def advise(
     incomplete : "drop", "impute" or "state", optional
         By default, rows with missing values are dropped if they are a tenth or fewer, and else
         imputed.
-    score : "additive", "bayes", "bdeu" or "k2", optional
-        By default `additive` with continuous variables or context. Otherwise `bayes`, or `bdeu`
-        where that would find edges in noise. The last three bin any continuous variables.
+    score : "additive", "sparse_qnml", "bayes", "bdeu" or "k2", optional
+        By default `additive` with continuous variables or context, and otherwise `sparse_qnml`.
+        The last four bin any continuous variables.
     max_parents : int, optional
-        The most direct causes that any variable may have. By default 3, or more if they are needed.
+        The most direct causes that any variable may have. By default there is no cap, except for
+        one of 3 under `bayes`, `bdeu` and `k2`.
     workers : int, optional
         Processes for the forecast. By default, one per core.
 
@@ -79,9 +86,9 @@ def advise(
     -------
     Advice
         `findings` and `methods` are the result in words. `edges`, `graph` and `probabilities` are
-        the network, and `effect(cause, outcome)` says how much. `learners`, `graphs` and `forecast`
-        say what to expect. `table`, `data`, `columns` and `notes` say what was used. `save(out)`
-        writes files.
+        the network, and `effect(cause, outcome)` says how much. `checked` has the tests of your own
+        graph. `learners`, `graphs` and `forecast` say what to expect, and are computed when first
+        read. `table`, `data`, `columns` and `notes` say what was used. `save(out)` writes files.
 
     Examples
     --------
@@ -94,6 +101,7 @@ def advise(
     [False, False]
     """
     seed, workers = whole_seed(seed), check_workers(workers)
+    own = None if graph is None else as_graph(graph)
     asked = ask(
         data,
         outcome=outcome,
@@ -101,6 +109,8 @@ def advise(
         required=required,
         forbidden=forbidden,
         context=context,
+        lags=lags,
+        nodes=own.nodes if own is not None else (),
         targets=targets,
         categorical=categorical,
         continuous=continuous,
@@ -110,27 +120,17 @@ def advise(
         score=score,
         max_parents=max_parents,
     )
-    found, prepared = find_network(asked, seed), asked.prepared
-    q, full, edges = found.question, found.posteriors.full, found.edges
-    states = prepared.as_states(q.versions[0].frame)
-    text, changes = to_bif(states, found.dag, full.edges, q.score)
-    notes = [*found.notes, *batch_notes(data, asked, edges), *changes]
-
-    tried = list(entries(q))
-    estimates = {entry["label"]: estimate(q, entry, full.arcs, seed) for entry in tried}
-    learners = expected_metrics(tried, estimates, full.graphs, seed)
-    if q.has_context:  # which `learn` does not take
-        learners["call"] = ""
-    kept = estimates["posterior"]
-    if n_left := len(edges) - len(kept.arcs):
-        notes.append(
-            f"The learner posterior leaves out {n_left} of the {len(edges)} likely edges, since "
-            f"with them some variable would have over {q.max_parents} direct causes."
-        )
+    prepared, checked = asked.prepared, None
+    if own is not None:
+        checked = check_graph(prepared.table, len(prepared.variables), own)
+    found = find_network(asked, seed)
+    states, edges = prepared.as_states(found.question.versions[0].frame), found.edges
+    bif, changes = for_bif(states, found.dag, found.graphs.edges)
+    notes = [*found.notes, *changes]
     pairs = (edges.loc[edges["directed"] == way, ["parent", "child"]] for way in (True, False))
     nodes = pd.Index(prepared.variables, dtype=states.columns.dtype)
     return Advice(
-        findings=findings(asked, found, len(data), notes),
+        findings=findings(asked, found, checked, len(data)),
         methods=methods(asked, found, len(data), seed),
         table=prepared.table,
         data=states,
@@ -138,25 +138,24 @@ def advise(
         notes=[*(f"Take care: {failure}." for failure in found.failures), *notes],
         graph=Graph(prepared.variables, *(some.to_numpy(object).tolist() for some in pairs)),
         edges=edges,
-        probabilities=pd.DataFrame(full.edges, nodes, nodes),
-        learners=learners,
-        graphs=estimates,
-        forecast=forecast(q, full, tried, learners, seed, workers),
-        _bif=text,
-        _drawn=found.drawn,
+        probabilities=pd.DataFrame(found.graphs.edges, nodes, nodes),
+        checked=checked,
+        _network=found,
+        _outlook=Outlook(found.question, prepared.table, seed, workers),
+        _bif=bif,
     )
 
 
 def _columns(data: pd.DataFrame, prepared: Prepared, states: pd.DataFrame) -> pd.DataFrame:
     """A continuous variable's states are its bins in `Advice.data` and in the network's file."""
+    names = list(prepared.uses)
     return pd.DataFrame(
         {
-            "column": list(prepared.uses),
+            "column": names,
             "use": list(prepared.uses.values()),
-            "states": [
-                list(states[name].cat.categories) if name in states else []
-                for name in prepared.uses
+            "states": [list(states[one].cat.categories) if one in states else [] for one in names],
+            "n_missing": [
+                (data if one in data else prepared.given)[one].isna().sum() for one in names
             ],
-            "n_missing": data.isna().sum().to_numpy(),
         }
     )

@@ -16,6 +16,7 @@ from bnlab.core.options import Count, check
 
 STATES, CONTINUOUS, BINNED = "used as it is", "used as continuous", "binned"
 CONTEXT, TARGETS, ASKED = "taken out as context", "says what was set", "set aside: as asked"
+CLOCK = "tells the time"
 
 _FEW_TEXTS = 20
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -48,13 +49,6 @@ def columns_in(table: pd.DataFrame, names: Any) -> list[Hashable]:
         if name not in table.columns:
             raise unknown("column", name, map(str, table.columns))
     return listed
-
-
-def is_continuous_context(column: pd.Series) -> bool:
-    """Whole numbers or dates that recur are labels, as those of batches are."""
-    if column_type(column) != "continuous" or column.nunique() <= MOST_ORDINAL:
-        return False
-    return not _is_whole(column) or column.nunique() > column.count() / 2
 
 
 def _use(name: Hashable, column: pd.Series) -> str:

@@ -1,130 +1,168 @@
 """From what was asked to a network, with every reason to doubt it."""
 
+import itertools
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
-from bnlab.advice import checks
-from bnlab.advice.checks import choose_score
-from bnlab.advice.effects import DrawnGraphs, strengths
-from bnlab.advice.posterior import (
-    Posteriors,
+from bnlab.advice.edges import FIRM, ROWS, likely_edges
+from bnlab.advice.effects import Drawn
+from bnlab.advice.graphs import (
+    MOST_ROWS,
+    SUBSAMPLES,
+    Graphs,
     Question,
-    any_members,
-    firm_first,
-    likely_edges,
-    weigh,
+    compelled_shares,
+    find_graphs,
+    members_of,
 )
-from bnlab.advice.prepare import Asked
-from bnlab.core import limits
+from bnlab.advice.prepare import Asked, Prepared
+from bnlab.advice.rows import Rows
+from bnlab.checking import check
 from bnlab.core.arrays import Matrix
 from bnlab.core.frames import DataWarning
+from bnlab.core.names import listed
+from bnlab.core.series import lags_of
+from bnlab.graph import Graph, from_matrix
+from bnlab.graph.projection import ancestry
 from bnlab.learning.missing.evidence import Scoring
 from bnlab.learning.missing.treatments import on_complete
-from bnlab.learning.posterior.chains import AGREED
-from bnlab.learning.posterior.edges import USUAL_PARENTS, parents_allowed, parents_needed
 from bnlab.learning.scores.cases import Cases, within_context
-from bnlab.learning.scores.seam import reads_moments
+from bnlab.learning.scores.seam import encode, make_scorer
+
+_NEARLY_ALL = 0.8  # a share of missing values in some rows
+_BY_CHANCE = 1e-4  # the p-value that it needs
 
 
 class Network(NamedTuple):
     """The network of a table."""
 
     question: Question
-    posteriors: Posteriors
+    graphs: Graphs
+    drawn: Drawn
     edges: pd.DataFrame
     dag: Matrix  # each edge from its `parent` to its `child`
-    is_guess: Matrix  # [row, variable]: the missing values whose imputations have little to go on
     failures: list[str]  # a clause for each check that failed
     notes: list[str]
-
-    @property
-    def drawn(self) -> DrawnGraphs:
-        """The graphs over which effects are averaged."""
-        q, (graphs, version_of) = self.question, self.posteriors.pooled(self.question)
-        frames, graphs = [one.frame for one in q.versions], any_members(graphs, q.apart | q.told)
-        targets, is_doubted = q.versions[0].targets, bool(self.failures)
-        return DrawnGraphs(
-            frames, targets, graphs, version_of, q.knowledge, self.is_guess, is_doubted
-        )
+    outcome: Hashable | None
 
 
 def find_network(asked: Asked, seed: int) -> Network:
-    """Choose the model, weigh the graphs, and check the result against the table."""
-    prepared, notes = asked.prepared, list(asked.prepared.notes)
-    most = asked.max_parents or USUAL_PARENTS
-    _require_small_tables(prepared.table, asked.scores[0], most)
-    variables, rng = prepared.table[prepared.variables], np.random.default_rng([seed, 1])
-    verdict = choose_score(variables, asked.scores, most, rng)
-    with warnings.catch_warnings(record=True) as caught:
+    """Learn the graphs, measure their edges, and check the result against the table."""
+    prepared, n = asked.prepared, len(asked.prepared.variables)
+    whole = Cases(prepared.table)
+    versions = on_complete(lambda cases: cases, whole, "impute", Scoring(asked.score), seed)
+    recorded = whole.of_columns(np.arange(n))
+    q = Question(versions, recorded, asked.score, asked.max_parents, asked.known)
+    with warnings.catch_warnings(record=True) as caught:  # which are of the whole table
         warnings.simplefilter("always")
-        q, needed = _question(asked, verdict.score, seed)
-        posteriors = weigh(q, seed)
-        free = weigh(q.without_knowledge(), seed) if q.known else posteriors
-        broken = checks.broken_independence(q, posteriors.full)
-        edges, dag = likely_edges(q, posteriors, free, checks.unrelated(q))
-    edges = firm_first(strengths(q, edges, prepared.ordered))
-    blind = checks.blind_spots(prepared.table, prepared.variables)
-    is_guess = variables.isna().to_numpy() & variables.columns.isin(list(blind))
+        _warn_of_table(q)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        found = find_graphs(q, seed)
+        free = find_graphs(replace(q, known={}), seed, SUBSAMPLES // 2) if q.known else found
+    members = members_of(found.classes(q.apart | q.told), seed)
+    rows = Rows(q, asked)
+    edges, dag = likely_edges(rows, found, free, members, prepared.ordered)
+    blind = blind_spots(prepared.table, prepared.variables)
+    is_guess = recorded.missing_cells() & recorded.frame.columns.isin(list(blind))
+    drawn = Drawn(rows, members, np.array(list(map(ancestry, members))), is_guess)
 
-    failures = [one for one in (verdict.failure, broken, checks.interacting_parents(q, dag)) if one]
-    failures += list(blind.values())[:3]
-    failures += _binding_cap(q, needed, asked.max_parents is not None)
-    if (error := max(one.error for one in posteriors)) > AGREED:
+    is_doubted = bool(edges["doubt"].eq(ROWS).any())
+    on_rows, notes = rows.diagnosis(is_doubted), list(prepared.notes)
+    if on_rows and not is_doubted:
+        notes.append(f"Take care: {on_rows}.")
+    # The tests of the network take the rows to be independent.
+    failures = [on_rows if is_doubted else _missing_edge(prepared, dag), *list(blind.values())[:3]]
+    if (is_full := (found.dags.sum(axis=1) == q.max_parents).mean(axis=0) > 0.5).any():
         failures.append(
-            f"the sampler did not settle, so a probability may be off by {2 * error:.2f}"
+            f"{listed(map(str, recorded.frame.columns[is_full]))} may need more direct causes than "
+            f"the {q.max_parents} allowed (raise max_parents)"
         )
     failures += dict.fromkeys(str(one.message) for one in caught if one.category is DataWarning)
-    notes.append(verdict.note)
+    is_hub = (dag | dag.T).sum(axis=0) >= max(4, 2 / 3 * (n - 1))
+    hubs = [name for name in recorded.frame.columns[is_hub] if name not in prepared.ordered]
+    notes += [*_on_knowledge(q, free), *rows.batch_notes(hubs)]
+    failed = [one for one in failures if one]
+    return Network(q, found, drawn, edges, dag, failed, notes, asked.outcome)
+
+
+def check_graph(table: pd.DataFrame, n_variables: int, graph: Graph) -> pd.DataFrame:
+    """`check`, where the columns after the variables are a context that acts on every node."""
+    context = table.columns[n_variables:].tolist()
+    nodes = [node for node in graph.nodes if node not in context]
+    arcs = [arc for arc in graph.arcs if set(nodes).issuperset(arc)]
+    arcs += [*itertools.combinations(context, 2), *itertools.product(context, nodes)]
+    if lags_of(list(table)).any():
+        table = table[[name for name in table if name in [*nodes, *context]]]
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # see its `attrs`
+        return check(table, Graph([*nodes, *context], arcs, graph.undirected, marked=graph.marked))
+
+
+def _missing_edge(prepared: Prepared, dag: Matrix) -> str | None:
+    """The test has as many rows as a subsample may, since more would find what no graph could."""
+    table, n = prepared.table.iloc[:: math.ceil(len(prepared.table) / MOST_ROWS)], len(dag)
+    found = check_graph(table, n, from_matrix(prepared.variables, dag)).query("rejected")
+    if found.empty:
+        return None
+    more = f", as are {len(found) - 1} more pairs" if len(found) > 2 else ""
+    a, b = found.iloc[0][["a", "b"]]
+    return f"{a} and {b} are related in a way that the network does not explain{more}"
+
+
+def _warn_of_table(q: Question) -> None:
+    make_scorer(encode(within_context(q.versions[0], q.n_variables), q.score), 1.0, 1.0, 1)
+
+
+def blind_spots(table: pd.DataFrame, variables: list[Hashable]) -> dict[Hashable, str]:
+    """The variables that are nearly always missing in one state or tenth of another column.
+
+    A missing value only gets a value that its column shows, so there the imputations may be far
+    off.
+    """
+    is_missing = table[variables].isna()
+    is_missing, found = is_missing.loc[:, is_missing.any()], dict[Hashable, str]()
+    for other, column in table.items():
+        groups = column if column.dtype == "category" else np.ceil(10 * column.rank(pct=True))
+        by_group, seen = is_missing.groupby(groups, observed=True), is_missing[column.notna()]
+        n_missing, sizes = by_group.sum().to_numpy(float), by_group.size().to_numpy()[:, None]
+        is_odd = binom.sf(n_missing - 1, sizes, seen.mean().to_numpy()) < _BY_CHANCE
+        for name in is_missing.columns[(is_odd & (n_missing >= _NEARLY_ALL * sizes)).any(axis=0)]:
+            found.setdefault(
+                name,
+                f"{name} is nearly always missing at some values of {other}, so its imputations "
+                "there are guesses (compare with the option incomplete set to 'drop')",
+            )
+    return found
+
+
+def _on_knowledge(q: Question, free: Graphs) -> Iterator[str]:
+    """What the data are sure of without the user's knowledge, and that knowledge rules out."""
     if len(q.known.get("tiers", ())) == 1:
-        notes.append(
+        yield (
             "Take care: one tier alone says nothing, since a column in no tier is free. Put the "
             "later columns in a second tier."
         )
-    if asked.max_parents is None and q.max_parents > USUAL_PARENTS:
-        notes.append(
-            f"A variable may have up to {q.max_parents} direct causes, since the usual "
-            f"{USUAL_PARENTS} were too few."
+    names, required, forbidden = q.recorded.names, q.knowledge.required, q.knowledge.forbidden
+    is_barred = forbidden & forbidden.T
+    is_sure = free.edges * compelled_shares(free.classes(q.apart)) >= FIRM
+    kinds = {
+        "point from {} to {}": is_sure & (forbidden | required.T) & ~is_barred,
+        "join {} and {}": np.triu(is_barred & (free.edges >= FIRM)),
+        "show no edge from {} to {}": required & (free.edges <= 1 - FIRM),
+    }
+    against = [
+        words.format(names[a], names[b])
+        for words, cells in kinds.items()
+        for a, b in np.argwhere(cells)
+    ]
+    if against:
+        yield (
+            f"Take care: the data alone go against what you stated. They {listed(against, 6)}. "
+            "Either that is wrong, or the model does not fit there."
         )
-    if against := list(checks.contradictions(q, free)):
-        more = f", and {len(against) - 5} more" if len(against) > 5 else ""
-        notes.append(
-            f"Take care: the data alone go against what you stated. They {'; '.join(against[:5])}"
-            f"{more}. Either that is wrong, or the model does not fit there."
-        )
-    return Network(q, posteriors, edges, dag, is_guess, failures, notes)
-
-
-def _question(asked: Asked, score: str, seed: int) -> tuple[Question, int]:
-    """The question, and how many parents some variable needs."""
-    table, n = asked.prepared.table, len(asked.prepared.variables)
-    versions = on_complete(lambda cases: cases, Cases(table), "impute", Scoring(score), seed)
-    needed = parents_needed(within_context(versions[0], n), score, asked.known, seed)
-    most, widths = parents_allowed(needed, n), _widths(table, score)
-    while most > USUAL_PARENTS and math.prod(widths[: most + 1]) > limits.PROBABILITIES:
-        most -= 1  # the network's file has to hold each table
-    recorded = Cases(table).of_columns(np.arange(n)) if len(versions) > 1 else None
-    return Question(versions, n, score, asked.max_parents or most, asked.known, recorded), needed
-
-
-def _binding_cap(q: Question, needed: int, was_given: bool) -> Iterator[str]:
-    if needed > q.max_parents:
-        remedy = "raise max_parents" if q.max_parents < limits.ADVICE_PARENTS else "the most"
-        limit = "that you allowed" if was_given else f"allowed ({remedy})"
-        yield f"some variable needs more direct causes than the {q.max_parents} {limit}"
-
-
-def _widths(table: pd.DataFrame, score: str) -> list[int]:
-    """Each variable's part in the size of a table of counts, largest first."""
-    kinds = [] if reads_moments(score) else table.dtypes
-    return sorted((len(kind.categories) for kind in kinds), reverse=True)
-
-
-def _require_small_tables(table: pd.DataFrame, score: str, max_parents: int) -> None:
-    what = "probabilities in one variable's table (lower max_parents or bins, or drop a column)"
-    n_cells = int(np.prod(_widths(table, score)[: max_parents + 1], dtype=float))
-    limits.require_within(n_cells, limits.PROBABILITIES, what)

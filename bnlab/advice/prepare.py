@@ -9,6 +9,7 @@ import pandas as pd
 from bnlab.advice.columns import (
     ASKED,
     BINNED,
+    CLOCK,
     CONTEXT,
     CONTINUOUS,
     STATES,
@@ -21,20 +22,24 @@ from bnlab.advice.columns import (
     check_count,
     columns_in,
     cut_points,
-    is_continuous_context,
     uses_of,
     with_missing_state,
 )
+from bnlab.advice.derived import derived_columns, one_hot_sets
 from bnlab.core import limits
-from bnlab.core.arrays import Floats
+from bnlab.core.arrays import Floats, Ints
 from bnlab.core.frames import column_type, without_arrow
 from bnlab.core.names import listed, require_names, require_unique, unknown
-from bnlab.core.options import Count, check
+from bnlab.core.options import Count, Natural, check
+from bnlab.core.series import is_label, lag_table, lagged_names
 from bnlab.core.targets import Targets, from_cells, targets_of
 from bnlab.learning.knowledge import Arcs, Tiers, as_matrices
 from bnlab.learning.missing.treatments import Incomplete, usual_treatment
+from bnlab.learning.scores.seam import default_score
 
 FEWEST_ROWS = 10
+_CALENDAR = {"year", "quarter", "month", "week", "day"}
+_CAUTIOUS_PARENTS = 3  # for the Bayesian scores on counts, which take far too many on few cases
 
 
 def interventions_in(
@@ -101,6 +106,7 @@ class Prepared(NamedTuple):
     """
 
     table: pd.DataFrame
+    given: pd.DataFrame  # the same rows, with every column as the user has it
     variables: list[Hashable]
     uses: dict[Hashable, str]  # of every column that was given
     cuts: dict[Hashable, Floats]  # of the variables that are continuous variables in `table`
@@ -124,10 +130,15 @@ def prepare(
     bins: Bins = None,
     incomplete: str | None = None,
     targets: Any = None,
+    lags: int = 0,
+    needed: Iterable[Hashable] = (),
 ) -> Prepared:
-    """Set columns aside, choose the rows, and bin continuous variables if that is called for."""
+    """Set columns aside, choose the rows, and bin continuous variables if that is called for.
+
+    A column that is `needed`, or that an option names, is never taken to be derived from others.
+    """
     _check_table(table)
-    table = without_arrow(table)
+    table, notes = without_arrow(table), list(table.attrs.get("notes", []))
     incomplete = check("incomplete", incomplete, Incomplete | None)
     if not isinstance(bins, Mapping | None):
         bins = check_count(bins)
@@ -142,60 +153,124 @@ def prepare(
     uses, context = uses_of(table, asked), columns_in(table, context)
     if both := [name for name in context if uses[name] == ASKED]:
         raise ValueError(f"{both[0]!r} is in both drop and context")
+    named = {*needed, *context, *(name for _, names in asked.values() for name in names)}
     is_continuous = {name: use == CONTINUOUS for name, use in uses.items()}
     for name in context:
         if name not in [*asked["categorical"][1], *asked["continuous"][1]]:
-            is_continuous[name] = is_continuous_context(table[name])
+            is_continuous[name] = not is_label(table[name])
         uses[name] = CONTEXT
     for batch in (name for name in context if not is_continuous[name]):
         fixed = [name for name in _fixed_by(table, batch) if uses[name] in (STATES, CONTINUOUS)]
         uses |= dict.fromkeys(fixed, f"set aside: it never varies within one {batch}")
-    variables = [name for name, use in uses.items() if use in (STATES, CONTINUOUS)]
-    limits.require_within(
-        len(variables), limits.ADVICE_VARIABLES, "variables for advice (drop some)"
-    )
-    _require_two(variables, uses)
+    limits.require_within(len(_used(uses)), limits.ADVICE_VARIABLES, _TOO_MANY)
+    if was_set := interventions_in(table, targets, list(table), []):
+        named |= set(table.columns[was_set.interventions.any(axis=0)])
+    windows = _windows(table, check("lags", lags, Natural), context, uses, named, notes)
+    source, table = table, _without_derived(table, uses, named, notes)
+    _require_two(series := _used(uses), uses)
 
-    notes = list(table.attrs.get("notes", []))
-    kept, incomplete = rows_to_keep(table[variables], table[context], incomplete, notes)
-    rows = table[kept].reset_index(drop=True)
+    # From here on there is a column for each lag of each series, and a row for each window.
+    origins = dict(zip(lagged_names(series, lags), series * (lags + 1), strict=True))
+    limits.require_within(len(origins), limits.ADVICE_VARIABLES, _TOO_MANY)
+    parts = [table[name].array.take(step) for step in windows for name in series]
+    parts += [table[name].array.take(windows[-1]) for name in context]
+    variables, origins = list(origins), origins | {name: name for name in context}
+    rows = pd.DataFrame(dict(zip(origins, parts, strict=True)))
+    kept, incomplete = rows_to_keep(rows[variables], rows[context], incomplete, notes)
+    rows, present = rows[kept].reset_index(drop=True), windows[-1][kept]
     numbers = {
-        name: as_floats(name, rows[name]) for name in variables + context if is_continuous[name]
+        name: as_floats(origin, rows[name])
+        for name, origin in origins.items()
+        if is_continuous.get(origin)
     }
     if bins is None and _needs_bins(numbers, incomplete, notes):
         bins = USUAL_BINS
-    columns, cuts, nominal = {}, {}, [*asked["categorical"][1], *context]
-    for name in variables + context:
+    columns, cuts, ordered = {}, {}, set()
+    for name, origin in origins.items():
         values = numbers[name] if name in numbers else pd.Series(as_states(rows[name]))
         if name in numbers and values.nunique() > 1:
-            cuts[name] = cut_points(name, values, bins)
+            cuts[name] = cut_points(origin, values, bins)
             if bins is not None:
                 values = pd.Series(binned(values, cuts.pop(name)))
-                uses[name] = CONTEXT if name in context else BINNED
+                uses[origin] = CONTEXT if name in context else BINNED
         if incomplete == "state" and name not in cuts:
             values = pd.Series(with_missing_state(as_states(values)))
+        is_nominal = origin in [*asked["categorical"][1], *context]
         if values.dtype == "category":
-            is_ordinal = column_type(table[name]) == "ordinal" and name not in nominal
+            is_ordinal = column_type(table[origin]) == "ordinal" and not is_nominal
             is_ordinal &= values.count() == rows[name].count()  # or "missing" is one of its states
             values = values.cat.set_categories(values.cat.categories, ordered=is_ordinal)
-        if values.nunique() > 1:
-            columns[name] = _within_limits(name, values, name in context)
-        else:
-            uses[name] = "set aside: one value"
-    variables = [name for name in variables if name in columns]
-    _require_two(variables, uses)
+        if values.nunique() < 2:
+            uses[origin] = "set aside: one value"
+            continue
+        columns[name] = _within_limits(name, values, name in context)
+        if _has_order(rows[name], values, name in numbers, is_nominal):
+            ordered.add(name)
+    used = pd.DataFrame(
+        {n: one for n, one in columns.items() if "set aside" not in uses[origins[n]]}
+    )
+    _require_two(variables := [name for name in variables if name in used], uses)
 
-    used = pd.DataFrame(columns)
-    interventions = interventions_in(table, targets, variables, notes)
-    if interventions := interventions and interventions.of_rows(kept):
-        used.index = interventions.as_index(variables)
-    ordered = {
-        name
-        for name in variables
-        if _has_order(rows[name], used[name], is_continuous[name], name in asked["categorical"][1])
-    }
+    known = [name for name in variables if name in source]
+    interventions = interventions_in(source, targets, known, notes)
+    if interventions := interventions and interventions.of_rows(present):
+        used.index = interventions.as_index(known)
     cuts = {name: cuts[name] for name in variables if name in cuts}
-    return Prepared(used, variables, uses, cuts, ordered, incomplete, notes)
+    given = table.iloc[present].reset_index(drop=True)
+    return Prepared(used, given, variables, uses, cuts, ordered, incomplete, notes)
+
+
+_TOO_MANY = "variables for advice (drop some)"
+
+
+def _used(uses: dict[Hashable, str]) -> list[Hashable]:
+    return [name for name, use in uses.items() if use in (STATES, CONTINUOUS)]
+
+
+def _windows(
+    table: pd.DataFrame,
+    lags: int,
+    context: list[Hashable],
+    uses: dict[Hashable, str],
+    named: set[Hashable],
+    notes: list[str],
+) -> Ints:
+    """`[step, case]`: the rows of each window, oldest first. What tells the time is no variable."""
+    if not lags:
+        return np.arange(len(table))[None]
+    row = "row " + max(map(str, table), key=len)  # a name that no column has
+    others = [name for name, use in uses.items() if use not in (ASKED, TARGETS)]
+    found = lag_table(table[others].assign(**{row: np.arange(len(table))}), lags, context or None)
+    notes += found.notes
+    for name in others:
+        if name not in found.frame or (str(name).lower() in _CALENDAR and name not in named):
+            uses[name] = CLOCK
+    return found.frame[lagged_names([row], lags)].to_numpy().T
+
+
+def _without_derived(
+    table: pd.DataFrame, uses: dict[Hashable, str], named: set[Hashable], notes: list[str]
+) -> pd.DataFrame:
+    """The table with a column for each set of indicators. `uses` and `notes` say what changed."""
+    table = table.copy()
+    for merged in one_hot_sets(table[_used(uses)], named):
+        parts = merged.attrs["columns"]
+        if merged.name not in uses and len(parts) < len(_used(uses)):
+            table[merged.name] = merged.array
+            uses |= dict.fromkeys(parts, f"a state of {merged.name}") | {merged.name: STATES}
+            notes.append(
+                f"Take care: {listed(map(str, parts))} mark the states of one variable, which is "
+                f"called {merged.name} here. To keep them apart, name them as categorical."
+            )
+    if len(variables := _used(uses)) > 2 and len(table) >= FEWEST_ROWS:
+        for name, terms in derived_columns(table[variables], named).items():
+            uses[name] = f"set aside: computed from {listed(map(str, terms))}"
+            notes.append(
+                f"Take care: {name} can be computed from {listed(map(str, terms))}, so it was set "
+                "aside. If another of these is the derived one, drop that. To keep them all, name "
+                f"{name} as continuous or categorical."
+            )
+    return table
 
 
 def _check_table(table: pd.DataFrame) -> None:
@@ -265,14 +340,13 @@ def known_of(prepared: Prepared, tiers: Any, required: Any, forbidden: Any) -> d
 
     What they say of a column that is no variable needs no saying, unless it is a required arc.
     """
-    tiers = check("tiers", tiers, Tiers) or []
-    required = check("required", required, Arcs) or []
-    forbidden = check("forbidden", forbidden, Arcs) or []
     for option, groups in {"tiers": tiers, "required": required, "forbidden": forbidden}.items():
         for name in (name for group in groups for name in group):
-            _require_column(option, name, prepared.uses)
+            require_names([name], "column")
+            if name not in prepared.variables:
+                _require_column(option, name, prepared.uses)
     for arc in required:
-        if prepared.uses[arc[0]] != CONTEXT:  # which acts on all anyway
+        if prepared.uses.get(arc[0]) != CONTEXT:  # which acts on all anyway
             require_variable("required", arc[0], prepared.uses, prepared.variables)
         require_variable("required", arc[-1], prepared.uses, prepared.variables)
     variables = set(prepared.variables)
@@ -289,18 +363,18 @@ def require_variable(
     option: str, name: Hashable, uses: dict[Hashable, str], variables: list[Hashable]
 ) -> None:
     """Refuse a name that is not in the network, with the reason."""
-    _require_column(option, name, uses)
+    require_names([name], "column")
     if name not in variables:
+        _require_column(option, name, uses)
         raise ValueError(f"{option}: {name!r} is not in the network, since it is {uses[name]}")
 
 
 def _require_column(option: str, name: Hashable, uses: dict[Hashable, str]) -> None:
-    require_names([name], "column")
     if name not in uses:
         raise ValueError(f"{option}: {unknown('column', name, map(str, uses))}")
 
 
-_Prior = Literal["additive", "bayes", "bdeu", "k2"]
+_Score = Literal["additive", "sparse_qnml", "bayes", "bdeu", "k2"]
 
 
 class Asked(NamedTuple):
@@ -308,7 +382,7 @@ class Asked(NamedTuple):
 
     prepared: Prepared
     known: dict[str, Any]
-    scores: list[str]  # to try in turn
+    score: str
     max_parents: int | None
     outcome: Hashable | None
 
@@ -323,21 +397,29 @@ def ask(
     required: Any = None,
     forbidden: Any = None,
     outcome: Hashable | None = None,
+    nodes: Sequence[Hashable] = (),
     **preparing: Any,
 ) -> Asked:
     """A count score asks for bins. Continuous variables and context need `additive`."""
-    score = check("score", score, _Prior | None)
-    if (max_parents := check("max_parents", max_parents, Count | None)) is not None:
-        limits.require_within(
-            max_parents, limits.ADVICE_PARENTS, "parents for advice (max_parents)"
-        )
+    score = check("score", score, _Score | None)
+    max_parents = check("max_parents", max_parents, Count | None)
+    if max_parents is None and score in ("bayes", "bdeu", "k2"):
+        max_parents = _CAUTIOUS_PARENTS
+    tiers = check("tiers", tiers, Tiers) or []
+    required = check("required", required, Arcs) or []
+    forbidden = check("forbidden", forbidden, Arcs) or []
+    require_names(needed := [outcome, *(name for arc in required for name in arc)], "column")
     counts = score not in (None, "additive")
-    prepared = prepare(data, bins=USUAL_BINS if counts and bins is None else bins, **preparing)
+    bins = USUAL_BINS if counts and bins is None else bins
+    prepared = prepare(data, bins=bins, needed=[*needed, *nodes], **preparing)
     has_context = len(prepared.variables) < prepared.table.shape[1]
     if counts and has_context:
         raise ValueError(f"score: {score!r} cannot take a context out, so leave it to 'additive'")
-    usual = ["additive"] if prepared.cuts or has_context else ["bayes", "bdeu"]
     if outcome is not None:
         require_variable("outcome", outcome, prepared.uses, prepared.variables)
+    for node in nodes:  # one that is no column is hidden
+        if prepared.uses.get(node, CONTEXT) != CONTEXT:
+            require_variable("graph", node, prepared.uses, prepared.variables)
     known = known_of(prepared, tiers, required, forbidden)
-    return Asked(prepared, known, [score] if score else usual, max_parents, outcome)
+    score = score or default_score(bool(prepared.cuts) or has_context)
+    return Asked(prepared, known, score, max_parents, outcome)

@@ -1,25 +1,30 @@
 """The result of `advise`, and the files that it saves."""
 
+import contextlib
+import functools
 import re
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bnlab.advice import effects
 from bnlab.advice.columns import CONTINUOUS, STATES
+from bnlab.advice.network import Network
+from bnlab.advice.outlook import Outlook
 from bnlab.advice.prepare import require_variable
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.files import OutputFolder, PathLike
-from bnlab.core.frames import Column, DataWarning
+from bnlab.core.frames import DataWarning
 from bnlab.core.names import to_csv
+from bnlab.core.progress import tracked
+from bnlab.core.series import split_name
 from bnlab.graph import Graph, from_matrix
-from bnlab.models.conditionals import fit_table
-from bnlab.models.network import Network
-from bnlab.models.variables import with_states
+from bnlab.models.fitting import fit
 
 SIGNATURE = "bnlab_advice"
 _MOST_CELLS = 1_000_000  # in one variable's table
@@ -28,13 +33,26 @@ _SYNTAX = r'[,;{}()|"\x00-\x1f\x7f-\x9f\u2028\u2029]|/(?=[/*])'
 _IN_NAMES = rf"{_SYNTAX}|\s|(?:(?<=table)|(?<=default))(?=[-+.\deE])"
 
 
-def to_bif(data: pd.DataFrame, dag: Matrix, chances: Floats, score: str) -> tuple[str, list[str]]:
-    """The network with its posterior mean tables, and notes on what had to be changed.
+class Bif(NamedTuple):
+    """Discrete data and a DAG, both as the format can hold them."""
+
+    data: pd.DataFrame
+    dag: Graph
+
+    def text(self) -> str:
+        """With the tables of `fit`."""
+        from pgmpy.readwrite import BIFWriter
+
+        model = fit(self.data, self.dag).to_pgmpy()
+        model.name = SIGNATURE
+        return str(BIFWriter(model))
+
+
+def for_bif(data: pd.DataFrame, dag: Matrix, chances: Floats) -> tuple[Bif, list[str]]:
+    """The network for its file, and notes on what had to be changed.
 
     A table that would be too large loses the parents with the least `chances[parent, child]`.
     """
-    from pgmpy.readwrite import BIFWriter
-
     kept, widths = dag.copy(), np.array([len(kind.categories) for kind in data.dtypes], dtype=float)
     for child, is_parent in enumerate(kept.T):
         while widths[child] * widths[is_parent].prod() > _MOST_CELLS:
@@ -47,15 +65,6 @@ def to_bif(data: pd.DataFrame, dag: Matrix, chances: Floats, score: str) -> tupl
         pairs = zip(column.cat.categories, states, strict=True)
         changes += [f"{old} as {new}" for old, new in pairs if str(old) != new]
         columns[name] = column.cat.rename_categories(states)
-    coded = [Column(one.cat.codes.to_numpy(), len(one.cat.categories)) for one in columns.values()]
-    tables = []
-    for child, is_parent in enumerate(kept.T):
-        # `additive` has no prior for tables, and takes that of `bayes`.
-        prior = {"k2": 1.0, "bdeu": 1 / (widths[child] * widths[is_parent].prod())}.get(score, 0.5)
-        tables.append(fit_table(coded[child], [coded[i] for i in np.flatnonzero(is_parent)], prior))
-    variables = [with_states(*one.cat.categories) for one in columns.values()]
-    model = Network(from_matrix(names, kept), variables, tables).to_pgmpy()
-    model.name = SIGNATURE
     notes, respelt = [], list(dict.fromkeys(changes))
     if lost := dag.sum() - kept.sum():
         notes.append(
@@ -66,7 +75,7 @@ def to_bif(data: pd.DataFrame, dag: Matrix, chances: Floats, score: str) -> tupl
         notes.append(
             f"network.bif cannot hold every character, so it has {'; '.join(respelt[:8])}{more}."
         )
-    return str(BIFWriter(model)), notes
+    return Bif(pd.DataFrame(columns), from_matrix(names, kept)), notes
 
 
 def _respelt(labels: Iterable[Hashable], unsafe: str, key: Callable[[str], str]) -> list[str]:
@@ -81,7 +90,12 @@ def _respelt(labels: Iterable[Hashable], unsafe: str, key: Callable[[str], str])
     return safe
 
 
-SAVED = ("edges.csv", "learners.csv", "forecast.csv", "network.bif")
+_TABLES = ("edges", "effects", "checked", "columns", "learners", "forecast")
+SAVED = (*(f"{name}.csv" for name in _TABLES), "network.bif")
+
+
+def _as_cell(value: object) -> object:
+    return "; ".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -97,14 +111,40 @@ class Advice:
     graph: Graph
     edges: pd.DataFrame
     probabilities: pd.DataFrame
-    learners: pd.DataFrame
-    graphs: dict[str, Graph]
-    forecast: pd.DataFrame
-    _bif: str
-    _drawn: effects.DrawnGraphs
+    checked: pd.DataFrame | None
+    _network: Network
+    _outlook: Outlook
+    _bif: Bif
+
+    @property
+    def learners(self) -> pd.DataFrame:
+        """How well each learner does on data simulated from this table, the best balance first."""
+        return self._outlook.learners
+
+    @property
+    def graphs(self) -> dict[str, Graph]:
+        """Each learner's graph, by name."""
+        return self._outlook.graphs
+
+    @property
+    def forecast(self) -> pd.DataFrame:
+        """How well the best learner and `boss` do on simulated data of up to ten times the rows."""
+        return self._outlook.forecast
+
+    @functools.cached_property
+    def effects(self) -> pd.DataFrame:
+        """`effect` on the `outcome`, of every other variable for which it can be estimated."""
+        nodes, outcome, found = self.graph.nodes, self._network.outcome, []
+        causes = [] if outcome is None else [node for node in nodes if node != outcome]
+        for cause in tracked(causes, "estimating effects", "causes"):
+            with contextlib.suppress(effects.TooFewRowsError):
+                own = effects.effect(self._network.drawn, nodes.index(cause), nodes.index(outcome))
+                own.insert(0, "cause", [cause] * len(own))
+                found.append(own)
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
 
     def effect(self, cause: Hashable, outcome: Hashable) -> pd.DataFrame:
-        """How much `outcome` would change if `cause` were set, over all the drawn graphs.
+        """How much `outcome` would change if `cause` were set, over all the graphs.
 
         Parameters
         ----------
@@ -114,11 +154,13 @@ class Advice:
         Returns
         -------
         DataFrame
-            `effect` is the change per unit of a measured cause, or else from the state
+            `effect` is the change per unit of a continuous cause, or else from the state
             `cause_from` to `cause_to`. Where the outcome has states, it is the change in the
-            probability of `outcome_state`. `effect_low` and `effect_high` hold 95% of the doubt
-            about both the size and the graph. `probability` is the share of graphs with a directed
-            path. A weak effect can have an interval that excludes 0, and yet be in few graphs.
+            probability of `outcome_state`. `effect_low` to `effect_high` is a 95% interval that
+            allows for doubt about the graph. `probability` is the share of graphs with a directed
+            path, and `adjusted_for` the commonest adjustment set. `overlap` is "partial" if the
+            effect is only that among rows which could have had either state. It is "none", and the
+            effect NaN, if the adjustment set all but determines the cause.
 
         Examples
         --------
@@ -135,15 +177,25 @@ class Advice:
         require_variable("outcome", outcome, uses, nodes)
         if cause == outcome:
             raise ValueError(f"cause and outcome are both {cause!r}: name two variables")
-        if self._drawn.is_doubted:
-            doubt = "the model failed a check, so this interval may be too narrow: see `findings`"
+        if split_name(outcome)[1]:
+            raise ValueError(f"outcome: {outcome!r} is past, so no effect on it is estimated")
+        if self._network.failures:
+            doubt = "the model failed a check, so this effect may be biased: see `findings`"
             warnings.warn(doubt, DataWarning, stacklevel=2)
-        return effects.effect(self._drawn, nodes.index(cause), nodes.index(outcome))
+        return effects.effect(self._network.drawn, nodes.index(cause), nodes.index(outcome))
 
-    def save(self, out: PathLike) -> None:
-        """Write `edges.csv`, `learners.csv`, `forecast.csv` and `network.bif` in a folder."""
-        contents = [*map(to_csv, (self.edges, self.learners, self.forecast)), self._bif.encode()]
-        OutputFolder(Path(out).expanduser()).write(dict(zip(SAVED, contents, strict=True)))
+    def save(self, out: PathLike, *, forecast: bool = True) -> None:
+        """Write each table as a CSV file in a folder, and the network as `network.bif`.
+
+        Without `forecast`, the slow `learners.csv` and `forecast.csv` are left out.
+        """
+        folder, contents = OutputFolder(Path(out).expanduser()), {}
+        folder.require_writable(SAVED)
+        for name in _TABLES if forecast else _TABLES[:-2]:
+            if (table := getattr(self, name)) is not None and len(table.columns):
+                contents[f"{name}.csv"] = to_csv(table.astype(object).map(_as_cell).infer_objects())
+        folder.write(contents | {"network.bif": self._bif.text().encode()})
+        folder.remove(set(SAVED[:-1]) - contents.keys())  # which would be of some earlier advice
 
     def _repr_html_(self) -> str | None:
         from bnlab.drawing.display import edges_image, framed

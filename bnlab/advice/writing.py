@@ -5,20 +5,25 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from bnlab.advice import checks
 from bnlab.advice.columns import BINNED
+from bnlab.advice.edges import DECIDED, FEW, FIRM, ROWS, WEAKEST
+from bnlab.advice.graphs import SUBSAMPLES, Question
 from bnlab.advice.network import Network
-from bnlab.advice.posterior import COARSE, DECIDED, FIRM, WEAKEST, Question
 from bnlab.advice.prepare import Asked
+from bnlab.advice.rows import LEVEL
 from bnlab.core.names import listed
-from bnlab.learning.posterior.edges import MOST_EXACT
+from bnlab.core.series import lags_of
 
 _FEWEST_CHECKED = 200  # the rows of the smallest tables on which firm edges reached the figure
 _MOST_NAMED = 6
+# From benchmarks/advice_edges.py.
+_ON_REAL_TABLES = (
+    "On three real tables with a known network, 57 of 67 firm edges were in that network."
+)
 
 
-def findings(asked: Asked, found: Network, n_given: int, notes: list[str]) -> list[str]:
-    """Each starts with a sentence that can stand alone. Those of `notes` that warn come last."""
+def findings(asked: Asked, found: Network, checked: pd.DataFrame | None, n_given: int) -> list[str]:
+    """Each starts with a sentence that can stand alone. The notes that warn come last."""
     edges = found.edges
     rises = _rises(asked.prepared.table, edges)
     said = [] if asked.outcome is None else [_on_outcome(asked.outcome, edges, rises)]
@@ -28,7 +33,30 @@ def findings(asked: Asked, found: Network, n_given: int, notes: list[str]) -> li
     if rises:
         ways = joined(f"{name} {way}" for name, way in rises.items())
         said[-1] += f" For the signs, these count as rising: {ways}."
-    return [*said, *(note for note in notes if note.startswith("Take care"))]
+    if len(few := edges[edges["doubt"] == FEW]) and not edges["doubt"].eq(ROWS).any():
+        pairs = joined(f"{a} — {b}" for a, b in zip(few["parent"], few["child"], strict=True))
+        said.append(
+            f"More rows would probably settle {counted(len(few), 'faint edge')}. See {pairs}."
+        )
+    if checked is not None:
+        said.insert(0, _on_graph(checked))
+    return [*said, *(note for note in found.notes if note.startswith("Take care"))]
+
+
+def _on_graph(checked: pd.DataFrame) -> str:
+    rejected, n_tested = checked[checked["rejected"]], checked["p_value"].count()
+    if not n_tested:
+        return "Your graph implies no independence that this table can test."
+    text = (
+        f"The table rejects {len(rejected) or 'none'} of the {n_tested} independences that your "
+        "graph implies."
+    )
+    if len(rejected):
+        pairs = joined(f"{a} — {b}" for a, b in zip(rejected["a"], rejected["b"], strict=True))
+        text += f" These are related in ways that it does not explain: {pairs}."
+    else:
+        text += " That does not prove it, since other graphs fit too, and so do spare arcs."
+    return " ".join([text, *checked.attrs["notes"]])
 
 
 def counted(n: int, noun: str) -> str:
@@ -76,24 +104,29 @@ def _rows(asked: Asked, n_given: int) -> str:
     text = f"That is from {len(table):,} of the" if n_lost else "That is from all"
     text += f" {n_given:,} rows"
     if n_lost:
-        text += f", {n_lost:,} being lost to missing values"
+        text += f", {n_lost:,} being lost to {_losses(asked)}"
     if n_imputed:
         text += f", with missing values imputed in {n_imputed:,} of them"
     aside = [name for name, use in uses.items() if use.startswith("set aside")]
     return f"{text}. Set aside: {joined(aside)}." if aside else f"{text}."
 
 
+def _losses(asked: Asked) -> str:
+    has_lags = lags_of(asked.prepared.variables).any()
+    return "lags or missing values" if has_lags else "missing values"
+
+
 def _trust(found: Network) -> str:
-    """A share of real edges is given only where it was continuous, and the checks pass."""
+    """A share of real edges is given only where it was measured, and the checks pass."""
     edges, n_rows = found.edges, found.question.versions[0].n_cases
     if found.failures:
         return (
             "The model failed a check on this table, so we cannot say what share of the edges is "
-            f"real. Read even the firm ones with doubt: {'; and '.join(found.failures)}."
+            f"real. {' '.join(f'It found that {one}.' for one in found.failures)}"
         )
     if not len(edges):
         return "That does not show that they are unrelated. A weak edge takes many rows to find."
-    faint = "A faint edge is only a lead: it is unsure, or weak enough to be a flaw of the model."
+    faint = "A faint edge is only a lead, and the list of edges says why."
     if not edges["firm"].any():
         return faint
     if n_rows < _FEWEST_CHECKED:
@@ -102,23 +135,35 @@ def _trust(found: Network) -> str:
             f"but so few rows hide most flaws, and many real edges. {faint}"
         )
     return (
-        "Expect about 9 in 10 firm edges to be real, if the rows are independent and from one "
-        f"population. That is as in our simulations, and the model passed its checks. {faint}"
+        f"The model passed its checks, but even a firm edge may be false. {_ON_REAL_TABLES} In our "
+        f"simulations, over 9 in 10 were real. {faint}"
     )
 
 
+_BASES = {
+    "colliders": "colliders",
+    "interventions": "interventions",
+    "time": "the order in time",
+    "knowledge": "what you stated",
+}
+
+
 def _directions(edges: pd.DataFrame) -> str:
-    n = edges["directed_by"].value_counts()
-    parts = {
-        "data": "decided by the data",
-        "knowledge": "following from what you stated",
-        "": "left undecided",
-    }
-    split = joined(f"{n[key]} {words}" for key, words in parts.items() if key in n)
-    lead = f"Directions: {split}." if edges["directed"].any() else "No direction can be decided."
+    n = edges["rests_on"].value_counts()
+    parts = [f"{n[key]} from {words}" for key, words in _BASES.items() if key in n]
+    text = "No direction can be decided."
+    if parts:
+        if n_open := (~edges["directed"]).sum():
+            parts.append(f"{n_open} undecided")
+        text = f"Directions: {joined(parts)}."
+    if "shape" in n:
+        text += (
+            f" The shape of curves or errors suggests a direction for {counted(n['shape'], 'edge')}"
+            ", but on real tables that has often been wrong."
+        )
     return (
-        f"{lead} An edge is not proof of a cause: something that the table lacks may drive both "
-        "of its ends, and arrows are wrong more often than edges."
+        f"{text} An edge is not proof of a cause: something that the table lacks may drive both "
+        "of its ends, and arrows are wrong far more often than edges."
     )
 
 
@@ -146,10 +191,9 @@ def _on_outcome(outcome: Hashable, edges: pd.DataFrame, rises: dict[Hashable, st
 
 _ALL = 10_000  # a paper needs every name
 _SCORES = {
-    "additive": "the Bayesian information criterion of additive regressions, with continuous "
-    "variables as "
-    "rank-based normal scores, each measured parent as a line or a smooth curve, and categorical "
-    "variables as indicators",
+    "additive": "the Bayesian information criterion of regressions with linear, nonlinear and "
+    "interaction terms (probit or multinomial logit for discrete variables), less a cost per arc",
+    "sparse_qnml": "the quotient normalised maximum likelihood, with a prior that expects few arcs",
     "bayes": "the marginal likelihood under a Dirichlet prior of 0.5 per cell",
     "k2": "the marginal likelihood under a Dirichlet prior of 1 per cell (K2)",
     "bdeu": "the BDeu marginal likelihood with an equivalent sample size of 1",
@@ -169,11 +213,13 @@ def methods(asked: Asked, found: Network, n_given: int, seed: int) -> str:
 def _data(asked: Asked, q: Question, n_given: int) -> Iterator[str]:
     prepared, whole = asked.prepared, q.versions[0]
     if n_lost := n_given - whole.n_cases:
-        yield f"We left out {counted(n_lost, 'further case')} with missing values."
+        yield f"We left out {counted(n_lost, 'further case')} because of {_losses(asked)}."
+    if q.lags.any():
+        yield f"Causes could lie up to {counted(q.lags.max(), 'step')} back in time."
     if len(q.versions) > 1:
         yield (
             f"Missing values were imputed {len(q.versions)} times, on the assumption that they are "
-            "missing at random, and the results averaged."
+            "missing at random, and the subsamples took the imputations in turn."
         )
     if prepared.incomplete == "state":
         yield "A missing value counted as a category."
@@ -184,7 +230,7 @@ def _data(asked: Asked, q: Question, n_given: int) -> Iterator[str]:
     ]
     if bins:
         yield f"We binned {joined(bins, _ALL)}."
-    if q.has_context:
+    if len(whole.names) > q.n_variables:
         yield f"Every variable was adjusted for {joined(whole.names[q.n_variables :], _ALL)}."
     if whole.targets:
         n_set = whole.n_cases - int(whole.targets.is_observed().sum())
@@ -205,32 +251,25 @@ def _knowledge(q: Question) -> Iterator[str]:
 
 def _model(found: Network) -> Iterator[str]:
     q = found.question
-    how = "computed exactly" if q.n_variables <= MOST_EXACT else "sampled by MCMC over orders"
+    cap = f", and at most {counted(q.max_parents, 'parent')} per variable" if q.max_parents else ""
     yield (
-        f"Graphs with at most {counted(q.max_parents, 'parent')} per variable were scored by "
-        f"{_SCORES[q.score]}. The prior was uniform over orders, then over the number of parents, "
-        f"then over parents, and posterior edge probabilities were {how}."
+        f"We ran best order score search (Andrews and others, 2023) on {SUBSAMPLES} subsamples of "
+        f"{q.n_sampled:,} cases, drawn without replacement{cap}. The score was {_SCORES[q.score]}."
     )
     yield (
-        f"We report edges with a probability above 0.5. We call one firm if it reached {FIRM} both "
-        "in that posterior and in a coarsened one (Miller and Dunson, 2019) that counts N cases as "
-        f"{COARSE}N/({COARSE} + N), and had a strength of at least {WEAKEST}."
-    )
-    if q.needs_coarsening:
-        yield "An undirected edge between marginally unrelated variables was never called firm."
-    each = ", under each of the two posteriors," if q.needs_coarsening else ""
-    yield (
-        f"An edge was directed if{each} {DECIDED:.0%} of the drawn graphs that had it compelled "
-        "one direction. Its strength is the root of the share of variation that it explains with "
-        "the other parents held fixed."
-    )
-    result = (
-        f"The checks failed: {'; and '.join(found.failures)}." if found.failures else "It passed."
+        "We report the edges that over half of the graphs had. An edge's strength is the root of "
+        "the share of variation that it explains with the other parents held fixed. We call it "
+        f"firm if {FIRM:.0%} of the graphs had it and its strength was at least {WEAKEST}. Where "
+        "both ends were autocorrelated, it also had to be significant in the first differences, on "
+        f"Bartlett's effective sample size (Bonferroni-corrected level {LEVEL})."
     )
     yield (
-        "We checked the model by the conditional independences of drawn graphs "
-        f"(Bonferroni-corrected level {checks.LEVEL}), on shuffled columns, "
-        + ("by products of parents, " if q.score == "additive" else "")
-        + f"and by a search that allowed more parents. {result}"
+        f"An edge was directed if {DECIDED:.0%} of the graphs that had it compelled one direction, "
+        "through their equivalence class and any knowledge, interventions or order in time."
+    )
+    result = " ".join(f"We found that {one}." for one in found.failures) or "It passed."
+    yield (
+        "We checked the model by the independence of the rows, and by the conditional "
+        f"independences that the network implies (Holm-corrected level 0.01). {result}"
     )
     yield "A causal reading assumes no unmeasured common cause, no feedback and no selection."

@@ -27,14 +27,15 @@ _ADVISING = {
     "required": ("CAUSE,EFFECT", "an arc that you know to be there"),
     "forbidden": ("CAUSE,EFFECT", "an arc that you know not to be"),
     "context": ("COLUMNS", "a batch, site or experiment to take out"),
+    "lags": ("N", "for a time series, how many steps back a cause may lie"),
     "targets": ("COLUMN", "names the variable intervened on in each row"),
     "categorical": ("COLUMNS", "treat as discrete"),
     "continuous": ("COLUMNS", "treat as continuous"),
     "drop": ("COLUMNS", "set aside"),
     "bins": ("N|COLUMN=CUTS", "bin continuous columns: --bins 4, or --bins bmi=18.5,25"),
     "incomplete": ("HOW", "for missing values: 'drop' their rows, 'impute', or a 'state'"),
-    "score": ("SCORE", "additive, bayes, bdeu or k2 (default: by the table)"),
-    "max_parents": ("N", "the most direct causes of a variable (default: 3, or as needed)"),
+    "score": ("SCORE", "additive, sparse_qnml, bayes, bdeu or k2 (default: by the table)"),
+    "max_parents": ("N", "the most direct causes of a variable (default: no cap)"),
 }
 _REPEATED = ("TEXT", "NAME", "LINES", "COLUMNS", "COLUMN=TEXT", "CAUSE,EFFECT", "N|COLUMN=CUTS")
 
@@ -47,6 +48,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add_out(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--workers", type=int, metavar="N", help="default: one per core")
+    parser.add_argument("--graph", metavar="FILE", help="a graph of your own, to be tested")
+    parser.add_argument(
+        "--forecast", action="store_true", help="also rank learners, and simulate more rows (slow)"
+    )
     for title, options in {"the question": _ADVISING, "reading the file": _READING}.items():
         group = parser.add_argument_group(title)
         for name, (value, words) in options.items():
@@ -61,8 +66,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     """Report which edges to believe in a table of your own."""
+    from bnlab.advice.network import check_graph
     from bnlab.advice.prepare import ask
     from bnlab.advice.result import SAVED
+    from bnlab.reading.graph_files import read_graph
     from bnlab.reading.table_files import read_table
     from bnlab.reporting import folders
     from bnlab.reporting.render import write_report
@@ -75,11 +82,16 @@ def execute(arguments: argparse.Namespace) -> None:
     OutputFolder(out).require_writable(SAVED)
     table = read_table(arguments.table, **reading)
     options = _options({name: given[name] for name in _ADVISING if name in given}, table.columns)
-    ask(table, **options)  # to refuse it at once
+    own = None if arguments.graph is None else read_graph(arguments.graph).graph
+    # Both are done again for the page, and here refuse what is wrong before anything is written.
+    prepared = ask(table, nodes=() if own is None else own.nodes, **options).prepared
+    if own is not None:
+        check_graph(prepared.table, len(prepared.variables), own)
     if arguments.workers is not None:
         options["workers"] = arguments.workers
     parameters = {"table": str(arguments.table), "seed": arguments.seed, "out": str(out)}
     parameters |= {"reading": reading, "options": options}
+    parameters |= {"graph": arguments.graph, "forecast": arguments.forecast}
     print(f"Report: {write_report(find_notebook('advice'), parameters, out)}")
 
 

@@ -281,3 +281,12 @@ def signed_drawing(nodes: Nodes, edges: pd.DataFrame) -> Drawing:
         key[f"{_STATED} follows from what you stated"] = Pen(theme.INK, "none", 0)
     strokes = strokes or [(np.zeros(shape, dtype=bool), Pen(theme.INK, "-", 1))]
     return Drawing(nodes, np.any([matrix for matrix, _ in strokes], axis=0), strokes, texts, key)
+
+
+def checked_drawing(nodes: Nodes, matrix: Matrix, rejected: Matrix, marks: Ends | None) -> Drawing:
+    """A graph, with a line between each pair whose independence a table has `rejected`."""
+    pen = Pen(theme.RED, _FAINT, 1.3)
+    key = {"your graph": _SURE, "a rejected independence": pen}
+    if marks is not None:
+        marks = np.where(rejected, TAIL, marks)
+    return Drawing(nodes, matrix, [(rejected, pen), (matrix, _SURE)], key=key, marks=marks)

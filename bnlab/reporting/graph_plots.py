@@ -16,13 +16,14 @@ from bnlab.comparison.compare import compare, graphs_of, pags_of
 from bnlab.core.names import require_names, require_same_names, unknown
 from bnlab.drawing import theme
 from bnlab.drawing.graphs import (
+    checked_drawing,
     comparison_drawing,
     graph_drawing,
     pag_comparison_drawing,
     signed_drawing,
     summary_drawing,
 )
-from bnlab.graph import arc_lags, marks_of, to_matrix
+from bnlab.graph import arc_lags, mark_pairs, marks_of, to_matrix
 from bnlab.graph.conversions import as_graph
 
 
@@ -69,6 +70,36 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
             require_same_names(graph.nodes, list(names), ("the graph", "the probabilities"))
         values = probabilities.loc[list(graph.nodes), list(graph.nodes)].to_numpy()
     return graph_drawing(graph.nodes, to_matrix(graph), values, marks_of(graph)).draw(ax)
+
+
+def checked(graph: Any, tests: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw a graph, and join each pair whose independence the table rejects by a dashed line.
+
+    Parameters
+    ----------
+    graph : Graph
+        Or anything else that `bnlab.check` takes, of up to 300 nodes.
+    tests : pandas.DataFrame
+        What `bnlab.check` gave for that graph, or `advice.checked`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure of the size that the graph needs.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> data, truth = bnlab.simulate("network", 500, name="earthquake", seed=1)
+    >>> len(bnlab.plot.checked(truth, bnlab.check(data, truth)).texts)
+    5
+    """
+    graph = as_graph(graph)
+    if not (isinstance(tests, pd.DataFrame) and {"a", "b", "rejected"} <= set(tests)):
+        raise ValueError("tests must be the frame that bnlab.check returns")
+    pairs = mark_pairs(graph.nodes, tests.loc[tests["rejected"], ["a", "b"]].to_numpy().tolist())
+    return checked_drawing(graph.nodes, to_matrix(graph), pairs | pairs.T, marks_of(graph)).draw(ax)
 
 
 def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None = None) -> Axes:

@@ -6,17 +6,11 @@ import pytest
 from pgmpy.readwrite import BIFReader
 
 import bnlab
-from bnlab.advice.checks import choose_score
-from bnlab.advice.outlook import expected_metrics, simulated
-from bnlab.advice.posterior import one_dag
-from bnlab.advice.result import to_bif
+from bnlab.advice.edges import one_dag
+from bnlab.advice.result import for_bif
 from bnlab.cli import main
+from bnlab.drawing.artists import Arc
 from bnlab.graph import to_matrix
-from bnlab.learning.knowledge import compile_knowledge
-from bnlab.learning.posterior.edges import infer
-from bnlab.learning.posterior.families import draw_graphs
-from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.seam import encode
 
 ODD = ["=cmd()", r"$\frac{$", "<script>", "table1", "a b", "A B", "Größe"]
 
@@ -41,58 +35,42 @@ def test_only_a_collider_gets_directions(advice):
     assert edges.loc[~edges["directed"], "direction_probability"].item() == pytest.approx(
         0.5, abs=0.1
     )
-    arcs = bnlab.edge_probabilities(advice.data, score="bayes")
-    pd.testing.assert_frame_equal(advice.probabilities, arcs + arcs.T)
+    assert edges["rests_on"].value_counts().to_dict() == {"colliders": 2, "": 1}
 
 
-def test_expected_precision_is_the_mean_probability_of_a_learners_edges(advice):
+@pytest.mark.slow
+def test_each_learner_has_a_call_that_gives_its_graph_and_a_forecast(advice, tmp_path):
     for row in advice.learners.itertuples():
-        graph = advice.graphs[row.learner]
-        pairs = [*graph.arcs, *graph.undirected, *((a, b) for a, _, b in graph.marked)]
-        chances = [advice.probabilities.at[pair] for pair in pairs]
-        assert row.undirected_precision == pytest.approx(np.mean(chances), abs=0.02)
-        assert eval(row.call, {"bnlab": bnlab, "data": advice.data}) == graph
-    assert advice.forecast["n_cases"].tolist() == [600, 1200, 3000, 6000] * 2
+        assert eval(row.call, {"bnlab": bnlab, "data": advice.table}) == advice.graphs[row.learner]
+    # The three edges are strong, so the best learner should find just those.
+    assert advice.learners.at[0, "undirected_f1"] > 0.95
+    assert "balance" in advice.learners.at[0, "best_for"]
+    assert advice.forecast["n_cases"][:4].tolist() == [600, 1200, 3000, 6000]
+    advice.save(tmp_path)
+    assert len(pd.read_csv(tmp_path / "learners.csv")) == len(advice.graphs)
+    advice.save(tmp_path, forecast=False)
+    assert not (tmp_path / "forecast.csv").exists()
 
 
-def test_each_aim_gets_its_own_learner():
-    sure, doubtful = [("a", "b")], [("a", "b"), ("b", "c")]
-    estimates = {"few": bnlab.Graph("abc", sure), "many": bnlab.Graph("abc", doubtful)}
-    graphs = np.array([to_matrix(graph) for graph in estimates.values()])
-    tried = [{"label": name, "method": "m"} for name in estimates]
-    table = expected_metrics(tried, estimates, graphs, 0).set_index("learner")
-    assert table["undirected_precision"].to_dict() == {"few": 1, "many": 0.75}
-    assert table["undirected_sensitivity"].to_dict() == {"few": 0.75, "many": 1}
-    assert "few false" in table.at["few", "best_for"]
-    assert "few missed" in table.at["many", "best_for"]
+@pytest.mark.parametrize("score", [None, "bayes"])
+def test_noise_in_many_even_states_has_no_firm_edge(score):
+    data = pd.DataFrame(np.random.default_rng(0).integers(10, size=(200, 6))).astype("category")
+    assert not bnlab.advise(data, score=score, seed=0).edges["firm"].any()
 
 
-def test_noise_in_many_even_states_gets_a_prior_that_finds_no_edge():
-    rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.integers(10, size=(200, 6))).astype("category")
-    assert choose_score(data, ["bayes", "bdeu"], 3, rng).score == "bdeu"
-    assert not bnlab.learn(data, "posterior", score="bdeu").arcs
-    assert "too few rows" in choose_score(data, ["bayes"], 3, rng).failure
-
-
-def test_drawn_graphs_have_the_posteriors_arcs():
-    data, rng = bnlab.simulate("random", 30, n_variables=6, seed=0)[0], np.random.default_rng(0)
-    encoded = encode(Cases(data), "bayes")
-    found = infer(encoded, rng, 1, 1, compile_knowledge(encoded, 3, None, None, None), 4000)
-    np.testing.assert_allclose(draw_graphs(found, rng).mean(axis=0), found.arcs, atol=0.03)
-
-
-def test_simulateds_keep_the_cases_and_add_more_like_them():
-    data = pd.DataFrame({"a": pd.Categorical([0, 0, 0, 1])})
-    graphs = np.zeros((1, 1, 1), dtype=bool)
-    drawn = [simulated(data, None, graphs, 2004, seed=seed)[0][0] for seed in range(20)]
-    assert all(one[:4].equals(data["a"]) for one in drawn)
-    assert np.mean([one[4:].eq(1).mean() for one in drawn]) == pytest.approx(1 / 4, abs=0.01)
+def test_a_graph_of_ones_own_is_tested_and_its_rejections_drawn(advice):
+    assert advice.checked is None
+    own = bnlab.Graph("abcxy", [("a", "c"), ("b", "c")])
+    tested = bnlab.advise(advice.table, graph=own, seed=0)
+    (rejected,) = tested.checked.query("rejected").itertuples()
+    assert {rejected.a, rejected.b} == {"x", "y"}
+    assert tested.findings[0].startswith("The table rejects 1 of the 8 independences")
+    assert len(bnlab.plot.checked(own, tested.checked).findobj(Arc)) == 3
 
 
 def test_the_saved_files_read_back(advice, tmp_path, capsys):
-    advice.save(tmp_path)
-    advice.save(tmp_path)
+    advice.save(tmp_path, forecast=False)
+    advice.save(tmp_path, forecast=False)
     model = BIFReader(tmp_path / "network.bif").get_model()
     assert model.check_model()
     assert bnlab.as_graph(model).cpdag() == advice.graph
@@ -110,8 +88,8 @@ def test_any_name_or_state_gives_a_bif_that_pgmpy_reads():
     states = ["None", "NA", "<5", "Asy/Patch", "a, b", "a_ b", "{x};", "(1)", "//", "table 1", '"']
     data = pd.DataFrame({name: pd.Categorical(states, states) for name in ODD})
     chain = np.eye(len(ODD), k=1, dtype=bool)
-    text, (respelt,) = to_bif(data, chain, chain * 1.0, "bayes")
-    model = BIFReader(string=text).get_model()
+    bif, (respelt,) = for_bif(data, chain, chain * 1.0)
+    model = BIFReader(string=bif.text()).get_model()
     assert model.check_model()
     assert (len(model.nodes()), len(model.edges())) == (7, 6)
     assert model.states["Größe"][:6] == ["None", "NA", "<5", "Asy/Patch", "a_ b_", "a_ b"]
@@ -133,6 +111,8 @@ def test_the_command_writes_a_report_in_which_text_stays_text(tmp_path, monkeypa
     table = pd.DataFrame({name: np.where(noisy_copy(first, rng), "=1", "<b>") for name in ODD[:3]})
     table.assign(site=range(80)).to_csv("my table.csv", sep=";", index=False)
     flags = ["--drop", "site", "--tier", "=cmd()", "--tier", ",".join(ODD[1:3])]
+    (tmp_path / "own.csv").write_text("parent,child\n=cmd(),<script>\n")
+    flags += ["--graph", "own.csv"]
     assert main(["advise", "my table.csv", *flags, "--outcome", ODD[2], "--workers", "1"]) == 0
     out = tmp_path / "reports" / "my table"
     page = (out / "index.html").read_text(encoding="utf-8")
@@ -142,3 +122,6 @@ def test_the_command_writes_a_report_in_which_text_stays_text(tmp_path, monkeypa
     assert "What appears to act directly on &lt;script&gt;: =cmd()" in page
     assert "advice.data" not in page
     assert "'=cmd()" in (out / "edges.csv").read_text()
+    assert "'=cmd()" in (out / "effects.csv").read_text()
+    assert "The table rejects 2 of the 2 independences" in page
+    assert not (out / "learners.csv").exists()

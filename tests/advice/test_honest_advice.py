@@ -51,8 +51,9 @@ def test_two_effects_of_one_measurement_are_not_joined():
 
 def test_an_edge_from_an_error_of_measurement_is_sure_but_not_firm():
     age, error, g, p = normal(4, 5000)
-    edges = network({"a": age + 0.35 * error, "g": age + g, "p": age + p}).edges
-    assert pairs(edges[edges["probability"] > 0.99]) == {"ag", "ap", "gp"}
+    edges = network({"a": age + 0.5 * error, "g": age + g, "p": age + p}).edges
+    assert pairs(edges[edges["probability"] >= 0.9]) == {"ag", "ap", "gp"}
+    assert pairs(edges[edges["doubt"] == "weak"]) == {"gp"}
     assert pairs(edges[edges["firm"]]) == {"ag", "ap"}
 
 
@@ -121,17 +122,55 @@ def test_an_outcome_that_is_missing_wherever_its_cause_is_high_keeps_its_effect(
     assert not network({"x": x, "y": np.where(chance > 0, np.nan, y)}, tiers=tiers).failures
 
 
-def test_confounders_that_interact_fail_a_check_and_make_no_effect():
+def test_confounders_that_interact_make_no_firm_edge_and_no_effect():
     a, b, x, y = normal(4, 1000)
     table = {"a": a, "b": b, "x": a + b + a * b + x, "y": a + b + a * b + y}
     found = network(table, tiers=[["a", "b"], ["x"], ["y"]])
     assert effect(found.drawn, 2, 3).at[0, "effect"] == pytest.approx(0, abs=0.1)
-    assert "interact, which" in " ".join(found.failures)
+    assert pairs(found.edges[found.edges["firm"]]) == {"ax", "ay", "bx", "by"}
 
 
-def test_a_sum_of_columns_fails_a_check():
+def test_a_sum_of_columns_is_set_aside_or_else_fails_a_check():
     a, b, error = normal(3, 500)
-    assert "add up" in " ".join(network({"a": a, "b": b, "t": a + b, "y": a + error}).failures)
+    table = {"a": a, "b": b, "t": a + b, "y": a + error}
+    assert pairs(network(table).edges) == {"ay"}
+    assert "add up" in " ".join(network(table, continuous="t").failures)
+
+
+def test_states_are_compared_with_the_commonest_and_a_lack_of_overlap_is_named():
+    z, error, chance = normal(3, 600)
+    x = np.where(z > 1, "a", np.where(chance > 0.3, "b", "c"))
+    table = pd.DataFrame({"z": np.digitize(z, [0, 1]), "x": x})
+    table["y"] = table["z"] + (x == "b") + error
+    found = effect(network(table, tiers=[["z"], ["x"], ["y"]]).drawn, 1, 2).set_index("cause_to")
+    assert set(found["cause_from"]) == {"c"}
+    assert found.at["b", "adjusted_for"] == ["z"]
+    assert found.at["b", "effect_low"] < 1 < found.at["b", "effect_high"] < 1.4
+    assert found.at["a", "overlap"] == "none"
+    assert np.isnan(found.at["a", "effect"])
+
+
+def test_no_path_is_rarer_than_its_arc():
+    advice = bnlab.advise(bnlab.simulate("sem", 60, n_variables=6, degree=3, seed=0)[0], seed=0)
+    assert advice.edges["probability"].min() < 0.9
+    for edge in advice.edges.itertuples():
+        paths = [advice.effect(*pair).at[0, "probability"] for pair in (edge[1:3], edge[2:0:-1])]
+        assert paths[0] >= edge.direction_probability
+        assert sum(paths) >= edge.probability - 1e-9
+
+
+def test_skewed_errors_suggest_a_direction_and_do_not_decide_it():
+    x, error = np.random.default_rng(0).exponential(size=(2, 500))
+    (edge,) = network({"y": x + error, "x": x}).edges.itertuples()
+    assert (edge.parent, edge.directed, edge.rests_on) == ("x", False, "shape")
+
+
+def test_a_sign_that_depends_on_an_undecided_direction_is_undecided(simpson):
+    edges = network(simpson).edges
+    assert not edges["directed"].any()
+    signs = {frozenset(edge[1:3]): edge.sign for edge in edges.itertuples()}
+    assert signs[frozenset(["drug", "health"])] == 0
+    assert signs[frozenset(["sickness", "health"])] == -1
 
 
 def test_a_treatment_given_by_site_is_not_said_to_have_no_effect():
@@ -166,14 +205,10 @@ def test_the_findings_lead_with_the_outcome_and_mark_what_was_stated(advice):
     assert all(sentence.split(".")[0] in advice._repr_html_() for sentence in advice.findings)
 
 
-def test_the_file_and_the_learners_agree_with_the_edges(advice, tmp_path):
-    advice.save(tmp_path)
+def test_the_file_agrees_with_the_edges(advice, tmp_path):
+    advice.save(tmp_path, forecast=False)
     assert bnlab.load_network(tmp_path / "network.bif").graph == advice.graph
-    assert advice.graphs["posterior"] == advice.graph
-    assert "ges" in set(advice.learners["method"])
     assert all(isinstance(kind, pd.CategoricalDtype) for kind in advice.data.dtypes)
-    for _, rows in advice.forecast.groupby("learner"):
-        assert rows["undirected_sensitivity"].is_monotonic_increasing
 
 
 def test_knowledge_that_the_data_contradict_gets_a_warning():
@@ -205,13 +240,13 @@ def test_a_batch_is_suggested_and_can_be_taken_out():
     assert network(table, context="batch").edges.empty
 
 
-def test_max_parents_is_raised_where_it_binds_or_else_fails_a_check():
+def test_parents_have_no_cap_and_one_that_binds_fails_a_check():
     *causes, error = normal(6, 500)
     table = dict(zip("abcde", causes, strict=True)) | {"y": sum(causes) + error}
     assert pairs(network(table).edges) == {f"{one}y" for one in "abcde"}
     advice = bnlab.advise(pd.DataFrame(table), max_parents=2, seed=0, workers=1)
     assert advice.findings[1].startswith("The model failed a check")
-    assert "more direct causes than the 2 that you allowed" in advice.findings[1]
+    assert "more direct causes than the 2 allowed" in advice.findings[1]
     assert "9 in 10" not in " ".join(advice.findings)
     with pytest.warns(UserWarning, match="failed a check"):
         advice.effect("a", "y")

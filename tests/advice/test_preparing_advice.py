@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_diabetes
 
 import bnlab
 from bnlab.advice.prepare import prepare
@@ -38,8 +39,8 @@ def test_columns_are_set_aside_or_binned_and_lost_rows_are_counted(table):
 
 
 def test_every_choice_has_an_option(table):
-    options = {"categorical": "day", "continuous": ["number"], "drop": ["dose"], "bins": 2}
-    data = prepare(table, **options, incomplete="state").table
+    options = {"categorical": "day", "continuous": ["number", "weight"], "drop": ["dose"]}
+    data = prepare(table, **options, bins=2, incomplete="state").table
     assert data.nunique().to_dict() == {"number": 2, "day": 3, "weight": 2, "grade": 3}
     assert data["grade"].eq("missing").sum() == 6
 
@@ -58,7 +59,7 @@ def test_a_mostly_tied_measurement_keeps_two_bins(table, tied):
         (60, {"drop": "wieght"}, "did you mean 'weight'"),
         (60, {"continuous": "grade"}, "'grade' is not all numbers"),
         (60, {"categorical": "remark"}, "states of 'remark' is past the limit"),
-        (60, {"score": "mdl"}, "should be 'additive', 'bayes', 'bdeu' or 'k2'"),
+        (60, {"score": "mdl"}, "should be 'additive', 'sparse_qnml', 'bayes', 'bdeu' or 'k2'"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(table, rows, options, message):
@@ -86,7 +87,7 @@ def test_rows_are_imputed_once_dropping_would_lose_over_a_tenth(table):
 def test_a_declared_order_of_states_is_kept(table):
     order = ["low", "middle", "high"]
     table["level"] = pd.Categorical(order[::-1] * 20, order, ordered=True)
-    assert prepare(table).table["level"].cat.categories.tolist() == order
+    assert prepare(table, drop="dose").table["level"].cat.categories.tolist() == order
 
 
 @pytest.mark.parametrize(
@@ -107,3 +108,29 @@ def test_the_command_refuses_bad_flags_before_it_writes(table, flags, message, t
     assert main(["advise", str(tmp_path / "t.csv"), "--out", str(tmp_path / "out"), *flags]) != 0
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_indicators_of_one_variable_become_that_variable():
+    pet = np.random.default_rng(0).choice(["cat", "dog", "fish"], 90)
+    table = pd.get_dummies(pd.DataFrame({"walks": np.sin(np.arange(90)), "pet": pet}), dtype=int)
+    prepared = prepare(table)
+    assert prepared.table["pet"].tolist() == pet.tolist()
+    assert (prepared.variables, prepared.uses["pet_dog"]) == (["walks", "pet"], "a state of pet")
+    assert prepare(table.drop(columns="pet_cat")).table["pet"].nunique() == 3
+    assert len(prepare(table, categorical=["pet_cat", "pet_dog", "pet_fish"]).variables) > 2
+
+
+def test_a_formula_is_set_aside_and_a_precise_measurement_is_not():
+    height, weight, error = np.random.default_rng(0).normal(size=(3, 300))
+    table = pd.DataFrame({"height": (170 + 10 * height).round(), "kg": (70 + 12 * weight).round(1)})
+    table["bmi"] = (table["kg"] / (table["height"] / 100) ** 2).round(1)
+    table["scales"] = (table["kg"] + 0.3 * error).round(1)
+    assert prepare(table).uses["bmi"] == "set aside: computed from height and kg"
+    assert prepare(table).variables == ["height", "kg", "scales"]
+    assert "bmi" in prepare(table, continuous="bmi").variables
+
+
+def test_cholesterol_by_friedewalds_formula_is_set_aside():
+    uses = prepare(load_diabetes(as_frame=True, scaled=False).frame).uses
+    aside = {name: use for name, use in uses.items() if "aside" in use}
+    assert aside == {"s2": "set aside: computed from s1, s3 and s5"}

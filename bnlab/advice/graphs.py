@@ -1,0 +1,141 @@
+"""The one set of graphs behind every number: those that `boss` finds on subsamples of the rows."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.progress import tracked
+from bnlab.core.series import lags_of
+from bnlab.core.targets import group_targets
+from bnlab.graph import to_matrix
+from bnlab.graph.equivalence import cpdag, direct, to_dag
+from bnlab.learning.knowledge import OPTIONS, Knowledge, compile_knowledge
+from bnlab.learning.missing.evidence import Scoring, supported_shares
+from bnlab.learning.scores.cases import Cases, within_context
+from bnlab.learning.scores.seam import encode, make_scorer, score_family
+from bnlab.learning.searches.boss import boss
+
+SUBSAMPLES = 40
+SHARE, MOST_ROWS = 0.75, 2_000  # of the rows, in a subsample
+_MEMBERS = 10  # DAGs drawn from each equivalence class
+_SHAPE = 0.5  # times the root of the rows: the lead in score that no slight misfit would give
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is to be learned. Each of `versions` is complete, and has its context last."""
+
+    versions: list[Cases]
+    recorded: Cases  # the variables, before any imputation
+    score: str
+    max_parents: int | None
+    known: dict[str, Any]
+
+    @property
+    def n_variables(self) -> int:
+        """With any lags, and without the context."""
+        return len(self.recorded.names)
+
+    @property
+    def n_sampled(self) -> int:
+        """The rows of a subsample."""
+        return min(math.ceil(SHARE * self.recorded.n_cases), MOST_ROWS)
+
+    @functools.cached_property
+    def lags(self) -> Ints:
+        """That of each variable."""
+        return lags_of(self.recorded.names)
+
+    @functools.cached_property
+    def knowledge(self) -> Knowledge:
+        """`known`, as matrices."""
+        data = encode(within_context(self.versions[0], self.n_variables), self.score)
+        return compile_knowledge(data, self.max_parents, *map(self.known.get, OPTIONS))
+
+    @property
+    def told(self) -> Matrix:
+        """The arcs whose direction is known, if the edge is there at all."""
+        return self.knowledge.required | self.knowledge.forbidden.T
+
+    @property
+    def apart(self) -> Matrix:
+        """The pairs whose edge the interventions would direct."""
+        targets = self.recorded.targets
+        groups = group_targets(targets.interventions) if targets else np.zeros(self.n_variables)
+        return groups[:, None] != groups
+
+
+class Graphs(NamedTuple):
+    """Each is `[subsample, parent, child]`."""
+
+    dags: Matrix
+    by_shape: Matrix  # the arcs that fit far better than their reverse, in an equivalent graph
+
+    @property
+    def edges(self) -> Floats:
+        """The share of the graphs that join each pair."""
+        return (self.dags | self.dags.transpose(0, 2, 1)).mean(axis=0)
+
+    def classes(self, is_fixed: Matrix) -> Matrix:
+        """The CPDAGs, in which an arc that `is_fixed` is directed, as are any that follow."""
+        found = np.array([cpdag(dag) for dag in self.dags])
+        arcs = found & ~found.transpose(0, 2, 1) | self.dags & is_fixed
+        none = np.zeros_like(found[0])
+        pairs = zip(self.dags, arcs, strict=True)
+        return np.array([direct(dag | dag.T, (), known, none) for dag, known in pairs])
+
+
+def find_graphs(q: Question, seed: int, n_graphs: int = SUBSAMPLES) -> Graphs:
+    """Rows are drawn without replacement, since repeated ones would pass for ties and curves."""
+    rng, dags, by_shape = np.random.default_rng([seed, 1]), [], []
+    options = {"score": q.score, "max_parents": q.max_parents, "restarts": 0, **q.known}
+    for i in tracked(range(n_graphs), "learning graphs", "subsamples"):
+        whole = q.versions[i % len(q.versions)]
+        rows = np.sort(rng.permutation(whole.n_cases)[: q.n_sampled])
+        cases = within_context(whole.of_rows(rows), q.n_variables)
+        dags.append(to_matrix(boss(cases, seed=int(rng.integers(2**31)), **options)))
+        by_shape.append(_by_shape(cases, dags[-1], q.score))
+    found = np.array(dags)
+    if len(q.versions) > 1:  # an edge may rest on the imputations alone
+        arcs = found.mean(axis=0)
+        shares = supported_shares(q.recorded, Scoring(q.score), arcs, q.knowledge.required)
+        found &= rng.random((n_graphs, 1, 1)) < shares
+    return Graphs(found, found & np.array(by_shape))
+
+
+def _by_shape(cases: Cases, dag: Matrix, score: str) -> Matrix:
+    """Only between continuous variables. With states, the better fit is that of our own forms."""
+    found, is_continuous = np.zeros_like(dag), (cases.frame.dtypes != "category").to_numpy()
+    pattern: Any = cpdag(dag)
+    if not (is_open := dag & pattern.T & np.outer(is_continuous, is_continuous)).any():
+        return found
+    scorer = make_scorer(encode(cases, score), 1.0, 1.0, None)
+
+    def gain(parent: int, child: int, shared: Ints) -> float:
+        with_it = score_family(scorer, child, np.sort(np.append(shared, parent)))
+        return with_it - score_family(scorer, child, shared)
+
+    for a, b in np.argwhere(is_open).tolist():
+        shared = np.flatnonzero(dag[:, a] & dag[:, b])
+        found[a, b] = gain(a, b, shared) - gain(b, a, shared) > _SHAPE * math.sqrt(cases.n_cases)
+    return found
+
+
+def compelled_shares(classes: Matrix) -> Floats:
+    """`[a, b]`: of the classes that join the two, the share that have the arc from a to b."""
+    turned = classes.transpose(0, 2, 1)
+    return (classes & ~turned).sum(axis=0) / np.maximum((classes | turned).sum(axis=0), 1)
+
+
+def members_of(classes: Matrix, seed: int) -> Matrix:
+    """Some random DAGs of each class, so that no whim of the search passes for a direction."""
+    rng, members = np.random.default_rng([seed, 2]), classes.repeat(_MEMBERS, axis=0)
+    for first, second in zip(members[::2], members[1::2], strict=True):
+        order = rng.permutation(len(first))
+        for member, own in ((first, order), (second, order[::-1])):  # which treats both ends alike
+            member[np.ix_(own, own)] = to_dag(member[np.ix_(own, own)])
+    return members

@@ -1,0 +1,241 @@
+"""Rows that are not independent: how much less they tell, and what to do about them."""
+
+import functools
+import math
+import re
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc, chdtrc
+
+from bnlab.advice.columns import ASKED, CLOCK, CONTEXT, TARGETS
+from bnlab.advice.graphs import Question
+from bnlab.advice.prepare import Asked
+from bnlab.advice.regression import Ridge, Terms, regressors, terms_of
+from bnlab.core.arrays import Floats, Ints
+from bnlab.core.frames import MOST_ORDINAL, as_text
+from bnlab.core.names import listed
+from bnlab.core.series import is_label, series_of
+from bnlab.learning.lags import diagnose_rows
+
+LEVEL = 0.005  # for all pairs together
+_FEWEST = 50  # independent rows, below which their number is itself too unsure
+# An inflation counts past the first, and past 1 plus the second over the root of the rows.
+_PLAIN, _CHANCE = 1.5, 8
+_SERIES = 0.5  # the correlation of neighbouring residuals, past which rows were not merely sorted
+_OUT_OF_PLACE = 0.2  # the share of its steps that a key may take the wrong way
+_VERSIONS = 5  # imputations, on which regressions are averaged
+_BATCH = re.compile(
+    r"(?:^|[^a-z])(?:batch|site|plate|run|lab|cent(?:er|re)|cohort|cluster|experiment|condition"
+    r"|hospital|clinic|school|classroom|subject|participant|patient|litter|block|plot|session"
+    r"|donor|operator|machine|family|household|firm|id)(?:[^a-z]*(?:id|no|number|name|code))?"
+    r"[^a-z]*$"
+)
+
+
+class Rows:
+    """The table as the regressions read it, with what is known of the order of its rows."""
+
+    def __init__(self, q: Question, asked: Asked) -> None:
+        self.q, self._asked, given = q, asked, asked.prepared.given
+        self.versions = [
+            [terms_of(column) for _, column in one.frame.items()] for one in q.versions[:_VERSIONS]
+        ]
+        placed = {name for groups in asked.known.values() for group in groups for name in group}
+        uses = asked.prepared.uses
+        self._free = [
+            name
+            for name in given
+            if uses[name] not in (CONTEXT, TARGETS, CLOCK) and name not in {*placed, asked.outcome}
+        ]
+        self._found = diagnose_rows(given.loc[:, [uses[name] != CONTEXT for name in given]])
+        self.groups = [name for name in self._free if self._names_subjects(name)]
+
+    def given(self, version: int, places: Sequence[int], rows: Ints) -> list[Terms]:
+        """Some variables, and the context."""
+        terms = self.versions[version]
+        held = [*(terms[i] for i in places), *terms[self.q.n_variables :]]
+        return [one.of_rows(rows) for one in held]
+
+    @functools.cached_property
+    def trend(self) -> list[Terms]:
+        """The time, if there are lags. They do not take a trend out of a noisy series."""
+        if not self.q.lags.any():
+            return []
+        table = self._asked.prepared.table
+        context = table.iloc[:, self.q.n_variables :].select_dtypes("category")
+        groups = [np.zeros(len(table)), *(one.cat.codes.to_numpy() for _, one in context.items())]
+        return [terms_of(table.groupby(groups).cumcount())]
+
+    def inflation(self, a: int, b: int, others: Sequence[int], rows: Ints) -> float:
+        """How many rows are worth one independent row, for a partial correlation (Bartlett, 1935).
+
+        It is the sum, over all distances between rows, of the product of the autocorrelations of
+        the two residuals. A table that was only sorted has none, once its key is held fixed.
+        """
+        x, y = (self._residuals(end, {*others, *self._keys}, rows) for end in (a, b))
+        if self._keys and not self._is_sorted(a, b, others, rows):
+            x, y = (self._residuals(end, set(others), rows) for end in (a, b))
+        least, found = max(_PLAIN, 1 + _CHANCE / len(rows) ** 0.5), 1.0
+        for order in self._orders(rows):
+            # Against a strict alternation, even independent values can have a large sum by chance.
+            sums = [_bartlett(one[order], other[order]) for one, other in ((x, y), (x, x), (y, y))]
+            if min(sums) > least:
+                found = max(found, sums[0])
+        return found
+
+    def _is_sorted(self, a: int, b: int, others: Sequence[int], rows: Ints) -> bool:
+        """Whether the keys account for the order. If not, they are just series that rise."""
+        if not (free := {a, b} - set(self._keys)):
+            return all(self.versions[0][end].codes is not None for end in (a, b))
+        left = np.hstack([self._residuals(end, {*others, *self._keys}, rows) for end in free])
+        return bool(((left[1:] * left[:-1]).sum(axis=0) <= _SERIES * (left**2).sum(axis=0)).all())
+
+    def may_explain(self, a: int, b: int, others: Sequence[int], rows: Ints, share: float) -> bool:
+        """Whether an edge, which explains some `share`, may be due to the likeness of rows.
+
+        It is cleared if it is significant on as many rows as they are worth, or else in the changes
+        from one row to the next. Those are rid of a drift, a trend, and the level of a subject.
+        """
+        names, series = self.q.recorded.names, series_of(self.q.recorded.names)
+        if names[a] in self.groups or names[b] in self.groups:
+            return True
+        if series[a] == series[b]:
+            return False
+        if a in self._keys or b in self._keys:  # whose changes are those of the sorting
+            return not self._is_sorted(a, b, others, rows)
+        # Without lags, another series may stand in for a trend, and hide it.
+        inflation = self.inflation(a, b, others if self.q.lags.any() else [], rows)
+        level, n_worth = LEVEL / math.comb(len(names), 2), len(rows) / inflation
+        if inflation == 1 or (n_worth > _FEWEST and chdtrc(1, n_worth * max(share, 0)) < level):
+            return False
+        cause, effect = (self.versions[0][end].of_rows(rows) for end in (a, b))
+        held = self.given(0, others, rows)
+        order = self._orders(rows)[-1]
+        z = np.hstack([np.empty((len(rows), 0)), *(one.basis for one in held)])
+        fit, least = Ridge(np.diff(z[order], axis=0)), 1.0
+        y = fit.residuals(np.diff(effect.values[order], axis=0))
+        for form in (cause.values, cause.basis):
+            x = fit.residuals(np.diff(form[order] / (form.std() or 1), axis=0))
+            least = min(least, _p_value(x, y, fit.freedom))
+        return least > level
+
+    def _orders(self, rows: Ints) -> list[Ints]:
+        """That of the table, and then that of any subjects."""
+        labels = (pd.factorize(self._asked.prepared.given[name])[0] for name in self.groups[:1])
+        return [np.arange(len(rows)), *(np.argsort(one[rows], kind="stable") for one in labels)]
+
+    def _residuals(self, end: int, others: set[int], rows: Ints) -> Floats:
+        """Given its own past too, and the intervention, whose rows are often together."""
+        series, lags = series_of(self.q.recorded.names), self.q.lags
+        own_past = np.flatnonzero((series == series[end]) & (lags > lags[end])).tolist()
+        held = self.given(0, sorted({*others, *own_past} - {end}), rows)
+        if targets := self.q.recorded.targets:
+            held.append(terms_of(pd.Series(targets.of_case[rows], dtype="category")))
+        own = self.versions[0][end].of_rows(rows)
+        y = own.values if own.codes is not None else own.basis[:, :2]  # its ranks and its values
+        return Ridge(regressors(held, len(rows))).residuals(y)
+
+    @functools.cached_property
+    def _keys(self) -> list[int]:
+        """The variables by which the rows may have been sorted, with a few out of place."""
+        found = []
+        for place, (name, column) in enumerate(self.q.recorded.frame.items()):
+            values = column.dropna()
+            steps = np.diff(pd.factorize(values)[0] if values.dtype == "category" else values)
+            n_up, n_down = (steps > 0).sum(), (steps < 0).sum()
+            if min(n_up, n_down) <= _OUT_OF_PLACE * (n_up + n_down) and name not in self.groups:
+                found.append(place)
+        return found
+
+    def _names_subjects(self, name: Hashable) -> bool:
+        column = self._asked.prepared.given[name]
+        is_named = _is_named_as_batch(name) and MOST_ORDINAL < _count_labels(column) < len(column)
+        return is_named or name in self._found.groups
+
+    def diagnosis(self, is_doubted: bool) -> str | None:
+        """A clause with the call to use, if the signs are plain or some edge `is_doubted`."""
+        table, has_lags = self._asked.prepared.table, self.q.lags.any()
+        context = list(table.columns[self.q.n_variables :])
+        if self.groups and (is_doubted or self.groups[0] in self._found.groups):
+            call = _call(context=[*context, self.groups[0]], lags=self.q.lags.max())
+            return (
+                f"the rows look grouped by {self.groups[0]}, so use {call}, with lags too if each "
+                "group is a time series"
+            )
+        is_plain = self._found.serial and not (has_lags or context or self.q.recorded.targets)
+        if not (is_doubted or is_plain):
+            return None
+        if has_lags:
+            return (
+                "neighbouring rows are alike in ways that the lags leave out, so try "
+                f"{_call(context=context, lags=self.q.lags.max() + 1)}, or take out any trend or "
+                "season"
+            )
+        return (
+            "neighbouring rows are alike, as in a time series or in groups of rows. For a series "
+            f"use {_call(context=context, lags=1)}, and for groups give their column as context"
+        )
+
+    def batch_notes(self, hubs: Sequence[Hashable]) -> Iterator[str]:
+        """One warning for all the columns that may be a batch."""
+        prepared, found = self._asked.prepared, []
+        for name in self._free:
+            if prepared.uses[name] != ASKED and (why := _why_batch(prepared.given[name], hubs)):
+                found.append(f"{name} ({why})")
+        if found:
+            yield (
+                f"Take care: the rows may come in batches or clusters. See {listed(found)}. If "
+                "that is no subject of your study, give it as context, which takes it out."
+            )
+
+
+def _bartlett(x: Floats, y: Floats) -> float:
+    """The sum is that of the product of two spectra. Independent rows give about 1."""
+    first, second = (
+        (np.abs(np.fft.fft(one, 2 * len(x), axis=0)) ** 2).sum(axis=1) for one in (x, y)
+    )
+    shared = ((x.T @ y) ** 2).sum() / ((x**2).sum() * (y**2).sum() or 1)  # which the edge adds
+    return float(2 * len(x) * (first @ second) / (first.sum() * second.sum() or 1) - shared)
+
+
+def _p_value(x: Floats, y: Floats, freedom: float) -> float:
+    """That of a regression, on fewer rows if they are alike, or if a few of them rule it."""
+    slopes, _, n_terms, _ = np.linalg.lstsq(x, y, rcond=1e-6)
+    errors, (x_sizes, y_sizes) = y - x @ slopes, ((one**2).sum(axis=1) for one in (x, y))
+    if not (n_terms and y_sizes.any()):
+        return 1.0
+    error_sizes = (errors**2).sum(axis=1)
+    uneven = (x_sizes * error_sizes).mean() / (x_sizes.mean() * error_sizes.mean() or 1)
+    n_left = freedom / max(_bartlett(x, errors), 1) / max(uneven, 1) - n_terms
+    left = min(error_sizes.sum() / y_sizes.sum(), 1)
+    return float(betainc(n_left / 2, n_terms / 2, left)) if n_left > 1 else 1.0
+
+
+def _call(context: list[Hashable], lags: int) -> str:
+    options = {"context": context[0] if len(context) == 1 else context, "lags": int(lags)}
+    written = ", ".join(f"{name}={value!r}" for name, value in options.items() if value)
+    flags = [f"--context {','.join(map(str, context))}"] if context else []
+    flags += [f"--lags {lags}"] if lags else []
+    return f"advise(data, {written}) or {' '.join(flags)}"
+
+
+def _is_named_as_batch(name: Hashable) -> bool:
+    return bool(_BATCH.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()))
+
+
+def _count_labels(column: pd.Series) -> int:
+    return as_text(column).nunique()
+
+
+def _why_batch(column: pd.Series, hubs: Sequence[Hashable]) -> str | None:
+    labels = pd.factorize(column.dropna().astype(str))[0]
+    n_labels, n_runs = labels.max(initial=0) + 1, np.count_nonzero(np.diff(labels)) + 1
+    if not 2 <= n_labels <= len(labels) / 2 or not is_label(column):
+        return None
+    if _is_named_as_batch(column.name):
+        return "by its name"
+    if n_labels > 2 and n_runs == n_labels:
+        return "its rows come in blocks"
+    return "it is joined to most variables" if n_labels > 2 and column.name in hubs else None

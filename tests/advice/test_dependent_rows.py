@@ -1,0 +1,63 @@
+"""Time series, subjects and sorted tables, in which the true edges are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnlab
+
+SUBJECT = np.arange(300) // 20
+
+
+def errors(n_columns=3):
+    values = np.random.default_rng(0).normal(size=(300, n_columns))
+    return pd.DataFrame(values, columns=list("abcdef")[:n_columns])
+
+
+def firm(advice):
+    return {frozenset(pair) for pair in advice.edges.query("firm")[["parent", "child"]].to_numpy()}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [errors().cumsum(), (errors() + 2).cumsum(), errors().add(np.arange(300) / 30, axis=0)],
+    ids=["walks", "drifting walks", "trends"],
+)
+def test_unrelated_series_have_no_firm_edge_and_the_findings_ask_for_lags(table):
+    advice = bnlab.advise(table, seed=0)
+    assert "the rows are not independent" in set(advice.edges["doubt"])
+    assert not firm(advice)
+    assert "advise(data, lags=1)" in advice.findings[1]
+
+
+def test_a_real_edge_between_random_walks_is_firm():
+    table = errors().cumsum().assign(b=lambda walks: walks["a"] + walks["b"])
+    assert firm(bnlab.advise(table, seed=0)) == {frozenset("ab")}
+
+
+def test_subjects_in_any_order_have_no_firm_edge_and_the_findings_name_the_context():
+    levels = 2 * np.random.default_rng(1).normal(size=(15, 4))[SUBJECT]
+    table = (errors(4) + levels).assign(who=SUBJECT).sample(frac=1, random_state=0)
+    advice = bnlab.advise(table, seed=0)
+    assert len(advice.edges)
+    assert not firm(advice)
+    assert "advise(data, context='who')" in advice.findings[1]
+
+
+@pytest.mark.parametrize("key", "abc")
+def test_sorted_rows_keep_their_edges(key):
+    advice = bnlab.advise(errors().cumsum(axis=1).sort_values(key), seed=0)
+    assert firm(advice) == {frozenset("ab"), frozenset("bc")}
+    assert "passed its checks" in advice.findings[1]
+
+
+def test_lags_go_by_the_dates_and_give_a_lagged_effect():
+    table = errors(2).assign(day=pd.date_range("2020-01-01", periods=300))
+    table["b"] += 0.8 * table["a"].shift(fill_value=0)
+    advice = bnlab.advise(table.sample(frac=1, random_state=0), lags=1, seed=0)
+    (edge,) = advice.edges.query("firm").itertuples()
+    assert (edge.parent, edge.child, edge.rests_on) == ("a[t-1]", "b", "time")
+    (found,) = advice.effect("a[t-1]", "b").itertuples()
+    assert found.effect_low < 0.8 < found.effect_high < found.effect_low + 0.3
+    assert advice.columns.set_index("column").at["day", "use"] == "tells the time"
+    assert len(bnlab.advise(errors(2).assign(who=SUBJECT), lags=1, context="who").table) == 285
