@@ -17,6 +17,7 @@ _ROWS, _ROWS_PER_TERM = 1_000, 4
 # In standard deviations: an error that is none, and the coarsest rounding that may excuse one.
 _EXACT, _FINE = 1e-6, 0.03
 _FITTED = 0.75  # the share of the rows that a formula must fit. Others may have been corrected.
+_FINER = 1.5  # times as many different values
 _FEW_TERMS = 4  # more could give a close fit by chance
 
 
@@ -76,15 +77,18 @@ def derived_columns(
     rest = rest[np.isfinite(rest).all(axis=1)]
     rest = rest.iloc[:: len(rest) // _ROWS + 1]
     rest = rest.loc[:, rest.nunique() > 1]
-    while formula := next(_formulas(rest), None):
-        result, *terms = formula
+    while formula := next(_formulas(rest, rest.columns), None):
+        # Any of its columns may be solved for. The result is the last, or a much finer one.
+        sizes = rest[formula].nunique()
+        finer = sizes.index[sizes > _FINER * sizes.iloc[0]]
+        result, *terms = next(_formulas(rest, finer), formula)
         rest = rest.drop(columns=[result])
         if result not in kept:
             found[result] = terms
     return dict(list(found.items())[: len(names) - 2])
 
 
-def _formulas(table: pd.DataFrame) -> Iterator[list[Hashable]]:
+def _formulas(table: pd.DataFrame, results: pd.Index) -> Iterator[list[Hashable]]:
     """The result and terms of each sum or product that holds but for the rounding of that result.
 
     A precise measurement is no such formula. A term of a sum may have been stored as its logarithm.
@@ -112,7 +116,8 @@ def _formulas(table: pd.DataFrame) -> Iterator[list[Hashable]]:
         spreads = terms.std(axis=1)
         z = (terms - terms.mean(axis=1, keepdims=True)) / spreads[:, None]
         left = 1 / np.linalg.inv(np.corrcoef(z) + 1e-9 * np.eye(len(z))).diagonal()
-        for target in np.flatnonzero(left[: len(values)] < 0.05)[::-1]:
+        is_tried = (left < 0.05) & table.columns.isin(results)[owners]
+        for target in np.flatnonzero(is_tried[: len(values)])[::-1]:
             others = np.flatnonzero(owners != owners[target]).tolist()
             if used := _exact_terms(z, units[target] / spreads[target], target, others):
                 yield table.columns[[owners[target], *np.unique(owners[used])]].tolist()

@@ -200,7 +200,7 @@ def _predict(rows: Matrix, y: Floats, z: Floats) -> _State:
         y[rows].mean(axis=0) + (z - fit.means) @ fit.slopes(y[rows]),
         weights**2 @ squares + doubt * spread,
         fit.freedom + 1,
-        doubt > weights @ weights or weights @ weights * rows.sum() > _EXTRAPOLATED,
+        bool(doubt > weights @ weights or weights @ weights * rows.sum() > _EXTRAPOLATED),
     )
 
 
@@ -216,7 +216,7 @@ def _between_states(is_in: Matrix, base: int, y: Floats, z: Floats) -> Iterator[
         near = _per_unit(rows[both].astype(float), y[both], z[both], _LEFT_OF_STATES)
         if first.is_extrapolated or other.is_extrapolated or near.overlap == _NONE:
             freedom = min(near.freedom, rows.sum() - 1, is_in[:, base].sum() - 1)
-            yield near._replace(freedom=freedom, overlap=max(near.overlap, _PARTIAL))
+            yield near._replace(freedom=float(freedom), overlap=max(near.overlap, _PARTIAL))
         else:
             changes = other.predictions - first.predictions
             variance = other.variance + first.variance + changes.var(axis=0) / len(y)

@@ -36,6 +36,7 @@ from bnlab.learning.missing.treatments import on_complete
 from bnlab.learning.scores.cases import Cases, within_context
 from bnlab.learning.scores.seam import encode, make_scorer
 
+_TESTED = 4  # graphs of subsamples, besides that of the likely edges
 _NEARLY_ALL = 0.8  # a share of missing values in some rows
 _BY_CHANCE = 1e-4  # the p-value that it needs
 
@@ -78,7 +79,10 @@ def find_network(asked: Asked, seed: int) -> Network:
     if on_rows and not is_doubted:
         notes.append(f"Take care: {on_rows}.")
     # The tests of the network take the rows to be independent.
-    failures = [on_rows if is_doubted else _missing_edge(prepared, dag), *list(blind.values())[:3]]
+    failures = [
+        on_rows if is_doubted else _missing_edge(prepared, [dag, *found.dags[:_TESTED]]),
+        *list(blind.values())[:3],
+    ]
     if (is_full := (found.dags.sum(axis=1) == q.max_parents).mean(axis=0) > 0.5).any():
         failures.append(
             f"{listed(map(str, recorded.frame.columns[is_full]))} may need more direct causes than "
@@ -104,12 +108,21 @@ def check_graph(table: pd.DataFrame, n_variables: int, graph: Graph) -> pd.DataF
         return check(table, Graph([*nodes, *context], arcs, graph.undirected, marked=graph.marked))
 
 
-def _missing_edge(prepared: Prepared, dag: Matrix) -> str | None:
-    """The test has as many rows as a subsample may, since more would find what no graph could."""
-    table, n = prepared.table.iloc[:: math.ceil(len(prepared.table) / MOST_ROWS)], len(dag)
-    found = check_graph(table, n, from_matrix(prepared.variables, dag)).query("rejected")
-    if found.empty:
-        return None
+def _missing_edge(prepared: Prepared, dags: list[Matrix]) -> str | None:
+    """What the table rejects of the first of some graphs, unless one of them fits.
+
+    The test has as many rows as a subsample may, since more would find what no graph could.
+    """
+    table, names = (
+        prepared.table.iloc[:: math.ceil(len(prepared.table) / MOST_ROWS)],
+        prepared.variables,
+    )
+    rejected = []
+    for dag in dags:
+        rejected.append(check_graph(table, len(names), from_matrix(names, dag)).query("rejected"))
+        if rejected[-1].empty:
+            return None
+    found = rejected[0]
     more = f", as are {len(found) - 1} more pairs" if len(found) > 2 else ""
     a, b = found.iloc[0][["a", "b"]]
     return f"{a} and {b} are related in a way that the network does not explain{more}"

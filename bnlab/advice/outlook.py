@@ -109,13 +109,13 @@ def _entries(q: Question, has_context: bool) -> Iterator[tuple[str, dict[str, An
             entry = {"method": method, "score": score, **({"max_parents": cap} if cap else {})}
             yield f"{method}(score={score})", entry
     # Discrete data get `additive` too if they have a context, which a simulation does not.
-    score, test = ({name: "additive"} if is_additive else {} for name in ("score", "test"))
+    scored, test = ({name: "additive"} if is_additive else {} for name in ("score", "test"))
     if len(q.versions[0].names) <= MOST_EXACT:  # past which its chains take minutes
-        yield "posterior", {"method": "posterior", **score}
+        yield "posterior", {"method": "posterior", **scored}
     if targets and not targets.is_observed().any():  # the rest use only rows with nothing set
         return
     if not (q.known or has_context or q.lags.any()):
-        yield "chow_liu", {"method": "chow_liu", **score}
-    yield "mmhc", {"method": "mmhc", **score, **test}
+        yield "chow_liu", {"method": "chow_liu", **scored}
+    yield "mmhc", {"method": "mmhc", **scored, **test}
     for method in ("pc", "three_phase", "fci"):
         yield method, {"method": method, **test}

@@ -199,7 +199,7 @@ def prepare(
         if values.dtype == "category":
             is_ordinal = column_type(table[origin]) == "ordinal" and not is_nominal
             is_ordinal &= values.count() == rows[name].count()  # or "missing" is one of its states
-            values = values.cat.set_categories(values.cat.categories, ordered=is_ordinal)
+            values = values.cat.set_categories(values.cat.categories, ordered=bool(is_ordinal))
         if values.nunique() < 2:
             uses[origin] = "set aside: one value"
             continue

@@ -213,7 +213,7 @@ def _p_value(x: Floats, y: Floats, freedom: float) -> float:
     return float(betainc(n_left / 2, n_terms / 2, left)) if n_left > 1 else 1.0
 
 
-def _call(context: list[Hashable], lags: int) -> str:
+def _call(context: list[Hashable], lags: int | np.integer) -> str:
     options = {"context": context[0] if len(context) == 1 else context, "lags": int(lags)}
     written = ", ".join(f"{name}={value!r}" for name, value in options.items() if value)
     flags = [f"--context {','.join(map(str, context))}"] if context else []

@@ -215,7 +215,7 @@ def _data(asked: Asked, q: Question, n_given: int) -> Iterator[str]:
     if n_lost := n_given - whole.n_cases:
         yield f"We left out {counted(n_lost, 'further case')} because of {_losses(asked)}."
     if q.lags.any():
-        yield f"Causes could lie up to {counted(q.lags.max(), 'step')} back in time."
+        yield f"Causes could lie up to {counted(int(q.lags.max()), 'step')} back in time."
     if len(q.versions) > 1:
         yield (
             f"Missing values were imputed {len(q.versions)} times, on the assumption that they are "

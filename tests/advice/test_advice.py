@@ -111,8 +111,8 @@ def test_the_command_writes_a_report_in_which_text_stays_text(tmp_path, monkeypa
     table = pd.DataFrame({name: np.where(noisy_copy(first, rng), "=1", "<b>") for name in ODD[:3]})
     table.assign(site=range(80)).to_csv("my table.csv", sep=";", index=False)
     flags = ["--drop", "site", "--tier", "=cmd()", "--tier", ",".join(ODD[1:3])]
-    (tmp_path / "own.csv").write_text("parent,child\n=cmd(),<script>\n")
-    flags += ["--graph", "own.csv"]
+    bnlab.Graph(ODD[:3], [(ODD[0], ODD[2])]).save("own.graphml")
+    flags += ["--graph", "own.graphml"]
     assert main(["advise", "my table.csv", *flags, "--outcome", ODD[2], "--workers", "1"]) == 0
     out = tmp_path / "reports" / "my table"
     page = (out / "index.html").read_text(encoding="utf-8")
