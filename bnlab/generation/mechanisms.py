@@ -49,6 +49,7 @@ class Mechanism(NamedTuple):
     truth: Graph
     error_sd: float  # the measurement error in the log of a recorded value
     n_states: Mapping[str, int] = {}  # of the variables whose equations give codes
+    recruit: Callable[[Floats], Floats] | None = None  # changes the noise, [case, variable]
 
 
 class Cuts(NamedTuple):
@@ -99,7 +100,7 @@ def tabulate(
 
 def _forced(mechanism: Mechanism, n_cases: int, rng: np.random.Generator) -> Values:
     """What an intervention would impose: any state, or else the value in an unrelated case."""
-    exact = mechanism._replace(error_sd=0.0)
+    exact = mechanism._replace(error_sd=0.0, recruit=None)
     forced: dict[str, Any] = dict(_measure(exact, SamplingDesign(n_cases), rng, {}))
     for name, size in mechanism.n_states.items():
         forced[name] = rng.integers(size, size=n_cases)
@@ -111,6 +112,8 @@ def _measure(
 ) -> dict[str, Floats]:
     # Drawn case by case, so that a longer sample starts with the cases of a shorter one.
     noise = rng.standard_normal((design.n_cases, 2, len(mechanism.equations)))
+    if mechanism.recruit:
+        noise[:, 0] = mechanism.recruit(noise[:, 0])
     values: dict[str, Floats] = {}
     for i, (name, equation) in enumerate(mechanism.equations.items()):
         values[name] = equation(values, noise[:, 0, i])

@@ -13,7 +13,7 @@ from bnlab.core.targets import INDEX
 from bnlab.models.network import Network
 
 # Each use of a data set's seed has a stream of its own, so that no option moves another's draws.
-HIDDEN, NOISE, _SOURCE, TARGETS, SET_VALUES, MISSING = range(1, 7)
+HIDDEN, NOISE, _SOURCE, TARGETS, SET_VALUES, MISSING, RECRUITMENT = range(1, 8)
 
 
 def source_stream(seed: Seed) -> np.random.Generator:

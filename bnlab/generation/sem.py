@@ -3,16 +3,16 @@
 import functools
 import itertools
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy.special import log_ndtr, ndtr, pdtr, softmax
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats
-from bnlab.core.options import Count, Share
+from bnlab.core.options import Count, Positive, Share, check
 from bnlab.core.progress import tracked
 from bnlab.generation.mechanisms import (
     PILOT_CASES,
@@ -23,25 +23,49 @@ from bnlab.generation.mechanisms import (
     tabulate,
 )
 from bnlab.generation.random_networks import Degree, check_degree, dag_of_degree
-from bnlab.generation.sampling import SamplingDesign, source_stream
+from bnlab.generation.sampling import RECRUITMENT, SamplingDesign, source_stream
+from bnlab.generation.violations import Recruitment, Signal, cancelled, error_spread
 from bnlab.graph import Graph, from_matrix
 
 Transform = Callable[[Floats], Floats]
-Signal = Callable[[list[Floats]], Floats]  # from [parent][case] to [output, case]
+Range = tuple[float, float]
 
 _WAVES = 3  # in a nonlinear function
 _MOST_LINEAR = 0.7  # the share of that function's variance that may be linear
 _UNITS = 10  # in a net's hidden layer
 
 Form = Literal["linear", "additive", "neural"]
+Errors = Literal["gaussian", "uniform", "exponential", "gumbel", "laplace"]
 Columns = Literal["continuous", "binary", "rating", "count", "zero_inflated", "mixed"]
 _KINDS = ("binary", "rating", "count", "zero_inflated")  # which `mixed` takes in turn
 _MOST_LOG_RATE = 3  # either side of a count's usual one, or counts of counts would explode
+_WEIGHTS = (0.5, 2.0)  # as in most benchmarks, so that no arc is too weak to matter
 
 
-def _weights(rng: np.random.Generator, *shape: int) -> Floats:
-    """Uniform on ±[0.5, 2], as in most benchmarks, so that no arc is too weak to matter."""
-    return rng.choice([-1.0, 1.0], shape) * rng.uniform(0.5, 2, shape)
+class _Style(NamedTuple):
+    """The options that all equations share."""
+
+    mechanism: str
+    error: Transform
+    weights: Range
+    heteroscedastic: float
+    unfaithful: float
+
+
+def _range(given: Any) -> Range:
+    if not isinstance(given, list | tuple) or len(given) != 2:
+        raise ValueError(
+            f"must be the least and the greatest size, not {given!r}. Write (0.5, 2), or in a "
+            "study, where a list is swept, [[0.5, 2]]"
+        )
+    low, high = (check("each size", one, Positive) for one in given)
+    if low > high:
+        raise ValueError(f"the least size must come first, not {given!r}")
+    return low, high
+
+
+def _weights(rng: np.random.Generator, sizes: Range, *shape: int) -> Floats:
+    return rng.choice([-1.0, 1.0], shape) * rng.uniform(*sizes, shape)
 
 
 def _levels(rng: np.random.Generator, n_states: int) -> Floats:
@@ -82,19 +106,21 @@ def random_nonlinear(rng: np.random.Generator, pilot: Floats) -> Transform:
     return nonlinear
 
 
-def random_sum(rng: np.random.Generator, n_parents: int, n_outputs: int) -> Signal:
+def random_sum(rng: np.random.Generator, n_parents: int, n_outputs: int, sizes: Range) -> Signal:
     """A weighted sum. With an output for each state, each parent favours states of its own."""
-    loads = _weights(rng, n_parents, 1)
+    loads = _weights(rng, sizes, n_parents, 1)
     if n_outputs > 1:
         loads = loads * [_levels(rng, n_outputs) for _ in range(n_parents)]
     return lambda inputs: _combine(loads, inputs)
 
 
-def random_net(rng: np.random.Generator, pilot: list[Floats], n_outputs: int) -> Signal:
+def random_net(
+    rng: np.random.Generator, pilot: list[Floats], n_outputs: int, sizes: Range = _WEIGHTS
+) -> Signal:
     """One hidden layer of tanh units, as strong in all as a weighted sum of unrelated parents."""
-    strength = np.linalg.norm(_weights(rng, len(pilot)))
+    strength = np.linalg.norm(_weights(rng, sizes, len(pilot)))
     # So scaled, a unit's input spans the bend of tanh however many parents there are.
-    inner = _weights(rng, len(pilot), _UNITS) / len(pilot) ** 0.5
+    inner = _weights(rng, _WEIGHTS, len(pilot), _UNITS) / len(pilot) ** 0.5
     biases, outer = rng.standard_normal((_UNITS, 1)), rng.standard_normal((_UNITS, n_outputs))
     if n_outputs > 1:  # what all states share would not change their chances
         outer -= outer.mean(axis=1, keepdims=True)
@@ -125,6 +151,8 @@ ERRORS: dict[str, Transform] = {
     "gaussian": _unchanged,
     "uniform": lambda z: 12**0.5 * (ndtr(z) - 0.5),
     "exponential": lambda z: -log_ndtr(-z) - 1,
+    "gumbel": lambda z: -(np.log(-log_ndtr(z)) + np.euler_gamma) * 6**0.5 / np.pi,
+    "laplace": lambda z: -np.sign(z) * (np.log(2) + log_ndtr(-np.abs(z))) / 2**0.5,
 }
 _DEGREE = 2.0
 _MOST_ARCS = 100_000  # each has a function of its own, drawn on a pilot run
@@ -139,11 +167,16 @@ def sem_source(
     degree: Degree = _DEGREE,
     shape: Literal["erdos_renyi", "scale_free"] = "erdos_renyi",
     mechanism: Form = "linear",
-    errors: Literal["gaussian", "uniform", "exponential"] = "gaussian",
+    errors: Errors = "gaussian",
     discrete: Share = 0.0,
     scale: Literal["internal", "none"] = "internal",
     columns: Columns = "continuous",
     column_share: Share = 0.5,
+    weights: Annotated[Range, BeforeValidator(_range)] = _WEIGHTS,
+    heteroscedastic: Share = 0.0,
+    unfaithful: Share = 0.0,
+    autocorrelation: Share = 0.0,
+    selection: Share = 0.0,
 ) -> tuple[pd.DataFrame, Graph]:
     """Cases from a new model on `X0`, `X1`, ..., whose causal order is uniform."""
     rng = source_stream(seed)
@@ -152,12 +185,17 @@ def sem_source(
     chosen = rng.permutation(names)[: round(discrete * n_variables)].tolist()
     n_states = {name: int(rng.integers(2, 5)) for name in chosen}
     kinds = _choose_kinds(rng, [one for one in names if one not in n_states], columns, column_share)
+    style = _Style(mechanism, ERRORS[errors], weights, heteroscedastic, unfaithful)
+    ancestry = np.eye(n_variables, dtype=bool)  # [variable, itself or an ancestor]
     equations: dict[str, Equation] = {}
     pilot: dict[str, Floats] = {}
     for child in tracked(order.tolist(), "drawing equations", "variables"):
         name = names[child]
         parents = {names[i]: pilot[names[i]] for i in np.flatnonzero(matrix[:, child])}
-        equation = _equation(rng, name, parents, n_states, kinds, mechanism, ERRORS[errors])
+        lines = ancestry[matrix[:, child]]
+        ancestry[child] |= lines.any(axis=0)
+        related = np.flatnonzero(lines[:, lines.sum(axis=0) > 1].any(axis=1)).tolist()
+        equation = _equation(rng, name, parents, related, n_states, kinds, style)
         values = equation(pilot, rng.standard_normal(PILOT_CASES))
         if name in kinds and kinds[name] != "count":
             coarse = _coarsening(rng, kinds[name], values)
@@ -177,6 +215,10 @@ def sem_source(
         for name, size in n_states.items()
     }
     model = Mechanism(equations, from_matrix(names, matrix), 0.0, n_states)
+    if autocorrelation or selection:
+        own = np.random.default_rng([seed, RECRUITMENT])
+        recruit = Recruitment(own, equations, pilot, autocorrelation, selection)
+        model = model._replace(recruit=recruit)
     whole = {name: np.int64 for name, kind in kinds.items() if kind != "zero_inflated"}
     data = tabulate(model, design, rng, names, cuts)
     return data.astype(whole) if whole else data, model.truth
@@ -226,13 +268,16 @@ def _equation(
     rng: np.random.Generator,
     name: str,
     parents: Values,
+    related: list[int],
     n_states: dict[str, int],
     kinds: dict[str, str],
-    mechanism: str,
-    error: Transform,
+    style: _Style,
 ) -> Equation:
-    """A new equation, given the parents' pilot run. That of a discrete variable gives codes."""
-    n_outputs = n_states.get(name, 1)
+    """A new equation, given the parents' pilot run. That of a discrete variable gives codes.
+
+    `related` has the places of the parents that share an ancestor with another, or are one.
+    """
+    n_outputs, mechanism = n_states.get(name, 1), style.mechanism
     readers: dict[str, Transform] = {}
     for parent, pilot in parents.items():
         if parent in n_states:
@@ -249,16 +294,21 @@ def _equation(
         return [read(values[parent]) for parent, read in readers.items()]
 
     if parents and mechanism == "neural":
-        signal = random_net(rng, inputs(parents), n_outputs)
+        signal = random_net(rng, inputs(parents), n_outputs, style.weights)
     elif parents:
-        signal = random_sum(rng, len(parents), n_outputs)
+        signal = random_sum(rng, len(parents), n_outputs, style.weights)
+    if related and style.unfaithful:
+        signal = cancelled(signal, inputs(parents), related, style.unfaithful)
+    spread: Transform = np.ones_like
+    if parents and style.heteroscedastic:
+        spread = error_spread(signal(inputs(parents))[0], style.heteroscedastic)
 
     def equation(values: Values, noise: Floats) -> Floats:
         outputs = signal(inputs(values)) if parents else np.zeros((n_outputs, 1))
         if kinds.get(name) == "count":
             return _poisson(outputs[0], noise)
         if name not in n_states:
-            return outputs[0] + error(noise)
+            return outputs[0] + spread(outputs[0]) * style.error(noise)
         # The state is the number of cumulative probabilities that a uniform draw has passed.
         return (ndtr(noise) >= softmax(outputs, axis=0).cumsum(axis=0)[:-1]).sum(axis=0)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from bnlab.core.series import lagged_names
 from bnlab.generation.mechanisms import PILOT_CASES
 from bnlab.generation.random_networks import Degree, dag_of_degree
 from bnlab.generation.sampling import SamplingDesign, source_stream
-from bnlab.generation.sem import ERRORS, Form, check_density, random_net, random_nonlinear
+from bnlab.generation.sem import ERRORS, Errors, Form, check_density, random_net, random_nonlinear
 from bnlab.graph import Graph, from_matrix
 
 _STRENGTH = 0.4  # of `sem`'s weights, which are too strong to be passed on at every step
@@ -37,7 +37,7 @@ def var_source(
     autocorrelation: Annotated[Share, Field(le=0.99)] = 0.5,
     same_time: Share = 0.3,
     mechanism: Form = "linear",
-    errors: Literal["gaussian", "uniform", "exponential"] = "gaussian",
+    errors: Errors = "gaussian",
     discrete: Share = 0.0,
 ) -> tuple[pd.DataFrame, Graph]:
     """Consecutive steps of new series `X0`, `X1`, ..., which may act on each other both ways."""

@@ -77,6 +77,8 @@ def test_no_case_affects_another(mechanism):
         ("gaussian", stats.norm()),
         ("uniform", stats.uniform(-(3**0.5), 12**0.5)),
         ("exponential", stats.expon(-1)),
+        ("gumbel", stats.gumbel_r(-0.4501, 0.7797)),
+        ("laplace", stats.laplace(0, 0.5**0.5)),
     ],
 )
 def test_errors_have_their_law_with_mean_0_and_variance_1(errors, law):

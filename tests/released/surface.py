@@ -49,6 +49,17 @@ SOURCES = {
     "traffic:intervened": [{"continuous": True, "intervened": 0.5}],
     "sem:intervened": [{"n_variables": 8, "discrete": 0.5, "noise": 0.1, "intervened": 0.5}],
     "sem:columns": [{"n_variables": 8, "columns": "mixed", "discrete": 0.2, "column_share": 0.8}],
+    "sem:violations": [
+        {
+            "n_variables": 8,
+            "degree": 4,
+            "errors": "gumbel",
+            "heteroscedastic": 0.5,
+            "unfaithful": 1,
+        },
+        {"n_variables": 8, "errors": "laplace", "autocorrelation": 0.5, "selection": 0.5},
+        {"n_variables": 8, "weights": (0.1, 1)},
+    ],
     "sem:missing": [
         {"n_variables": 8, "discrete": 0.5, "missing": 0.2, "missing_kind": kind}
         for kind in ("mcar", "mar", "mnar")

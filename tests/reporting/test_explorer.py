@@ -40,6 +40,7 @@ def set_controls(view, **values):
         {"source": "asia", "method": "naive_bayes"},
         {"source": "traffic", "of_source": "hidden=0.2, noise=0.1", "of_learner": "max_parents=1"},
         {"source": "sem", "degree": 3, "mechanism": "additive", "discrete": 0.3},
+        {"source": "sem", "errors": "gumbel", "selection": 0.5, "autocorrelation": 0.3},
         {"source": "genes", "continuous": True, "score": "bge"},
         {"source": "var", "n_variables": 4, "lags": 2, "learner_lags": 1, "score": "bge"},
         {"missing": 0.15, "missing_kind": "mar", "incomplete": "state"},
@@ -67,6 +68,17 @@ def test_missing_values_and_interventions_show_in_the_python_only_where_they_act
     assert ("mdl", "mdl") in view.controls["score"].options
     set_controls(view, of_source="missing=0.2")
     assert "missing is already set by a control" in shown(view)
+
+
+def test_sem_does_not_inherit_the_autocorrelation_of_var():
+    view = bnlab.explore()
+    set_controls(view, method="chow_liu", source="sem")
+    assert "autocorrelation" not in python_in(shown(view))
+    set_controls(view, unfaithful=0.5)
+    assert "unfaithful=0.5" in python_in(shown(view))
+    set_controls(view, source="var")
+    assert view.controls["autocorrelation"].value == 0.5
+    assert "unfaithful" not in python_in(shown(view))
 
 
 def test_the_view_starts_at_the_defaults_of_learn_and_shows_what_they_did():

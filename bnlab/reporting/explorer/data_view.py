@@ -16,7 +16,7 @@ from bnlab.drawing.words import paragraph
 from bnlab.generation.fixed_sources import BUNDLED_TABLES
 from bnlab.generation.network_files import standard_networks
 from bnlab.generation.recording import Kind
-from bnlab.generation.sem import Columns, Form
+from bnlab.generation.sem import Columns, Errors, Form
 from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
 from bnlab.learning.missing.treatments import Incomplete
 from bnlab.learning.scores.cases import Cases
@@ -24,6 +24,7 @@ from bnlab.learning.scores.seam import SCORES, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
 from bnlab.simulation.sources import SOURCES, bind_source, check_cases, draw
 
+_VIOLATIONS = ("heteroscedastic", "unfaithful", "selection")
 _OF_SOME_SOURCES = (
     "lags",
     "autocorrelation",
@@ -32,12 +33,15 @@ _OF_SOME_SOURCES = (
     "discrete",
     "columns",
     "continuous",
+    "errors",
+    *_VIOLATIONS,
 )
 _DEFAULT = "default"
 _TABLES = {  # each with its kind and name. A network is called sachs too.
     f"{name} ({word})": (kind, name)
     for kind, word in (("table", "real"), ("fitted", "fitted"))
     for name in BUNDLED_TABLES
+    if not name.startswith("syntren_")
 }
 
 
@@ -54,6 +58,11 @@ class DataView(View):
             "autocorrelation": widgets.FloatText(0.5, step=0.1, description="Autocorrelation"),
             "degree": widgets.FloatText(2, step=1, description="Average degree"),
             "mechanism": widgets.Dropdown(description="Mechanism", options=get_args(Form)),
+            "errors": widgets.Dropdown(description="Errors", options=get_args(Errors)),
+            **{
+                name: widgets.FloatSlider(0, max=1, step=0.25, description=name.capitalize())
+                for name in _VIOLATIONS
+            },
             "discrete": widgets.FloatSlider(0, max=1, step=0.1, description="Discrete share"),
             "columns": widgets.Dropdown(description="Columns", options=get_args(Columns)),
             "continuous": widgets.Checkbox(description="Continuous variables"),
@@ -71,6 +80,7 @@ class DataView(View):
             "of_source": widgets.Text(description="Source options", placeholder="noise=0.1"),
             "of_learner": widgets.Text(description="Learner options", placeholder="max_parents=2"),
         }
+        self._kind = ""
         panel = Panel(self.controls, self._draw)
         super().__init__([panel])
         panel.redraw()
@@ -82,9 +92,15 @@ class DataView(View):
         parameters = inspect.signature(SOURCES[kind].function).parameters
         taken = [name for name, one in parameters.items() if one.default is not None]
         drawing |= self._if_needed("n_variables", "n_variables" in taken)
+        if kind != self._kind and "autocorrelation" in taken:  # each source has its own default
+            self.controls["autocorrelation"].value = parameters["autocorrelation"].default
+        self._kind = kind
         for option in _OF_SOME_SOURCES:
             drawing |= self._if_needed(option, option in taken)
             self.controls[option].layout.display = None if option in drawing else "none"
+        for option in ("errors", "autocorrelation", *_VIOLATIONS):
+            if option in drawing and drawing[option] == parameters[option].default:
+                del drawing[option]
         # A slider's steps add up to such as 0.15000000000000002.
         drawing |= {name: round(rest[name], 6) for name in ("missing", "intervened") if rest[name]}
         drawing |= self._if_needed("missing_kind", rest["missing"] > 0)
