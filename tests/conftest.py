@@ -47,6 +47,11 @@ def _close_figures():
     plt.close("all")
 
 
+@pytest.fixture(autouse=True)
+def _no_downloads(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("BNLAB_DATA", str(tmp_path_factory.getbasetemp()))
+
+
 @pytest.fixture
 def _elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

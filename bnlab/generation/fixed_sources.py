@@ -1,6 +1,5 @@
 """The `network` and `table` sources: cases from one given network, or rows of one real table."""
 
-import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import PlainValidator
 
-from bnlab.core.files import BUNDLED
-from bnlab.core.names import require_same_names
+from bnlab.core.names import require_same_names, unknown
 from bnlab.core.plugins import digest, plain
 from bnlab.core.targets import INDEX, from_cells, read_targets
 from bnlab.generation.network_files import find_network, load_network
+from bnlab.generation.real_tables import TABLES
 from bnlab.generation.recording import continuous_columns
 from bnlab.generation.sampling import SamplingDesign, sample_network, source_stream
 from bnlab.graph import Graph, dag_matrix
@@ -67,17 +66,7 @@ def network_source(
     return sample_network(name.network, design, rng).iloc[:, columns], name.network.graph
 
 
-BUNDLED_TABLES = ("sachs", "sachs_experiments")
-# What each reagent is usually taken to act on. ICAM-2 is a general stimulus.
-_ACTS_ON = {
-    "aktinhib": "akt",
-    "g0076": "pkc",
-    "pma": "pkc",
-    "psitect": "pip2",
-    "u0126": "mek",
-    "ly": "pip3",
-    "b2camp": "pka",
-}
+BUNDLED_TABLES = tuple(TABLES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +74,24 @@ class NamedTable(Named):
     """The option `name` of the sources `table` and `fitted`."""
 
     rows: pd.DataFrame
+    reference: Graph | None = None  # that of a table which bnlab knows by name
 
     @classmethod
     def load(cls, table: Any, name: str = "a table") -> Self:
-        """A bundled name, or a frame."""
+        """The name of one of our tables, or a frame."""
         if isinstance(table, cls):
             return table
-        if isinstance(table, str) and table in BUNDLED_TABLES:
-            table, name = _sachs(with_interventions=table != "sachs"), table
+        reference = None
+        if isinstance(table, str) and not Path(table).suffix:
+            if table not in TABLES:
+                raise unknown("table", table, TABLES)
+            name, (table, reference) = table, TABLES[table]()
         if not isinstance(table, pd.DataFrame):
             raise ValueError(
-                f"{table!r} is neither {' nor '.join(BUNDLED_TABLES)}. A study can name a file; "
+                f"{table!r} is not the name of one of bnlab's tables. A study can name a file; "
                 "elsewhere, give the DataFrame that read_table makes of it"
             )
-        return cls(name, _typed(with_targets(table)))
+        return cls(name, _typed(with_targets(table)), reference)
 
     def content(self) -> tuple[str, list[str]]:
         """Its values and the types of its columns, as plain data for a hash."""
@@ -158,9 +151,9 @@ def table_digest(*, name: NamedTable, truth: NamedGraph | None) -> str:
 def _graph(name: NamedTable, truth: NamedGraph | None) -> Graph:
     if truth is not None:
         return truth.graph
-    if name.name not in BUNDLED_TABLES:
+    if name.reference is None:
         raise ValueError("a table of your own needs the option 'truth', its reference graph")
-    return _sachs_graph()
+    return name.reference
 
 
 def with_targets(table: pd.DataFrame) -> pd.DataFrame:
@@ -181,17 +174,3 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
     for place, (_, column) in enumerate(table.items()):
         typed.isetitem(place, continuous[place] if place in continuous else pd.Categorical(column))
     return typed
-
-
-def _sachs(*, with_interventions: bool) -> pd.DataFrame:
-    cells = pd.read_csv(BUNDLED / "data" / "sachs" / "cells.csv")
-    condition = cells.pop("condition")
-    if with_interventions:
-        return cells.assign(**{INDEX: condition.map(_ACTS_ON)})
-    return cells[condition == "cd3_cd28"]
-
-
-@functools.cache
-def _sachs_graph() -> Graph:
-    arcs = pd.read_csv(BUNDLED / "data" / "sachs" / "graph.csv").to_numpy()
-    return Graph(pd.unique(arcs.ravel()).tolist(), arcs.tolist())

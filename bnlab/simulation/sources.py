@@ -75,7 +75,9 @@ def simulate(
         and `n_flows=5`. Those two give their values uncut with `continuous=True`.
 
         `table` draws rows of real data without replacement. Its `name` is `sachs`,
-        `sachs_experiments`, or a DataFrame whose reference graph is `truth`.
+        `sachs_experiments`, or a DataFrame whose reference graph is `truth`. `light_tunnel`,
+        `petshop`, `syntren` and `syntren_2` to `syntren_10` are downloaded once, unless the
+        environment variable `BNLAB_DATA` names a folder that has their files.
 
         `fitted` takes such a `name`, and needs no truth. It learns a graph from 80% of the rows,
         fits that to the table, and draws new rows. Its `learner` is "boss", another method, or a
@@ -86,7 +88,8 @@ def simulate(
         - `degree`: 2, the expected average degree. Papers' "ER-2" is `degree=4`.
         - `shape`: `erdos_renyi` or `scale_free`.
         - `mechanism`: `linear`, `additive` (a sum of nonlinear functions) or `neural`.
-        - `errors`: `gaussian`, `uniform` or `exponential`.
+        - `errors`: `gaussian`, `uniform`, `exponential`, `gumbel` or `laplace`.
+        - `weights`: (0.5, 2), the least and the greatest size of a weight.
         - `discrete`: 0, the share of the variables that are discrete.
         - `scale`: `internal` standardises each variable as it is made. `none` is the usual
           benchmark, whose variances give the causal order away.
@@ -94,6 +97,9 @@ def simulate(
           or `mixed`, which has those four in turn.
         - `column_share`: 0.5, the share of the variables that `columns` applies to, among those
           that `discrete` leaves.
+        - `heteroscedastic`, `unfaithful`, `autocorrelation` and `selection`: 0. Each breaks an
+          assumption, most strongly at 1. An error's spread depends on the parents; paths cancel;
+          errors carry over from row to row; cases are kept by their values.
 
         `var` gives time series, whose truth has past nodes such as "X0[t-1]". It takes
         `n_variables`; `degree`, `mechanism`, `errors` and `discrete`, as `sem` does; and these:
