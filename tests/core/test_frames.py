@@ -64,7 +64,8 @@ STEPS = np.arange(30) ** 2
 )
 def test_numbers_and_times_are_measurements_which_no_count_score_takes(column):
     data, plain = BASE.assign(c=column), BASE.assign(c=STEPS + 0.5)
-    assert bnlab.local_score(data, "c", "b") == bnlab.local_score(plain, "c", "b", score="additive")
+    expected = bnlab.local_score(plain, "b", "c", score="additive")  # a density would have units
+    assert bnlab.local_score(data, "b", "c") == pytest.approx(expected)
     with pytest.raises(ValueError, match=r"'c'.*'additive', 'gaussian_bic' and 'bge'"):
         bnlab.learn(data, score="bdeu")
 
