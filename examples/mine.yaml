@@ -10,6 +10,7 @@ sources:
   - {kind: table, name: sachs, label: Sachs}
 learners:
   - {method: "mine:partial", alpha: [0.001, 0.01, 0.1], label: Mine}
+  - {method: "mine:partial", alpha: [0.001, 0.01, 0.1], tune: adjacency_f1, label: Mine tuned}
   - {method: "rivals:causal_learn_pc", label: PC}
   - method: command
     run: Rscript bnlearn.R {data} {graph} {seconds} {seed} hc

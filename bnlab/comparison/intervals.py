@@ -55,7 +55,7 @@ def pool(units: Units, metric: Metric) -> tuple[Floats, Floats, Floats]:
     variance, t = spread(units, residuals)
     if metric.is_time:
         factor = np.exp(t * np.sqrt(variance) / np.where(value > 0, value, 1))
-        return value, value / factor, value * factor + _largest(units, residuals)
+        return value, value / factor, value * factor + _largest(units, residuals, _stretch(units))
     if metric.is_signed:
         # A probability cannot pass 1, but a density can.
         is_density = value > 0
@@ -93,7 +93,8 @@ def difference(a: Units, b: Units, metric: Metric, level: float) -> tuple[Floats
     variance, t = spread(a, errors_a - errors_b, level)
     below = above = np.zeros(a.n_cells)
     if metric.is_skewed:
-        below, above = _largest(a, errors_b - errors_a), _largest(a, errors_a - errors_b)
+        below = _largest(a, errors_b - errors_a, _stretch(b) if metric.is_time else 1)
+        above = _largest(a, errors_a - errors_b, _stretch(a) if metric.is_time else 1)
     if metric.is_time:
         return value, value - t * np.sqrt(variance) - below, value + t * np.sqrt(variance) + above
     n_sets = a.total(bottom_a + bottom_b > 0)
@@ -147,15 +148,28 @@ def _centred(units: Units, residuals: Floats) -> Floats:
     return residuals - means[units.stratum]
 
 
-def _largest(units: Units, residuals: Floats) -> Floats:
+def _largest(units: Units, residuals: Floats, stretch: Floats | int = 1) -> Floats:
     """The most that one data set adds to each cell's mean.
 
     A sample of skewed values is often short of the long tail, and then shows too little spread as
-    well. So its interval allows for one more data set like its most extreme.
+    well. So its interval allows for one more data set like its most extreme, or `stretch` times
+    as far out.
     """
     largest = np.zeros(units.n_cells)
-    np.maximum.at(largest, units.cell, _centred(units, residuals))
+    np.maximum.at(largest, units.cell, _centred(units, residuals) * stretch)
     return largest
+
+
+def _stretch(units: Units) -> Floats:
+    """By unit, 1 + CV² of the lognormal that fits its stratum's times, and at most their number.
+
+    The wider that times spread, the more of their mean lies beyond the slowest that was seen. Their
+    logarithms show that spread even in a sample that has missed the tail.
+    """
+    seconds = units.counts["seconds"] / units.counts["runs"]
+    logs = pd.Series(np.log(seconds.where(seconds > 0))).groupby(units.stratum)
+    variance = logs.transform("var").fillna(0).to_numpy()
+    return np.minimum(np.exp(variance), logs.transform("size").to_numpy())
 
 
 def _most(units: Units, metric: Metric) -> Floats | float:

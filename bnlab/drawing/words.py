@@ -38,6 +38,8 @@ _TITLES = {
     "interventional": "Interventional equivalence class",
     "table_rows": "Rows in the table",
     "truth_learner": "Learner of the truth",
+    "learner_tune": "Tuned by",
+    "learner_tuned": "Choice",
     "learner_by": "Sorted by",
     "sortability_variance": "Sortability by variance",
     "sortability_r2": "Sortability by R²",
@@ -123,13 +125,20 @@ def estimate(row: Any, metric: str) -> str:
     value, low, high = row[metric], row.get(f"{metric}_low"), row.get(f"{metric}_high")
     if pd.isna(value):
         return "undefined"
+    digits = decimals(row, metric)
+    interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
+    return f"{value:.{digits}f}{interval}"
+
+
+def decimals(row: Any, metric: str) -> int:
+    """How many decimals show a summary's metric, and tell the ends of its interval apart."""
+    value, low, high = row[metric], row.get(f"{metric}_low"), row.get(f"{metric}_high")
     digits = 1 if metric in _DISTANCES and value >= 1 else 4 if 0 < abs(value) < 0.01 else 3
     if metric == "seconds" and value > 0:  # three figures, since times span many powers of ten
         digits = max(0, 2 - math.floor(math.log10(value)))
     while low is not None and 1e-9 < high - low < 10.0**-digits and digits < 5:
         digits += 1
-    interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
-    return f"{value:.{digits}f}{interval}"
+    return digits
 
 
 def first_sentence(text: str, names: Iterable[str]) -> str:

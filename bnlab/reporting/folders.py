@@ -4,6 +4,7 @@ import contextlib
 import html
 import os
 import re
+import shutil
 import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -136,6 +137,7 @@ def remove_group_pages(out: Path, keep: Collection[Path]) -> None:
             continue
         folder = OutputFolder(path)
         folder.remove(folder.holding("**/*"))
+        shutil.rmtree(Store(path).tuning, ignore_errors=True)
         stored = [file for pattern in _GROUP_STORE for file in path.glob(f"results/{pattern}")]
         for file in [*stored, path / MARKER]:
             file.unlink()

@@ -1,24 +1,28 @@
 """A study's tables and figures for a paper."""
 
 import itertools
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bnlab.comparison.metrics import AREAS, LOWER_IS_BETTER, METRICS
+from bnlab.comparison.metrics import AREAS, DIRECTED_AREAS, LOWER_IS_BETTER, METRICS, NO_MERIT
 from bnlab.core import limits
 from bnlab.core.files import OutputFolder
+from bnlab.core.names import name_list
 from bnlab.drawing import theme
 from bnlab.drawing.theme import COLUMN
-from bnlab.drawing.words import STAND_IN, escape, estimate, title, word
+from bnlab.drawing.words import STAND_IN, decimals, escape, title, word
 from bnlab.reporting.folders import replace_files
+from bnlab.reporting.rank_plot import ranks
 from bnlab.reporting.study_plots import curve, sweeps, tradeoff
+from bnlab.study.meaning.mean_ranks import mean_ranks
 from bnlab.study.meaning.ranking import judge
-from bnlab.study.results import Results, checked, streams_of, subset
+from bnlab.study.results import Results, checked, streams_of, subset, with_class_metrics
 from bnlab.study.summary import (
     GROUP,
     By,
@@ -28,17 +32,18 @@ from bnlab.study.summary import (
     require_metric,
     sampling_note,
     standings,
+    tuning_note,
 )
 
 # In characters. Three columns and the names of the rows then take about 3.25 inches.
 _NAME_WIDTH, _HEADING_WIDTH = 14, 12
 _NEEDS = r"% Needs \usepackage{booktabs}. With graphicx, a table that is too wide shrinks to fit."
-# These describe the data or the kind of error, so no value of them is the best.
-_NO_MERIT = ("chance_", "confounded_share", "near_miss_share")
 
 
-def latex(results: Results, *, metric: str, rows: By = "learner", columns: By = "source") -> str:
-    r"""Write a metric as a LaTeX table, with its 95% intervals and the best learners in bold.
+def latex(
+    results: Results, *, metric: str | Sequence[str], rows: By = "learner", columns: By = "source"
+) -> str:
+    r"""Write metrics as a LaTeX table, with their 95% intervals and the best learners in bold.
 
     The learners of a column (or of a row, if `columns` has them) are compared as `ranking` does:
     on the data sets where all have a value, by paired tests with Bonferroni's correction. Bold are
@@ -49,8 +54,8 @@ def latex(results: Results, *, metric: str, rows: By = "learner", columns: By = 
     ----------
     results : Results
         From `run_study` or `load_results`.
-    metric : str
-        Any metric of `results.summary()`.
+    metric : str or list of str
+        Any metrics of `results.summary()`. Several stand side by side under each of `columns`.
     rows, columns : str or list of str
         Columns of `results.runs`. Counts are summed over the others. `columns=[]` gives one column.
 
@@ -71,32 +76,34 @@ def latex(results: Results, *, metric: str, rows: By = "learner", columns: By = 
     >>> [line.split(" & ")[0] for line in text.splitlines() if r"\textbf" in line]
     ['tabu']
     """
-    runs = checked(results).runs
-    require_metric(runs, metric)
+    runs, metrics = checked(results).runs, list(map(str, name_list(metric, "metric")))
+    if not metrics:
+        raise ValueError("metric: name at least one")
+    for name in metrics:
+        require_metric(runs, name)
     row_labels, column_labels = (cells(runs, by or [], [])[1] for by in (rows, columns))
     down, across = list(row_labels), list(column_labels)
     if twice := [key for key in down if key in across]:
         raise ValueError(f"{twice[0]!r} cannot be in both rows and columns")
     if runs.empty:
         raise ValueError("there are no runs to make a table of")
-    keys = [*down, *across]
-    table, left_out = _compared(results, metric, keys)
-    texts = {
-        (_key(one, down), _key(one, across)): _cell(one, metric) for one in table.to_dict("records")
-    }
-    headings = _records(column_labels)
-    corner = _wrapped(", ".join(map(title, down)), _NAME_WIDTH)
-    names = [_wrapped(_name(one) or title(metric), _HEADING_WIDTH) for one in headings]
+    keys, headings = [*down, *across], _records(column_labels)
+    compared = {name: _compared(results, name, keys) for name in metrics}
+    texts = [
+        _column(table, name, down, heading)
+        for heading in headings
+        for name, (table, _) in compared.items()
+    ]
     body = []
     for row in _records(row_labels):
-        found = [texts.get((_key(row, down), _key(one, across)), []) for one in headings]
+        found = [column.get(_key(row, down), []) for column in texts]
         body.append(_lines([_wrapped(_name(row), _NAME_WIDTH), *found]))
-    note = " ".join(_note(runs, table, metric, keys, left_out))
+    note = " ".join(_note(runs, compared, keys))
     lines = [
         r"\begingroup\footnotesize\centering\setlength{\tabcolsep}{3pt}",
-        rf"\setbox0=\hbox{{\begin{{tabular}}{{@{{}}l{'c' * len(headings)}@{{}}}}",
+        rf"\setbox0=\hbox{{\begin{{tabular}}{{@{{}}l{'c' * len(texts)}@{{}}}}",
         r"\toprule",
-        _lines([corner, *names]),
+        _head(", ".join(map(title, down)), list(map(_name, headings)), list(compared)),
         r"\midrule",
         "\n\\addlinespace[2pt]\n".join(body),
         r"\bottomrule",
@@ -128,7 +135,7 @@ def _compared(results: Results, metric: str, keys: list[str]) -> tuple[pd.DataFr
         # Without a spread the test tells nobody apart, which would make everybody bold.
         has_spread = ranked[f"{metric}_low"].notna().all()
         is_tested = has_spread and 1 < len(ranked) <= limits.RANKED
-        is_tested &= not metric.startswith(_NO_MERIT)
+        is_tested &= not metric.startswith(NO_MERIT)
         bold = []
         if is_tested:
             best, others = ranked["learner"][0], ranked["learner"][1:]
@@ -144,37 +151,60 @@ def _compared(results: Results, metric: str, keys: list[str]) -> tuple[pd.DataFr
     return pd.concat(tables, ignore_index=True), left_out
 
 
+def _head(corner: str, names: list[str], metrics: list[str]) -> str:
+    """Several metrics stand side by side under each of the `names`."""
+    span, above = len(metrics), []
+    if span > 1 and any(names):
+        spanning = [rf"\multicolumn{{{span}}}{{c}}{{{escape(name)}}}" for name in names]
+        starts = range(2, 2 + span * len(names), span)
+        rules = "".join(rf"\cmidrule(lr){{{start}-{start + span - 1}}}" for start in starts)
+        above = [" & ".join(["", *spanning]) + r" \\", rules]
+    words = [name if name and span == 1 else title(one) for name in names for one in metrics]
+    stacks = [_wrapped(one, _HEADING_WIDTH) for one in words]
+    return "\n".join([*above, _lines([_wrapped(corner, _NAME_WIDTH), *stacks])])
+
+
 def _note(
-    runs: pd.DataFrame, table: pd.DataFrame, metric: str, keys: list[str], left_out: list[str]
+    runs: pd.DataFrame, compared: dict[str, tuple[pd.DataFrame, list[str]]], keys: list[str]
 ) -> Iterator[str]:
     """The sentences under the table, as LaTeX."""
-    sense = "lower" if metric in LOWER_IS_BETTER else "higher"
-    merit = "" if metric.startswith(_NO_MERIT) else f" ({sense} is better)"
-    is_mean = any(name.startswith("runs") for name in METRICS[metric].bottom)
+    tables = {metric: table for metric, (table, _) in compared.items()}
     n_sets = runs.groupby(GROUP)["replicate"].nunique()
-    sets = "data sets" if n_sets.max() > 1 else "data set"
+    sets = f"{_span(n_sets)} {'data sets' if n_sets.max() > 1 else 'data set'}"
+    kinds: dict[str, list[str]] = {}
+    for metric, table in tables.items():
+        sense = "lower" if metric in LOWER_IS_BETTER else "higher"
+        merit = "" if metric.startswith(NO_MERIT) else f" ({sense} is better)"
+        is_mean = any(name.startswith("runs") for name in METRICS[metric].bottom)
+        basis = "means over" if is_mean else "from counts summed over"
+        intervals = ", with 95% intervals" if table[f"{metric}_low"].notna().any() else ""
+        kind = f"{merit}: {basis} {sets} per source and sample size{intervals}."
+        kinds.setdefault(kind, []).append(title(metric))
     said = [
-        f"{title(metric)}{merit}: {'means over' if is_mean else 'from counts summed over'} "
-        f"{_span(n_sets)} {sets} per source and sample size"
-        f"{', with 95% intervals' if table[f'{metric}_low'].notna().any() else ''}.",
-        _chance(table, metric),
+        *(", ".join(titles) + kind for kind, titles in kinds.items()),
+        *(_about(metric, tables, _chance(table, metric)) for metric, table in tables.items()),
         _pooling(runs, keys),
-        _boldness(table, keys),
-        *left_out,
+        _boldness(pd.concat(tables), keys),
+        *(_about(metric, tables, one) for metric in tables for one in compared[metric][1]),
         sampling_note(runs),
+        tuning_note(runs),
     ]
     yield from (escape(sentence) for sentence in said if sentence)
-    if failed := table["n_failed"].sum():
+    if failed := (runs["status"] != "ok").sum():
         yield rf"$\dagger$~Has failed runs ({failed:,} in all), which count in no figure."
-    if table[metric].isna().any():
+    if any(table[metric].isna().any() for metric, table in tables.items()):
         yield "A dash stands for no value."
+
+
+def _about(metric: str, metrics: Collection[str], sentence: str) -> str:
+    return f"{title(metric)}: {sentence}" if sentence and len(metrics) > 1 else sentence
 
 
 def _chance(table: pd.DataFrame, metric: str) -> str:
     if metric == "auprc" and len(levels := table["chance_auprc"].dropna()):
         ends = dict.fromkeys(f"{level:.3f}" for level in (levels.min(), levels.max()))
         return f"By chance it is {' to '.join(ends)}."
-    return "By chance it is 0.5." if metric == "auroc" else ""
+    return "By chance it is 0.5." if metric.endswith("auroc") else ""
 
 
 def _pooling(runs: pd.DataFrame, keys: list[str]) -> str:
@@ -203,9 +233,24 @@ def _span(numbers: pd.Series) -> str:
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
-def _cell(row: dict[Any, Any], metric: str) -> list[str]:
-    """The value and, below it, its interval. The digits are those of the report's page."""
-    numbers = [one.replace("-", "$-$") for one in re.findall(r"-?[\d.]+", estimate(row, metric))]
+def _column(
+    table: pd.DataFrame, metric: str, down: list[str], heading: dict[Any, Any]
+) -> dict[tuple[Any, ...], list[str]]:
+    """Its cells by row. All have the decimals of the largest, or more to show the smallest."""
+    across = list(heading)
+    rows = [one for one in table.to_dict("records") if _key(one, across) == _key(heading, across)]
+    sized = sorted((one for one in rows if abs(one[metric]) > 0), key=lambda one: abs(one[metric]))
+    digits = 1
+    if sized:
+        two_figures = 1 - math.floor(math.log10(abs(sized[0][metric])))
+        digits = max(decimals(sized[-1], metric), min(decimals(sized[0], metric), two_figures))
+    return {_key(one, down): _cell(one, metric, digits) for one in rows}
+
+
+def _cell(row: dict[Any, Any], metric: str, digits: int) -> list[str]:
+    """The value and, below it, its interval."""
+    figures = (row[metric + end] for end in ("", "_low", "_high"))
+    numbers = [f"{one:z.{digits}f}".replace("-", "$-$") for one in figures if pd.notna(one)]
     value, *ends = numbers or ["--"]
     value = rf"\textbf{{{value}}}" if row["is_bold"] else value
     value += r"\rlap{$^\dagger$}" if row["n_failed"] else ""
@@ -251,8 +296,8 @@ def _level(key: str, value: Any) -> str:
 
 
 CONTENTS = "latex/all.tex"
-_MOST_COLUMNS, _MOST_TABLES, _MOST_SOURCES = 3, 12, 12
-_DAG_METRICS = ["shd", "undirected_f1", "undirected_precision", "undirected_sensitivity"]
+_MOST_COLUMNS, _MOST_TABLES, _MOST_SOURCES, _MOST_RANKED = 3, 12, 12, 24
+_DAG_METRICS = ["shd", "directed_f1", "undirected_f1"]
 _CLASS_METRICS = ["class_shd", "adjacency_f1", "arrowhead_f1"]
 _DOCUMENT = r"""\documentclass[twocolumn]{article}
 \usepackage[textwidth=6.75in, columnsep=0.25in, textheight=9in]{geometry}
@@ -265,7 +310,7 @@ _DOCUMENT = r"""\documentclass[twocolumn]{article}
 def write_for_papers(results: Results, out: Path) -> None:
     """Write the tables, the figures and a document of them all, in place of any earlier ones."""
     files, shown = {}, []
-    for name, table in _tables(results):
+    for name, table in _tables(with_class_metrics(results)):
         files[f"{name}.tex"] = f"% {_notice(f'{name}.tex')}\n{table}".encode()
         shown.append(_entry(f"{name}.tex", rf"\input{{{name}}}"))
     for name, caption, figure in _figures(results):
@@ -299,8 +344,9 @@ def _main_metrics(results: Results) -> dict[str, Results]:
     edged = _where(results, "source", totals.query("true_paths > 0")["source"])
     edgeless = _where(results, "source", totals.query("true_paths == 0")["source"])
     runs = edged.runs
-    metrics = dict.fromkeys(_CLASS_METRICS if by_class(runs) else _DAG_METRICS, edged)
-    for name in ("auroc", "auprc"):
+    names = [*_DAG_METRICS, "undirected_precision", "undirected_sensitivity", *_CLASS_METRICS]
+    metrics = dict.fromkeys(names, edged)
+    for name in ("sid_best", "sid_worst", "auroc", "auprc", *DIRECTED_AREAS):
         if name in measured(runs):
             metrics[name] = _where(edged, "learner", runs.dropna(subset=name)["learner"])
     metrics |= {"false_positive_rate": edgeless, "seconds": results}
@@ -308,7 +354,11 @@ def _main_metrics(results: Results) -> dict[str, Results]:
 
 
 def _tables(results: Results) -> Iterator[tuple[str, str]]:
-    for metric, some in _main_metrics(results).items():
+    metrics = _main_metrics(results)
+    if edged := metrics.get("shd"):
+        yield "by-dag", latex(edged, metric=_DAG_METRICS, columns=[])
+        yield "by-class", latex(edged, metric=_CLASS_METRICS, columns=[])
+    for metric, some in metrics.items():
         for column, name in (("source", metric), ("n_cases", f"{metric}-by-cases")):
             levels = some.runs[column].unique()[: _MOST_COLUMNS * _MOST_TABLES]
             if column == "n_cases" and len(levels) == 1:
@@ -327,6 +377,12 @@ def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
     if edged := metrics.get(lead):
         axes = {"x": f"{kind}_sensitivity", "y": f"{kind}_precision", "hue": "learner"}
         yield "tradeoff", "A point per group and learner.", _drawn(tradeoff, edged, **axes)
+        if edged.runs.groupby(GROUP).ngroups > 1 and 1 < runs["learner"].nunique() <= _MOST_RANKED:
+            yield (
+                "ranks",
+                mean_ranks(edged, metric=lead).attrs["note"],
+                _drawn(ranks, edged, metric=lead),
+            )
         for along in sweeps(edged):
             name = "sweep-" + re.sub(r"\W", "_", along.removeprefix("learner_"), flags=re.ASCII)
             caption = _with_intervals("Counts are summed over the groups with edges.", edged)
@@ -346,7 +402,7 @@ def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
             figure = _drawn(curve, results, metric="seconds", x=size)
             caption = "Means of the successful runs, over all the groups of that size."
             if size == "n_variables":
-                caption += " Whatever else sets the sources apart is in the slope too."
+                caption = "Means of the successful runs. A line joins the sizes of one source."
             yield f"seconds-by-{title(size).lower()}", _with_intervals(caption, results), figure
 
 
@@ -356,7 +412,7 @@ def _with_intervals(caption: str, results: Results) -> str:
 
 
 def _drawn(plot: Callable[..., Any], results: Results, **options: Any) -> Figure:
-    is_dots = options["x"] == "learner"
+    is_dots = options.get("x", "learner") == "learner"
     height = 0.8 + 0.25 * results.runs["learner"].nunique() if is_dots else 2.6
     with theme.styled():
         figure = Figure(figsize=(COLUMN, height))

@@ -29,7 +29,7 @@ from bnlab.drawing.theme import (
 from bnlab.drawing.words import title, word
 from bnlab.study.keys import CODE
 from bnlab.study.results import Results, checked, first_scores, manifest_of, streams_of, subset
-from bnlab.study.summary import GROUP, cells, described, require_metric, summarise
+from bnlab.study.summary import GROUP, cells, described, is_tuned, require_metric, summarise
 
 
 def sweeps(results: Results) -> list[str]:
@@ -76,6 +76,7 @@ def families(results: Results, along: str) -> pd.Series:
     options.remove(along)
     learners = runs.drop_duplicates("learner")
     traits = learners[options].assign(code=learners["learner"].map(_codes(results)))
+    traits["tuned"] = learners["learner"].where(is_tuned(learners))
     alike = traits.astype(object).map(repr).groupby([*traits], sort=False).ngroup()
     groups = [group.tolist() for _, group in learners["learner"].groupby(alike)]
     short = [_shared_name(group, along.removeprefix("learner_")) for group in groups]
@@ -161,7 +162,7 @@ def tradeoff(
             points = _joined(results, x, y, hue, along, ax)
         _metric_axis(ax, "x", x, is_whole=along is None)
         _metric_axis(ax, "y", y, is_whole=along is None)
-        _say_if_undefined(ax, points[[x, y]])
+        say_if_undefined(ax, points[[x, y]])
     return ax
 
 
@@ -180,7 +181,8 @@ def curve(
     results : Results
         From `run_study` or `load_results`.
     metric : str
-        Any metric of `results.summary()`. `seconds` gets logarithmic axes.
+        Any metric of `results.summary()`. `seconds` gets logarithmic axes and, along
+        `n_variables`, a line for each source whose size is swept.
     x : str
         A column of `results.runs`. If it is not a number, each of its values gets a row of dots.
     hue : str
@@ -204,13 +206,26 @@ def curve(
     'Structural Hamming distance'
     """
     require_metric(checked(results).runs, metric)
-    table = results.summary([x, hue])
+    table = results.summary([x, hue]).assign(line="")
+    if (metric, x) == ("seconds", "n_variables"):
+        runs = results.runs.assign(line=_scalings(results))
+        table = summarise(runs, streams_of(results), [x, hue, "line"])
     is_numeric = pd.api.types.is_numeric_dtype(table[x])
     with theme.plotting(ax, (8, 4.5 if is_numeric else 1.2 + 0.3 * len(table))) as ax:
         fit_type(ax)
         (_lines if is_numeric else _dots)(results, table, metric, x, hue, ax)
-        _say_if_undefined(ax, table[[metric]])
+        say_if_undefined(ax, table[[metric]])
     return ax
+
+
+def _scalings(results: Results) -> pd.Series:
+    """For each run, what its source has in common with those that differ only in their size."""
+    traits = {}
+    for group in manifest_of(results)["groups"]:
+        options = [one for one in group["columns"].items() if one[0].startswith("source_")]
+        code = group.get("key_parts", {}).get(CODE)
+        traits[group["columns"]["source"]] = repr([group.get("kind"), code, options])
+    return results.runs["source"].map(traits)
 
 
 def _scatter(results: Results, x: str, y: str, hue: str, ax: Axes) -> pd.DataFrame:
@@ -238,7 +253,9 @@ def _joined(results: Results, x: str, y: str, hue: str, along: str, ax: Axes) ->
     if hue not in ("learner", "score", along):
         is_split = runs[hue].groupby(names).transform("nunique") > 1
         names = names.mask(is_split, names + f", {title(hue).lower()} " + runs[hue].map(word))
-    runs = runs.assign(step=runs[along], learner=names)
+    # A tuned learner's choices are for different groups, and so are no curve.
+    is_chosen = is_tuned(runs) & along.startswith(("learner_", "score"))
+    runs = runs.assign(step=runs[along].mask(is_chosen), learner=names)
     points = summarise(runs, streams_of(results), ["learner", "step"])
     # What is not a number, such as a `max_parents` of None, comes last and in the study's order.
     points = points.sort_values("step", key=partial(pd.to_numeric, errors="coerce"), kind="stable")
@@ -269,7 +286,12 @@ def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str,
     floor = _floor(metric, "_", ":")
     looks = _looks(results, hue, table, [metric])
     shade = min(0.15, 0.6 / max(len(looks), 1))  # or many bands would add up to hide the lines
-    for look, part in _levels(looks, table, hue):
+    lines = [
+        (look, part)
+        for look, level in _levels(looks, table, hue)
+        for _, part in level.groupby("line", sort=False)
+    ]
+    for look, part in lines:
         low, high = part[f"{metric}_low"], part[f"{metric}_high"]
         ax.plot(part[x], part[metric], **_pen(look, ax))
         if len(part) > 1:
@@ -341,18 +363,18 @@ def _looks(
     results: Results, column: str, table: pd.DataFrame, metrics: list[str]
 ) -> dict[str, Look]:
     """The look of each level that is to be drawn."""
-    looks = _learner_looks(results) if column == "learner" else theme.looks(results.runs, column)
+    looks = learner_looks(results) if column == "learner" else theme.looks(results.runs, column)
     return _with_values(looks, column, table, metrics)
 
 
-def _learner_looks(results: Results) -> dict[str, Look]:
+def learner_looks(results: Results) -> dict[str, Look]:
     """A default score goes by the table, which must not recolour learners from source to source."""
     return theme.looks(results.runs.assign(score=first_scores(results)), "learner")
 
 
 def _family_looks(results: Results, names: pd.Series) -> dict[str, Look]:
     """Each family looks as its first learner does in other figures, if their colours differ."""
-    runs, own = results.runs, _learner_looks(results)
+    runs, own = results.runs, learner_looks(results)
     firsts = runs["learner"].groupby(names, sort=False).first()
     looks = {str(name): own[first]._replace(label=str(name)) for name, first in firsts.items()}
     if len({look.colour for look in looks.values()}) == len(looks):
@@ -446,6 +468,6 @@ def _metric_axis(ax: Axes, which: Literal["x", "y"], metric: str, *, is_whole: b
         ax.set(**{f"{which}lim": (max(low, -spare), min(high, 1 + spare))})
 
 
-def _say_if_undefined(ax: Axes, values: pd.DataFrame) -> None:
+def say_if_undefined(ax: Axes, values: pd.DataFrame) -> None:
     if values.dropna().empty:
         ax.text(0.5, 0.5, "not defined\nfor these runs", transform=ax.transAxes, ha="center")

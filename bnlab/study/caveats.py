@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from bnlab.comparison.metrics import AUDIT, CRITERIA
 from bnlab.core.names import listed
-from bnlab.study.summary import GROUP, sampling_note
+from bnlab.study.summary import GROUP, sampling_note, tuning_note
 
 _FALSE_ALARMS = 0.001  # the share of studies in which shuffled columns may raise one
 _SLIGHT = 0.1  # a sortability this near to a half is not worth a warning, however sure
@@ -47,8 +47,7 @@ def caveats_of(runs: pd.DataFrame) -> list[str]:
         said.append(
             f"This is a rough look. With {data_sets} per group, much of any difference is chance."
         )
-    if note := sampling_note(runs):
-        said.append(note)
+    said += filter(None, [sampling_note(runs), tuning_note(runs)])
     if "interventional" in runs:
         said += _by_pags(runs)
     if {*AUDIT} <= {*runs}:

@@ -8,13 +8,14 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node
 
+from bnlab.comparison.metrics import NO_MERIT, metric_named
 from bnlab.core import limits
 from bnlab.core.files import PathLike, find_study
 from bnlab.core.names import unknown
@@ -25,8 +26,18 @@ from bnlab.reading.graph_files import read_graph
 from bnlab.reading.grid import checked_path
 from bnlab.reading.table_files import read_table
 
-Bound = tuple[Plugin, Any]  # with the option that bnlab keeps for itself
-Binder = Callable[[Any, dict[str, Any]], Bound]
+Binder = Callable[[Any, dict[str, Any]], tuple[Plugin, Any]]
+
+
+class Candidate(NamedTuple):
+    """One `choice` of the options of a `learner` that is tuned by a `metric`."""
+
+    learner: str
+    metric: str
+    choice: str
+
+
+Bound = tuple[Plugin, Any, Candidate | None]  # with the option that bnlab keeps for itself
 
 
 def read_document(study: PathLike | Mapping[str, Any]) -> tuple[dict[str, Any], Path]:
@@ -133,13 +144,17 @@ def _too_deep(what: str) -> ValueError:
 def expand(section: str, head: str, entries: Any, bind: Binder) -> dict[str, Bound]:
     """Sweep the entries of `sources` or `learners`, and name what comes of them."""
     plugins: dict[str, Bound] = {}
+    taken: set[str] = set()
     for number, entry in enumerate(values_of(section, entries), 1):
         entry = dict(entry) if isinstance(entry, Mapping) else {head: entry}
         try:
-            for name, plugin in _sweep(entry, head, bind, len(plugins)):
-                if name in plugins:
-                    raise ValueError(f"two {section} are named {name!r}; give one a 'label'")
-                plugins[name] = plugin
+            earlier = taken.copy()
+            for name, bound in _sweep(entry, head, bind, len(plugins)):
+                shown = bound[2].learner if bound[2] else name
+                if name in plugins or shown in earlier:
+                    raise ValueError(f"two {section} are named {shown!r}; give one a 'label'")
+                plugins[name] = bound
+                taken.add(shown)
         except ValueError as error:
             raise ValueError(f"{section}, entry {number}: {error}") from error.__cause__
     return plugins
@@ -151,9 +166,12 @@ def _sweep(
     label = entry.pop("label", None)
     if label is not None and (not isinstance(label, str | int | float) or not str(label).strip()):
         raise ValueError(f"label: must be one piece of text, not {label!r}")
+    tune = entry.pop("tune", None) if head == "method" else None
     if head not in entry:
         raise ValueError(f"it needs the key {head!r}, but has only {list(entry)}")
     swept = [key for key in entry if _is_list(entry[key]) and (key != head or label is not None)]
+    if tune is not None:
+        _check_tune(tune, swept)
     choices = {key: values_of(key, value) for key, value in entry.items()}
     size = so_far + math.prod(map(len, choices.values()))
     limits.require_within(size, limits.COMBINATIONS, "combinations")
@@ -164,7 +182,20 @@ def _sweep(
         options = {key: plain(value, key) for key, value in options.items()} | {head: plugin.name}
         detail = ", ".join(f"{key}={as_word(options[key])}" for key in swept)
         name = plugin.name if label is None else str(label)
-        yield f"{name}({detail})" if detail else name, (plugin, own)
+        if tune is None:
+            yield f"{name}({detail})" if detail else name, (plugin, own, None)
+        else:
+            yield f"{name}({detail}, tune={tune})", (plugin, own, Candidate(name, tune, detail))
+
+
+def _check_tune(metric: Any, swept: list[str]) -> None:
+    if not isinstance(metric, str):
+        raise ValueError(f"tune: must name one metric to choose by, such as shd, not {metric!r}")
+    metric_named(metric)
+    if metric.startswith(NO_MERIT):
+        raise ValueError(f"tune: no value of {metric} is the best")
+    if not swept:
+        raise ValueError("tune: there is nothing to choose from: give some option a list of values")
 
 
 def _is_list(value: Any) -> bool:

@@ -34,9 +34,9 @@ class Schedule:
         # Entries that differ only in name share a key, and the first is run for them all.
         groups = {group.key.name: i for i, group in reversed(list(enumerate(plan.groups)))}
         learners = {learner.key.name: i for i, learner in reversed(list(enumerate(plan.learners)))}
-        self._missing[
-            np.ix_(list(groups.values()), range(plan.replicates), list(learners.values()))
-        ] = True
+        firsts = np.array([groups[group.key.name] for group in plan.groups])
+        for one in plan.learners:
+            self._missing[np.delete(firsts, list(one.skips)), :, learners[one.key.name]] = True
         self.n_wanted = int(self._missing.sum())
         done = done[done["group"].isin(groups) & done["learner"].isin(learners)]
         self._missing[

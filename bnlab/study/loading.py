@@ -29,13 +29,15 @@ _DATA_SET = ["group_at", "replicate"]
 _CALLER = 5  # the stack level, from a function below, of whoever called `load_results`
 
 
-def read_runs(store: Store) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
+def read_runs(
+    store: Store, *, by_class: bool = False
+) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
     """The manifest; the runs that it asks for; and each one's place in the store and its stream."""
     manifest = store.read_manifest()
     rows = _wanted_rows(store, manifest)
     upgrade(store, manifest, rows)
     groups, learners, extras = manifest["groups"], manifest["learners"], manifest["extra_metrics"]
-    by_class = any(entry["columns"]["method"] in CLASS_METHODS for entry in learners)
+    by_class |= any(entry["columns"]["method"] in CLASS_METHODS for entry in learners)
     by_class |= rows["is_class"].eq(True).any() or rows["interventional"].notna().any()
     if by_class and "class_shd" not in extras:
         extras = with_classes(extras)
@@ -101,7 +103,11 @@ def _wanted_rows(store: Store, manifest: dict[str, Any]) -> pd.DataFrame:
     for name in ("group", "learner"):
         keys = pd.Series([entry["key"] for entry in manifest[f"{name}s"]], name=name)
         rows = rows.merge(keys.rename_axis(f"{name}_at").reset_index(), on=name)
-    wanted = len(manifest["groups"]) * manifest["replicates"] * len(manifest["learners"])
+    is_run = np.ones((len(manifest["groups"]), len(manifest["learners"])), dtype=bool)
+    for at, entry in enumerate(manifest["learners"]):
+        is_run[entry.get("skips", []), at] = False
+    rows = rows[is_run[rows["group_at"], rows["learner_at"]]]
+    wanted = is_run.sum() * manifest["replicates"]
     if len(rows) < wanted:
         warnings.warn(
             f"only {len(rows):,} of the study's {wanted:,} runs are stored: run it again to finish",

@@ -29,6 +29,7 @@ from bnlab.simulation.fitted import learner_of
 from bnlab.simulation.sources import SOURCES, bind_source, check_cases, table_of
 from bnlab.study.command import Command, ask_versions, bind_command, with_folder
 from bnlab.study.document import (
+    Candidate,
     as_cell,
     expand,
     leaves,
@@ -82,6 +83,8 @@ class Learner:
     knowledge: Hint
     key: Key
     columns: dict[str, Any]
+    candidate: Candidate | None = None  # if it is one of those that a tuned learner chooses from
+    skips: tuple[int, ...] = ()  # the groups for which another was chosen
 
 
 class Needs(NamedTuple):
@@ -157,12 +160,13 @@ def plan_document(
         sources = expand("sources", "kind", settings["sources"], bind)
         bind_method = partial(_bind_learner, folder, set_aside)
         methods = expand("learners", "method", settings["learners"], bind_method)
-        plugins = [plugin for plugin, _ in (*sources.values(), *methods.values())]
+        plugins = [plugin for plugin, *_ in (*sources.values(), *methods.values())]
         imported = {name: sys.modules[name] for name in sys.modules.keys() - before}
         needs = _find_needs(document, plugins, folder, imported, set_aside)
         paths = [str(Path(path).absolute()) for path in sys.path if not is_installed(path)]
     methods = {
-        name: (_with_usage(method, needs, file), hint) for name, (method, hint) in methods.items()
+        name: (_with_usage(method, needs, file), hint, candidate)
+        for name, (method, hint, candidate) in methods.items()
     }
     sizes = [check("n_cases", size, Count) for size in values_of("n_cases", settings["n_cases"])]
     if len(set(sizes)) < len(sizes):
@@ -173,10 +177,10 @@ def plan_document(
     )
     groups = [
         _group(name, source, recording, size, n_test, seed)
-        for name, (source, recording) in sources.items()
+        for name, (source, recording, _) in sources.items()
         for size in sizes
     ]
-    by_class = any(one.name in CLASS_METHODS for one, _ in methods.values())
+    by_class = any(one.name in CLASS_METHODS for one, *_ in methods.values())
     by_class |= any(group.recording.intervened for group in groups)
     return Plan(
         name=name,
@@ -187,7 +191,7 @@ def plan_document(
         seed=seed,
         replicates=replicates,
         timeout=timeout,
-        extra_metrics=_extras(settings["extra_metrics"], by_class),
+        extra_metrics=check_extras(settings["extra_metrics"], by_class),
         groups=groups,
         learners=[_learner(name, *one) for name, one in methods.items()],
         text=to_yaml(document),
@@ -197,7 +201,8 @@ def plan_document(
     )
 
 
-def _extras(asked: Any, by_class: bool) -> list[str]:
+def check_extras(asked: Any, by_class: bool) -> list[str]:
+    """The extra metrics to count, in the order that a row has."""
     names = values_of("extra_metrics", asked) if asked else []
     names = ["sid_best" if name == "sid_worst" else name for name in names]  # which brings both
     for name in names:
@@ -246,12 +251,12 @@ def _group(
     return Group(source, n_cases, n_test, recording, stream, key, columns)
 
 
-def _learner(name: str, method: Plugin, knowledge: Hint) -> Learner:
+def _learner(name: str, method: Plugin, knowledge: Hint, candidate: Candidate | None) -> Learner:
     kind = "command" if isinstance(method.function, Command) else method.name
     columns: dict[str, Any] = {"learner": name, "method": kind, "score": None}
     columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
     columns |= chosen_columns(method, has_continuous=False)
-    return Learner(method, knowledge, learner_key(method, knowledge), columns)
+    return Learner(method, knowledge, learner_key(method, knowledge), columns, candidate)
 
 
 def chosen_columns(method: Plugin, *, has_continuous: bool) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`Results`: the record of a study's runs, and what can be asked of it."""
 
 import copy
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -217,6 +218,16 @@ def subset(results: Results, is_kept: np.ndarray) -> Results:
     chosen = copy.copy(results)
     chosen._runs = results._runs[is_kept]
     return chosen
+
+
+def with_class_metrics(results: Results) -> Results:
+    """The same runs with the class metrics, which if need be are counted from their graphs."""
+    if by_class(results._runs):
+        return results
+    counted = copy.copy(results)
+    with warnings.catch_warnings(action="ignore"):  # which were given as it was opened
+        counted._runs = read_runs(results._store, by_class=True)[1].loc[results._runs.index]
+    return counted
 
 
 def first_scores(results: Results) -> pd.Series:

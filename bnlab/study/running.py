@@ -28,6 +28,7 @@ from bnlab.study.rerun import keep_copy
 from bnlab.study.results import Results, open_results
 from bnlab.study.runs import Row
 from bnlab.study.storage import KEY, Store, best_rows
+from bnlab.study.tuning import trial_of, with_choices
 from bnlab.study.usage import Usage, changes, with_versions
 
 _ROWS_PER_PART = 20_000
@@ -91,21 +92,22 @@ def run_plan(
     OutputFolder(folder).require_writable(["summary.csv"])
     check_fit(plan)
     with executors.connect(scheduler) as client, store.writing() as earlier:
+        if any(one.candidate for one in plan.learners):
+            plan = _tune(plan, Store(store.tuning), client, workers)
         schedule, usages = _resume(plan, store, earlier)
         is_copied = out is not None and not plan.is_part
         if is_copied and (lacking := keep_copy(plan, folder, frozenset().union(*usages))):
             _say(plan, f"not copied to rerun/: {'; '.join(lacking)}")
         if schedule.n_missing:
-            place = executors.cluster(plan, client) if client else executors.local(plan, workers)
-            with place as executor:
-                usage = _compute(plan, schedule, store, executor)
+            usage = _compute(plan, schedule, store, client, workers)
             if is_copied and usage:
                 keep_copy(plan, folder, usage.union(*usages))
             _warn_of_changes(changes(usage, plan.folder))
         results = open_results(store, plan)
         if out is not None:
             OutputFolder(folder).write({"summary.csv": to_csv(results.summary())})
-    _warn_of_failures(results)
+    if failures := _failures(results):
+        warnings.warn(failures, stacklevel=3)
     return results
 
 
@@ -114,6 +116,19 @@ def check_workers(workers: int | None) -> int:
     checked: int = loky.cpu_count() if workers is None else check("workers", workers, Count)
     limits.require_within(checked, limits.WORKERS, "workers")
     return checked
+
+
+def _tune(plan: Plan, store: Store, client: Any, workers: int) -> Plan:
+    """Try out the candidates in a store of their own, which no report reads."""
+    trial = trial_of(plan)
+    with store.writing() as earlier:
+        schedule, _ = _resume(trial, store, earlier)
+        if schedule.n_missing:
+            _compute(trial, schedule, store, client, workers)
+    results = open_results(store, trial)
+    if failures := _failures(results):
+        _say(trial, failures)
+    return with_choices(plan, results)
 
 
 def _resume(
@@ -144,13 +159,16 @@ def _say(plan: Plan, line: str) -> None:
     print(f"{plan.name}: {line}", file=sys.stderr)
 
 
-def _compute(plan: Plan, schedule: Schedule, store: Store, executor: executors.Executor) -> Usage:
+def _compute(plan: Plan, schedule: Schedule, store: Store, client: Any, workers: int) -> Usage:
     """Compute and store the missing rows, and give all that they used."""
     versioned, usages = functools.cache(with_versions), set[Usage]()
     n_stored = schedule.n_wanted - schedule.n_missing
     unsaved: list[Row] = []
-    began = saved_at = time.monotonic()
-    with bar(plan.name, "runs", total=schedule.n_wanted, initial=n_stored) as progress:
+    with (
+        executors.cluster(plan, client) if client else executors.local(plan, workers) as executor,
+        bar(plan.name, "runs", total=schedule.n_wanted, initial=n_stored) as progress,
+    ):
+        began = saved_at = time.monotonic()
         try:
             for rows in executors.finished_rows(executor, schedule):
                 for row in rows:
@@ -179,16 +197,16 @@ def _warn_of_changes(names: list[str]) -> None:
         )
 
 
-def _warn_of_failures(results: Results) -> None:
+def _failures(results: Results) -> str:
     runs = results.runs
     failed = runs[runs["status"] != "ok"]
-    if len(failed):
-        first = failed.iloc[0]
-        warnings.warn(
-            f"{len(failed):,} of {len(runs):,} runs failed. The first is {first['learner']} on "
-            f"{first['source']}: {first['message']}",
-            stacklevel=4,
-        )
+    if failed.empty:
+        return ""
+    first = failed.iloc[0]
+    return (
+        f"{len(failed):,} of {len(runs):,} runs failed. The first is {first['learner']} on "
+        f"{first['source']}: {first['message']}"
+    )
 
 
 def _say_why_again(
@@ -205,13 +223,13 @@ def _say_why_again(
     runs = runs.astype({"group": object, "learner": object, "usage": object})
     for kind, entries, naming in (
         ("group", plan.groups, ("source", "n_cases")),
-        ("learner", plan.learners, ("learner",)),
+        ("learner", plan.learners, ("learner", "learner_tuned")),
     ):
-        keys = {tuple(one.columns[key] for key in naming): one.key for one in entries}
+        keys = {tuple(one.columns.get(key) for key in naming): one.key for one in entries}
         matches = [
             (then["key"], keys[name].name, name[0], _change(then, keys[name]))
             for then in earlier[f"{kind}s"]
-            if (name := tuple(then["columns"][key] for key in naming)) in keys
+            if (name := tuple(then["columns"].get(key) for key in naming)) in keys
         ]
         columns = [kind, f"new_{kind}", f"{kind}_name", f"{kind}_change"]
         runs = runs.merge(pd.DataFrame(matches, columns=columns, dtype=object), on=kind)

@@ -208,6 +208,7 @@ class Store:
         self.folder = out.absolute() / "results"
         self.manifest_path = self.folder / "manifest.json"
         self._parts = self.folder / "parts"
+        self.tuning = self.folder / "tuning"  # the `out` of the runs by which options are chosen
 
     def read_manifest(self) -> dict[str, Any]:
         """What the study last run here asked for."""
@@ -319,6 +320,7 @@ class Store:
                     "key": one.key.name,
                     "key_parts": one.key.parts,
                     "columns": one.columns,
+                    "skips": one.skips,
                     "on_measurements": chosen_columns(one.method, has_continuous=True),
                 }
                 for one in plan.learners

@@ -101,6 +101,11 @@ def with_scores(runs: pd.DataFrame) -> np.ndarray:
     return runs["learner"].isin(runs.loc[runs["auroc"].notna(), "learner"]).to_numpy()
 
 
+def is_tuned(runs: pd.DataFrame) -> np.ndarray:
+    """Which runs belong to a learner whose options were chosen for each group."""
+    return runs.filter(["learner_tuned"]).notna().any(axis=1).to_numpy()
+
+
 def described(runs: pd.DataFrame) -> list[str]:
     """The columns that describe a run's group and learner."""
     prefixes = ("source", "n_variables", "n_cases", "learner", "method", "score")
@@ -295,6 +300,19 @@ def _table_note(runs: pd.DataFrame) -> str:
             "That is one data set, so a figure on it alone has no interval and no test."
         )
     return " ".join(said)
+
+
+def tuning_note(runs: pd.DataFrame) -> str:
+    """Which learners were tuned, and what that gave them."""
+    if (tuned := runs[is_tuned(runs)]).empty:
+        return ""
+    names = listed((tuned["learner"] + " (by " + tuned["learner_tune"] + ")").unique())
+    said = f"Tuned for each group, against the truths of extra data sets: {names}."
+    if ROWS in runs and len(drawn := tuned.dropna(subset=ROWS)):
+        said += (
+            f" On {_names(drawn)} those share the reported rows and truth, which flatters tuning."
+        )
+    return said
 
 
 def _percent(share: float) -> str:

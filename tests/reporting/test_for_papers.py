@@ -11,6 +11,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import made_up
 from matplotlib.collections import LineCollection
 
 import bnlab
@@ -18,6 +19,7 @@ from bnlab import plot, report
 from bnlab.drawing import theme
 from bnlab.drawing.words import STAND_IN, escape
 from bnlab.reporting.latex import write_for_papers
+from bnlab.study.results import Results
 
 ALPHAS = [0.2, 0.001, 0.05]
 STUDY = {
@@ -351,3 +353,48 @@ def test_a_second_run_removes_stale_files_and_keeps_the_users(results, tmp_path)
     assert "copy.tex" in names
     assert not [name for name in names if "sweep" in name or "by-cases" in name]
     assert (folder / "seconds.tex").read_text() == "mine"
+
+
+def test_several_metrics_stand_under_each_column_as_they_do_alone(results):
+    metrics = ["shd", "directed_f1"]
+    text = report.latex(results, metric=metrics)
+    together, apart = body(text), [body(report.latex(results, metric=one)) for one in metrics]
+    for learner, lines in together.items():
+        assert [lines[0][0::2], lines[0][1::2]] == [one[learner][0] for one in apart]
+    assert r"\cmidrule(lr){2-3}\cmidrule(lr){4-5}" in text
+    assert "Directed F1 (higher is better)" in text
+    with pytest.raises(ValueError, match="at least one"):
+        report.latex(results, metric=[])
+
+
+def test_a_column_has_one_number_of_decimals():
+    runs = made_up(a={"fp": [0, 1]}, b={"fp": [120, 131]}, c={"fp": [0, 0]})
+    results = Results(None, {}, runs, pd.DataFrame({"stream": [0] * 6}))
+    text = report.latex(results, metric="shd")
+    assert [numbers(lines[0][0]) for lines in body(text).values()] == [[0.5], [125.5], [0]]
+    assert {len(one) for one in re.findall(r"\d\.(\d+)", str(body(text)))} == {2}
+
+
+@pytest.mark.parametrize("learners", ["naive_bayes", ["naive_bayes", "pc"]])
+def test_every_study_has_tables_by_dag_and_by_class(learners, tmp_path, monkeypatch):
+    monkeypatch.setattr("bnlab.reporting.latex._figures", lambda _: [])
+    results = bnlab.run_study(TINY | {"learners": learners}, workers=1)
+    write_for_papers(results, tmp_path)
+    rows = results.runs.query("learner == 'naive_bayes'").index
+    compared = [bnlab.compare(*results.graphs(row)) for row in rows]
+    for metric, name in (("shd", "by-dag"), ("class_shd", "by-class")):
+        mean = np.mean([getattr(one, metric) for one in compared])
+        for file in (metric, name):
+            first = body((tmp_path / f"latex/{file}.tex").read_text())["naive_bayes"][0][0]
+            assert numbers(first) == pytest.approx([mean], abs=0.051)
+
+
+def test_run_times_are_joined_only_within_a_source():
+    sources = [
+        {"kind": "random", "n_variables": [4, 7]},
+        {"kind": "random", "n_variables": [5, 7], "max_parents": 1, "label": "trees"},
+        {"kind": "sem", "n_variables": 6},
+    ]
+    results = bnlab.run_study(TINY | {"sources": sources, "learners": "naive_bayes"}, workers=1)
+    ax = plot.curve(results, metric="seconds", x="n_variables")
+    assert [list(line.get_xdata()) for line in ax.lines] == [[4, 7], [5, 7], [6]]

@@ -198,7 +198,7 @@ def test_intervals_of_times_do_not_depend_on_the_unit():
     np.testing.assert_allclose(np.array(small) * 1e9, large)
 
 
-@pytest.mark.parametrize(("sigma", "least"), [(0.3, 0.94), (0.6, 0.94), (1, 0.91)])
+@pytest.mark.parametrize(("sigma", "least"), [(0.3, 0.94), (0.6, 0.94), (1, 0.93), (1.5, 0.93)])
 def test_intervals_cover_the_mean_of_lognormal_times(sigma, least):
     a, b = np.random.default_rng(0).lognormal(0, sigma, size=(2, 20 * 4000))
     mean = np.exp(sigma**2 / 2)

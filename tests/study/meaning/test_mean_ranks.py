@@ -6,7 +6,7 @@ import pytest
 from helpers import made_up
 from scipy import stats
 
-from bnlab import report
+from bnlab import plot, report
 from bnlab.study.results import Results
 
 
@@ -67,3 +67,14 @@ def test_what_is_left_out_is_said():
 def test_a_metric_of_another_name_is_pointed_to(name, ours):
     with pytest.raises(ValueError, match=f"in bnlab that is .*{ours}"):
         report.mean_ranks(study([[1, 2]]), metric=name)
+
+
+@pytest.mark.parametrize(
+    ("n_groups", "bars"),
+    [(1, [[1, 4]]), (2, [[1, 4]]), (3, [[1, 3], [2, 4]]), (6, [[1, 2], [2, 3], [3, 4]]), (24, [])],
+)
+def test_the_diagram_joins_the_learners_within_the_critical_difference(n_groups, bars):
+    """For four learners that is 2.569 times the root of 20 / 6n: 2.71, 1.91 and 0.96."""
+    ax = plot.ranks(study([[4, 3, 2, 1]] * n_groups), metric="shd")
+    assert [list(line.get_xdata()) for line in ax.lines[4:]] == bars
+    assert ax.get_yticklabels()[0].get_text() == "d (1.00)"
