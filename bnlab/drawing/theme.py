@@ -197,14 +197,16 @@ def _at_a_glance(look: Look) -> tuple[Any, str]:
 
 
 def _spare_looks(fixed: list[Look], n_levels: int) -> Iterator[Look]:
-    """Enough looks, each unlike the `fixed` ones and the others. Unused colours come first."""
+    """Enough looks, each unlike the `fixed` ones and the others. What is unused comes first."""
     used = {look.colour for look in fixed}
     colours = sorted(PALETTE, key=used.__contains__)
     n_pairs = math.lcm(len(colours), len(_MARKERS))  # after which the two cycles would repeat
     beyond = sns.color_palette("husl", n_levels).as_hex()
     shades = itertools.chain(itertools.islice(itertools.cycle(colours), n_pairs), beyond)
     taken = set(map(_at_a_glance, fixed))
-    for colour, marker in zip(shades, itertools.cycle(_MARKERS[::-1] if fixed else _MARKERS)):
+    worn = {look.marker for look in fixed}
+    markers = sorted(_MARKERS[::-1] if fixed else _MARKERS, key=worn.__contains__)
+    for colour, marker in zip(shades, itertools.cycle(markers)):
         if (colour, marker) not in taken:
             taken.add((colour, marker))
             yield Look("", colour, marker)

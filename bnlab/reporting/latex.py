@@ -130,7 +130,7 @@ def _compared(results: Results, metric: str, keys: list[str]) -> tuple[pd.DataFr
     places: dict[str, list[str]] = {}
     for number, label in enumerate(_records(labels)):
         rivals = subset(results, contest == number)
-        found = standings(rivals.runs, streams_of(rivals), metric)
+        found = standings(rivals.runs, streams_of(rivals), metric, only=[metric, "chance_auprc"])
         ranked = found.table[: found.n_ranked]
         # Without a spread the test tells nobody apart, which would make everybody bold.
         has_spread = ranked[f"{metric}_low"].notna().all()

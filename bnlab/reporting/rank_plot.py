@@ -73,7 +73,7 @@ def ranks(results: Results, *, metric: str, ax: Axes | None = None) -> Axes:
             spine.set_visible(side == "top")
         test = f"p = {found['p_value']:.2g}, CD = {found['critical_difference']:.2f}"
         said = f"{found['n_groups']:,} groups, {test}" if found["p_value"] >= 0 else "No test"
-        ax.set_xlabel(f"{title(metric)}: mean rank\n{said}")
+        ax.set_xlabel(f"{title(metric)}: mean rank\n{said}", loc="right", labelpad=6)
         say_if_undefined(ax, table[["mean_rank"]])
     return ax
 

@@ -20,6 +20,7 @@ from bnlab.comparison.metrics import (
 )
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.names import listed, name_list, unknown
+from bnlab.drawing.words import title
 
 GROUP = ["source", "n_cases"]
 _COUNTED = [*COUNTS, *extra_counts(EXTRAS), *PREDICTION, *AREAS]
@@ -29,8 +30,11 @@ ROWS = "table_rows"  # the column of `runs` that has the size of such a table
 _FITTER = "truth_learner"  # and the one that names who learned the truth of the source `fitted`
 
 
-def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
-    """One row per cell of `by`. Runs with one stream and replicate share a data set."""
+def summarise(runs: pd.DataFrame, streams: Index, by: By, only: Sequence[str] = ()) -> pd.DataFrame:
+    """One row per cell of `by`, with all metrics or `only` some.
+
+    Runs with one stream and replicate share a data set.
+    """
     cell, labels = cells(runs, by, [*GROUP, "learner"])
     ok = (runs["status"] == "ok").to_numpy()
     replicates = runs["replicate"].to_numpy()
@@ -47,7 +51,7 @@ def summarise(runs: pd.DataFrame, streams: Index, by: By) -> pd.DataFrame:
     }
     has_no_interval = is_repeated(runs[ok], cell[ok], len(labels))
     for name in measured(runs):
-        if name in labels:  # `seconds`, by which a summary can also group
+        if name in labels or (only and name not in only):  # a summary can group by `seconds`
             continue
         figures = np.array(pool(units, METRICS[name]))
         if name in MAY_LACK:
@@ -211,7 +215,9 @@ class Standings(NamedTuple):
     note: str  # on what was left out, if anything
 
 
-def standings(runs: pd.DataFrame, streams: Index, metric: str) -> Standings:
+def standings(
+    runs: pd.DataFrame, streams: Index, metric: str, only: Sequence[str] = ()
+) -> Standings:
     """Compare the learners on the data sets where all of them have a value of `metric`."""
     valued = has_value(runs, require_metric(runs, metric))
     learner, names = pd.factorize(runs["learner"])
@@ -227,7 +233,7 @@ def standings(runs: pd.DataFrame, streams: Index, metric: str) -> Standings:
     is_used = is_compared[learner] & shared[data_set]
 
     # Runs that are not used enter no metric, like failed ones, but only real failures are told.
-    table = summarise(runs.assign(status=np.where(is_used, "ok", "")), streams, "learner")
+    table = summarise(runs.assign(status=np.where(is_used, "ok", "")), streams, "learner", only)
     table["n_failed"] = np.bincount(learner[runs["status"] != "ok"], minlength=len(names))
     table["n_data_sets"] = is_compared * shared.sum()
     is_ranked = table[metric].notna() & ~left_many
@@ -306,7 +312,7 @@ def tuning_note(runs: pd.DataFrame) -> str:
     """Which learners were tuned, and what that gave them."""
     if (tuned := runs[is_tuned(runs)]).empty:
         return ""
-    names = listed((tuned["learner"] + " (by " + tuned["learner_tune"] + ")").unique())
+    names = listed((tuned["learner"] + " (by " + tuned["learner_tune"].map(title) + ")").unique())
     said = f"Tuned for each group, against the truths of extra data sets: {names}."
     if ROWS in runs and len(drawn := tuned.dropna(subset=ROWS)):
         said += (

@@ -59,7 +59,7 @@ def test_only_the_choice_is_run_and_nothing_is_run_twice(results, tmp_path):
 
 
 def test_reports_say_what_was_tuned_and_draw_it_as_one_point(results):
-    assert "pc (by class_shd)" in " ".join(report.caveats(results))
+    assert "pc (by Class SHD)" in " ".join(report.caveats(results))
     assert "Tuned for each group" in report.latex(results, metric="shd")
     ax = plot.tradeoff(results, along="learner_alpha")
     assert [len(line.get_xdata()) for line in ax.lines] == [1, 3]
