@@ -3,6 +3,7 @@
 A name such as "x[t-1]" is all that marks a column or a node as past, for every part of bnlab.
 """
 
+import itertools
 import re
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import pandas as pd
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.frames import MOST_ORDINAL, as_numbers, column_names, column_type
+from bnlab.core.frames import MOST_ORDINAL, as_numbers, column_names, column_type, warn
 from bnlab.core.names import name_list, unknown
 from bnlab.core.options import Natural, check
 
@@ -187,28 +188,40 @@ def _clock(
         order = np.lexsort([times, groups])
         return np.diff(times[order])[np.diff(groups[order]) == 0]
 
+    def is_counter(times: Floats, groups: Ints) -> bool:
+        steps = steps_of(times, groups)
+        is_whole = (times == times.round()).all() and len(steps) > 0 and steps.all()
+        return bool(is_whole and np.mean(steps == steps.min()) > _REGULAR)
+
     for name, column in columns.items():
         if (times := _dates(column)) is not None:
             groups = groups_without([name])
             if steps_of(times, groups).all() and not column.hasnans:
                 return [name], groups, times
-            refusals.append(_refusal(name, column, groups))
+            refusals.append(_refusal(name, column, times, groups))
     if refusals:
         raise refusals[0]
-    for name, column in columns.items():
-        if str(name).lower() in _CLOCKS and (times := as_numbers(column)) is not None:
-            steps = steps_of(times, groups := groups_without([name]))
-            is_counter = (times == times.round()).all() and len(steps) > 0 and steps.all()
-            if is_counter and np.mean(steps == steps.min()) > _REGULAR:
-                return [name], groups, times
+    named = {name: as_numbers(one) for name, one in columns.items() if str(name).lower() in _CLOCKS}
+    counts = {name: times for name, times in named.items() if times is not None}
+    for name, times in counts.items():
+        if is_counter(times, groups := groups_without([name])):
+            return [name], groups, times
+    for (name, times), other in itertools.product(counts.items(), columns):
+        codes, labels = pd.factorize(columns[other])
+        if other not in named and len(labels) <= n_rows / 2 and is_counter(times, codes):
+            warn(
+                f"{name!r} runs once for each value of {other!r}, so lags in the order of the rows "
+                f"may cross from one subject to another: give context={other!r} if it names them"
+            )
+            break
     return [], groups_without([]), np.arange(n_rows, dtype=float)
 
 
-def _refusal(name: Hashable, dates: pd.Series, groups: Ints) -> ValueError:
+def _refusal(name: Hashable, dates: pd.Series, times: Floats, groups: Ints) -> ValueError:
     place = "the index" if name is None else f"the column {name!r}"
     if dates.hasnans:
         return ValueError(f"{place} has no date in {dates.isna().sum():,} rows: drop those rows")
-    repeated = dates[pd.DataFrame({"date": dates, "group": groups}).duplicated()]
+    repeated = dates[pd.DataFrame({"time": times, "group": groups}).duplicated()]
     return ValueError(
         f"{place} has {repeated.iloc[0]} more than once, so it cannot set the order. If the rows "
         "are of several subjects, name the column of those as `context`"
@@ -237,4 +250,5 @@ def _dates(column: pd.Series) -> Floats | None:
     days = (local // _DAY).astype(np.int64).astype("datetime64[D]")
     if len(np.unique(local % _DAY)) == 1 and np.is_busday(days).all():
         return np.busday_count(days.min(), days).astype(float)
-    return seconds
+    # Seconds since 1970 have no digits left for steps under a microsecond.
+    return as_numbers(column - column.min()) if column.dtype.kind == "M" else seconds

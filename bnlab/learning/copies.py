@@ -47,9 +47,9 @@ def find_copies(cases: Cases, *, ranked: bool) -> Matrix:
     alike = _change_together(sample, is_discrete) & (lags == lags[:, None])
     for a, b in np.argwhere(np.triu(alike, 1)).tolist():
         pair = pd.DataFrame({"a": columns[a][0], "b": columns[b][0]}).dropna()
-        is_copy = is_discrete[[a, b]].any() and _is_recoding(pair)
-        is_copy = is_copy or (is_ordered[[a, b]].all() and _is_rescaling(pair, ranked))
-        found[a, b] = found[b, a] = is_copy and _is_beyond_chance(pair["a"], n)
+        is_rescaled = bool(is_ordered[[a, b]].all()) and _is_rescaling(pair, ranked)
+        if is_rescaled or (is_discrete[[a, b]].any() and _is_recoding(pair)):
+            found[a, b] = found[b, a] = _is_beyond_chance(pair["a"], n, in_order=is_rescaled)
     return found
 
 
@@ -150,8 +150,15 @@ def _is_rescaling(pair: pd.DataFrame, ranked: bool) -> bool:
     return bool(abs(r) > _ROUNDED and rising.is_monotonic_increasing)
 
 
-def _is_beyond_chance(column: pd.Series, n_columns: int) -> bool:
-    """Two columns with a few rare values can have them in the same rows by luck."""
-    log_arrangements = gammaln(len(column) + 1) - gammaln(column.value_counts() + 1).sum()
+def _is_beyond_chance(column: pd.Series, n_columns: int, *, in_order: bool) -> bool:
+    """Two columns with a few rare values can have them in the same rows by luck.
+
+    Unless the values agree `in_order`, those of one count can change places. So an identifier,
+    which recodes every column that has no ties, is a copy of none.
+    """
+    counts = column.value_counts()
+    log_arrangements = gammaln(len(column) + 1) - gammaln(counts + 1).sum()
+    if not in_order:
+        log_arrangements -= gammaln(counts.value_counts() + 1).sum()
     least = math.log(math.comb(n_columns, 2) / _BY_CHANCE)
     return len(column) >= _FEWEST_CASES and bool(log_arrangements > least)

@@ -34,7 +34,7 @@ from bnlab.learning.scores.counter import (
 from bnlab.learning.scores.moments import FLOOR, Moments, warn_of_columns, warn_of_derived
 from bnlab.learning.scores.seam import Encoded, encode
 from bnlab.models.basis import N_WAVES, RAW, Rows
-from bnlab.models.family import Model, centre, fit_best, make_model, propose
+from bnlab.models.family import MOST_PARENTS, Model, centre, fit_best, make_model, propose
 from bnlab.models.likelihood import dot
 from bnlab.models.terms import RESPONSES, USED, unexplained
 
@@ -310,8 +310,8 @@ class ModelTester(NamedTuple):
 def model_tester(data: Modelled, most_given: int) -> ModelTester:
     """Room for tests on so many variables."""
     (cases,), (matrix,), basis = data.cases, data.covariances, data.basis
-    n_cases = max(len(cases) - data.n_spent, 1)
-    model = make_model(basis, cases, matrix, n_cases, _TEST_PENALTY, most_given)
+    n_cases = max(len(cases) - int(data.n_spent[0]), 1)
+    model = make_model(basis, cases, matrix, n_cases, _TEST_PENALTY, min(most_given, MOST_PARENTS))
     n, log_p = 2 * (len(model.residuals) + 1 + N_WAVES), np.full(len(data.layer_of), -np.inf)
     scratch = np.empty(n, dtype=np.int64), np.empty((n, n))
     pair = MomentTester(np.empty((n, n)), np.ones(n, bool), basis.starts, n_cases, *scratch, log_p)

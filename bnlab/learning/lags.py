@@ -39,6 +39,12 @@ def lagged_cases(cases: Cases, lags: int, context: Any) -> tuple[Cases, list[str
     if not lags and context is None:
         return cases, []
     table = lag_table(cases.frame, lags, context)
+    for name, column in table.frame.iloc[:, table.n_variables :].items():
+        if column.dtype == "category" and column.is_unique:
+            raise ValueError(
+                f"the context {name!r} has another value in each of the {len(column):,} rows that "
+                "can be learned from, so it would explain everything: a group needs several rows"
+            )
     targets = cases.targets and cases.targets.of_rows(table.rows)
     entries = targets.entries(cases.names) if targets else [None] * len(table.rows)
     return within_context(Cases(table.frame, entries), table.n_variables), table.notes

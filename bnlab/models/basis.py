@@ -175,15 +175,16 @@ def make_basis(scales: Sequence[Scale], as_child: Sequence[Ints]) -> Basis:
     )
 
 
-def partial_basis(whole: Basis, matrix: Floats, n_kept: int) -> tuple[Basis, int]:
+def partial_basis(whole: Basis, cases: Ints, matrix: Floats, n_kept: int) -> tuple[Basis, int]:
     """The first `n_kept` variables, less their regression on the rest; and the rank of those.
 
+    The regression is that of some `cases`, whose covariances are in `matrix`.
     What is left of a variable has no levels, so one that had them is fitted by least squares.
     """
     end = whole.starts[n_kept]
     inverse, rank = pinvh(matrix[end:, end:], atol=_EXPLAINED, return_rank=True)
     rows = whole.rows[:end] - matrix[:end, end:] @ inverse @ whole.rows[end:]
-    rows[rows.var(axis=1) < _EXPLAINED] = 0
+    rows[rows[:, cases].var(axis=1) < _EXPLAINED] = 0
     had_levels = whole.n_levels[:n_kept] > 0
     basis = Basis(
         rows.astype(np.float32),

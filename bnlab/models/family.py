@@ -43,7 +43,7 @@ from bnlab.models.terms import (
 )
 
 _TERM_COST = 3.0  # nats: a curve or a product is taken to be a twentieth as likely as none
-_USUAL_MOST_PARENTS = 40  # there is room for so many of the widest variables, and more of others
+MOST_PARENTS = 40  # a search has room for so many of the widest variables, and more of others
 _PRODUCT_COLUMNS = 100
 _PROMISING = 0.25  # of its cost: what a product must seem to gain, to be tried
 _FEWEST_BINS = 7
@@ -76,13 +76,13 @@ def make_model(
     cases: Ints,
     matrix: Floats,
     n_cases: float,
-    penalty: float = 1.0,
-    most_parents: int = _USUAL_MOST_PARENTS,
+    penalty: float,
+    most_parents: int,
 ) -> Model:
     """`matrix` has the covariances in those cases, which count as `n_cases`."""
     widths = np.diff(basis.starts)
     n_responses = int(np.where(basis.is_nominal, widths, 1).max())
-    largest = np.sort(widths)[::-1][: min(most_parents, _USUAL_MOST_PARENTS) + 1]
+    largest = np.sort(widths)[::-1][: most_parents + 1]
     room = int(largest.sum()) + _PRODUCT_COLUMNS
     design = Design(
         np.empty((room, room)),
@@ -481,7 +481,7 @@ def fit_family(child: Column, parents: Sequence[Column], copies: int = 1) -> Fit
     matrix = covariances(basis.rows, cases)
     m = make_model(basis, cases, matrix, len(cases) / copies, 1.0, len(parents))
     if (scale := _fit_first(m, np.arange(1, len(scales)))) < 0:
-        raise ValueError(f"{len(parents):,} such parents are too many for {len(cases):,} cases")
+        raise ValueError(f"its parents need more cases than its {len(cases) // copies:,}")
     d, n_levels, theta = m.design, basis.n_levels[0], m.vectors[THETA]
     chosen = np.flatnonzero(d.is_chosen[: d.sizes[COLUMNS]])
     form: Any = (

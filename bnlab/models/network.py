@@ -228,10 +228,11 @@ class Network:
         columns = {}
         for place, (name, one) in enumerate(zip(self._graph.nodes, self._variables, strict=True)):
             own = values[place]
-            if place in exact and isinstance(one, Continuous) and one.step and own[0] % one.step:
-                columns[name] = one.in_units(own)
-            else:
-                columns[name] = one.column(own)
+            columns[name] = one.column(own)
+            if place in exact and isinstance(one, Continuous) and one.step:
+                (recorded,) = one.read(name, pd.Series(columns[name][:1]))
+                if recorded != own[0]:
+                    columns[name] = one.in_units(own)
         return pd.DataFrame(columns, copy=False)
 
     def _has_only(self, form: type) -> bool:

@@ -33,9 +33,10 @@ def fit_regression(
     stands for. The rows are `copies` imputations of the same cases, one after another.
     """
     family, numbers = [child, *parents], dict(ordinal or {})
-    n_seen = len(np.unique(child.values)) if 0 in numbers else 0
-    if n_seen > MOST_ORDINAL or n_seen == len(child.values):
-        del numbers[0]  # or it would be taken as continuous, and its states get no probabilities
+    if 0 in numbers:
+        scale = Scale(Column(numbers[0][child.values], 0))
+        if len(scale.values) > MOST_ORDINAL or scale.levels() is None:
+            del numbers[0]  # or its states would not each get a probability
     own, *others = (
         Column(numbers[i][one.values], 0) if i in numbers else one for i, one in enumerate(family)
     )

@@ -167,3 +167,10 @@ def test_an_imperfect_copy_gives_way_to_the_column_that_tells_more(method, how):
     # Halved, it tells as much, so either may stand for both.
     kept = "copy" if how == "halved" and {"a", "copy"} in skeleton(graph) else "b"
     assert skeleton(graph) == set(map(frozenset, [("a", kept), (kept, "c"), ("b", "copy")]))
+
+
+@pytest.mark.parametrize("method", ["boss", "pc"])
+def test_an_identifier_is_refused_and_is_no_copy_of_a_column_without_ties(method):
+    data = pd.DataFrame(np.random.default_rng(0).standard_normal((50, 2)), columns=["x", "y"])
+    with pytest.raises(ValueError, match="'name' looks like an identifier"):
+        bnlab.learn(data.assign(name=[f"p{i}" for i in range(50)]), method)

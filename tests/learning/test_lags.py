@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 import bnlab
 from bnlab import Graph, compare, learn
+from bnlab.core.frames import DataWarning
 from bnlab.learning.lags import RowsWarning, diagnose_rows
 from bnlab.learning.methods import METHODS
 
@@ -123,6 +124,12 @@ def test_the_notes_name_the_first_break():
         (series(), {"context": "d"}, "unknown context column 'd'"),
         (series(9).assign(on=pd.to_datetime([None, *range(8)])), {"lags": 1}, "no date in 1"),
         (subjects(0) > 0, {"context": "who", "score": "bdeu"}, "cannot take a context out"),
+        (subjects(0, 15, 2), {"context": "who", "lags": 1}, "another value in each of the 15 rows"),
+        (
+            series(9).assign(on=[*(f"2020-01-0{day}" for day in range(1, 9)), "2020-01-01T00:00"]),
+            {"lags": 1},
+            "more than once",
+        ),
     ],
 )
 def test_bad_input_is_named(data, options, cause):
@@ -194,3 +201,25 @@ def test_a_series_that_only_rises_is_no_copy_of_its_past():
     total = np.cumsum(np.roll(births, 1) + rng.normal(0, 3, 300))
     graph = bnlab.learn(pd.DataFrame({"births": births, "total": total}), lags=1)
     assert set(graph.arcs) == {("births[t-1]", "total"), ("total[t-1]", "total")}
+
+
+def test_a_context_is_taken_out_of_the_rows_in_which_a_variable_was_not_set():
+    rng = np.random.default_rng(0)
+    site, targets = rng.integers(3, size=3_000), rng.choice(["x", "y", ""], 3_000)
+    x, y = (np.where(targets == name, 0, 3 * site) + rng.standard_normal(3_000) for name in "xy")
+    data = pd.DataFrame({"x": x, "y": y, "w": x + site + rng.standard_normal(3_000), "site": site})
+    found = learn(data, context="site", targets=[name or None for name in targets.tolist()])
+    assert found == Graph("xyw", [("x", "w")])
+
+
+def test_steps_under_a_microsecond_set_the_order():
+    data = series(50).assign(on=pd.date_range("2020", periods=50, freq="10ns"))
+    assert bnlab.lagged(data[::-1], 1)["a[t-1]"].tolist() == data["a"].tolist()[:-1]
+
+
+def test_a_panel_without_its_context_gives_a_warning_and_quarters_give_none():
+    data = series(40).assign(year=np.repeat(range(2000, 2010), 4))
+    with pytest.warns(DataWarning, match="give context='firm'"):
+        bnlab.lagged(data.assign(firm=list("abcd") * 10), 1)
+    with warnings.catch_warnings(action="error"):
+        assert len(bnlab.lagged(data.assign(quarter=[1, 2, 3, 4] * 10), 1)) == 39

@@ -241,3 +241,30 @@ def test_a_study_sends_a_fitted_network_to_its_workers():
     source = {"kind": "network", "name": fit(confounded(), ("z", "x"), ("x", "y"))}
     study = {"replicates": 2, "n_cases": 500, "n_test": 20, "sources": source, "learners": "pc"}
     assert bnlab.run_study(study, workers=2).summary()["undirected_f1"].tolist() == [1]
+
+
+def test_the_chances_of_a_rating_with_few_cases_in_each_state_add_up_to_one():
+    data = pd.DataFrame({"x": np.arange(8) + 0.5, "rating": [1, 1, 2, 1, 3, 2, 3, 3]})
+    network = fit(data, ("x", "rating"))
+    low, high = (network.query("rating", do={"x": x}) for x in (0.5, 7.5))
+    assert (low.idxmax(), high.idxmax()) == (1, 3)
+    drawn = network.sample(N, do={"x": 7.5}, seed=0)["rating"].value_counts(normalize=True)
+    assert np.allclose(drawn.sort_index(), high, atol=0.03)
+
+
+def test_a_variable_can_have_more_parents_than_a_search_has_room_for():
+    rng = np.random.default_rng(0)
+    causes = pd.DataFrame(rng.standard_normal((500, 60))).add_prefix("x")
+    total = causes.sum(axis=1)
+    data = causes.assign(y=total + rng.standard_normal(500))
+    network = fit(data, *((name, "y") for name in causes))
+    assert network.predict(causes[:50], "y").corr(total) > 0.99
+    with pytest.raises(ValueError, match="or for 'additive', which has room for 40"):
+        bnlab.local_score(data, "y", list(causes))
+
+
+def test_a_value_that_is_set_is_kept_even_if_the_columns_type_cannot_hold_it():
+    network = fit(pd.DataFrame({"dose": np.arange(50, dtype=np.uint8)}))
+    with pytest.warns(DataWarning, match="extrapolation"):
+        assert network.sample(2, do={"dose": 300})["dose"].tolist() == [300, 300]
+    assert network.sample(2, do={"dose": 7})["dose"].dtype == np.uint8

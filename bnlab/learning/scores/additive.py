@@ -15,7 +15,7 @@ from bnlab.core.compiling import allow_interrupt, inlined, inner, vectorised
 from bnlab.learning.scores.cases import Modelled
 from bnlab.learning.scores.hashes import family_hash
 from bnlab.models.basis import RANKED, RAW
-from bnlab.models.family import Model, decide, list_chosen, make_model, propose
+from bnlab.models.family import MOST_PARENTS, Model, decide, list_chosen, make_model, propose
 from bnlab.models.terms import CHILD_FREEDOM, FLOOR, RESPONSES, drop_weakest, unexplained
 
 # No real effect is exactly one of our terms, and the likelihood that other parents can glean from
@@ -53,9 +53,10 @@ def model_scorers(
     shape = _SCORES + 1, min(_SLOTS_PER_VARIABLE * n, n * 2**n, _MOST_SLOTS) | 1
     memory = Memory(np.zeros(shape, dtype=np.uint64), np.empty(shape))
     scratch = np.empty((2, n + 1), np.int64), np.empty((4 * estimates, len(data.basis.rows)))
-    for cases, matrix in zip(data.cases, data.covariances, strict=True):
-        n_cases = max(weight * (len(cases) - data.n_spent), 1)
-        model = make_model(data.basis, cases, matrix, n_cases, penalty, max_parents)
+    layers = zip(data.bases, data.cases, data.covariances, data.n_spent.tolist(), strict=True)
+    for basis, cases, matrix, n_spent in layers:
+        n_cases = max(weight * (len(cases) - n_spent), 1)
+        model = make_model(basis, cases, matrix, n_cases, penalty, min(max_parents, MOST_PARENTS))
         # In a wide table the pairs to choose from are so many that some always look related. This
         # cost holds the false arcs among unrelated columns to about one (Chen and Chen, 2008).
         by_width = math.log(max(width - 1, 1) ** 2 / n_cases)

@@ -92,13 +92,18 @@ class Layers(NamedTuple):
 class Modelled(NamedTuple):
     """What `additive` reads. A layer is all the rows or, for a variable that was set, the rest."""
 
-    basis: Basis
+    bases: list[Basis]  # [layer]; they differ only by what a context explains in each
     cases: list[Ints]  # [layer]
     covariances: list[Floats]  # [layer]
     layer_of: Ints  # [variable]
     can_vary: NDArray[np.bool_]
     log_spreads: Floats  # [variable]: the unit of its raw line, if it is continuous
-    n_spent: int = 0  # cases that a context has used up
+    n_spent: Ints  # [layer]: cases that a context has used up
+
+    @property
+    def basis(self) -> Basis:
+        """That of all the rows."""
+        return self.bases[0]
 
     def raw_lines(self) -> Lines:
         """Those of the variables that have one."""
@@ -209,7 +214,7 @@ class Cases:
         _require_few_layers(len(layers), int(widths.sum()))
         basis = make_basis(scales, [layers[layer] for layer in layer_of])
         return Modelled(
-            basis,
+            [basis] * len(layers),
             layers,
             [covariances(basis.rows, rows) for rows in tracked(layers, "summarising", "layers")],
             layer_of,
@@ -217,6 +222,7 @@ class Cases:
             np.array(
                 [0 if n else s.log_spread() for s, n in zip(scales, basis.n_levels, strict=True)]
             ),
+            np.zeros(len(layers), dtype=np.int64),
         )
 
     def columns(self, *, ranked: bool = False) -> list[Column]:
@@ -331,17 +337,27 @@ class WithinContext(Cases):
     def modelled(self) -> Modelled:
         """The lines and curves of every variable."""
         whole, n = self.whole.modelled, len(self.names)
-        basis, n_spent = partial_basis(whole.basis, whole.covariances[0], n)
-        matrices = [covariances(basis.rows, rows) for rows in whole.cases]
-        can_vary = np.add.reduceat(matrices[0].diagonal(), basis.starts[:-1]) > 0
+        limits.require_within(
+            len(whole.cases) * whole.basis.rows.size,
+            limits.BASIS_CELLS,
+            "values (with a context, a copy of the table for each variable that was set)",
+        )
+        # A context has no effect on a variable where that is set, so each layer has its own fit.
+        bases, matrices, n_spent = [], [], []
+        for rows, matrix in zip(whole.cases, whole.covariances, strict=True):
+            basis, rank = partial_basis(whole.basis, rows, matrix, n)
+            bases.append(basis)
+            matrices.append(covariances(basis.rows, rows))
+            n_spent.append(rank)
+        can_vary = np.add.reduceat(matrices[0].diagonal(), bases[0].starts[:-1]) > 0
         return Modelled(
-            basis,
+            bases,
             whole.cases,
             matrices,
             whole.layer_of[:n],
             can_vary,
             whole.log_spreads[:n],
-            n_spent,
+            np.array(n_spent),
         )
 
 

@@ -29,6 +29,7 @@ from bnlab.learning.scores.moments import (
     warn_of_derived,
     warn_of_few_cases,
 )
+from bnlab.models.family import MOST_PARENTS
 
 MOMENT_SCORES = ("gaussian_bic", "bge", "additive")
 SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
@@ -73,6 +74,11 @@ class Encoded(NamedTuple):
 
     def excess(self, child: int) -> str:
         """What is wrong with parents that there is no room for."""
+        if isinstance(self.summary, Modelled):
+            return (
+                f"are too many for {self.n_scored[child]:,} cases, or for 'additive', which has "
+                f"room for {MOST_PARENTS} or a few more"
+            )
         if not isinstance(self.summary, Counter):
             return f"are too many for {self.n_scored[child]:,} cases, which they would fit exactly"
         return f"have too many configurations, past the limit of {CONFIGURATIONS:g}"
@@ -107,7 +113,7 @@ def encode(cases: Cases, score: str | None) -> Encoded:
         )
     if score == "additive":
         found = cases.modelled
-        n_scored = np.array(list(map(len, found.cases)))[found.layer_of] - found.n_spent
+        n_scored = (np.array(list(map(len, found.cases))) - found.n_spent)[found.layer_of]
         sizes, effort = found.basis.freedom.astype(float), _MOMENTS_EFFORT + 20 * cases.n_cases
         room = np.maximum(n_scored - 2.0, 0)
         return Encoded(
