@@ -96,6 +96,8 @@ class Outlook:
         }
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             found = run_study(study, workers=self._workers).summary(["learner", "n_cases"])
+        # A study adds to a label the options that it was given as lists.
+        found["learner"] = [next(filter(one.startswith, labels)) for one in found["learner"]]
         return found.assign(**dict.fromkeys(set(_COLUMNS) - set(METRICS), np.nan))
 
 

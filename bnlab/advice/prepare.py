@@ -159,8 +159,9 @@ def prepare(
         if name not in [*asked["categorical"][1], *asked["continuous"][1]]:
             is_continuous[name] = not is_label(table[name])
         uses[name] = CONTEXT
+    _require_two(_used(uses), uses)
     for batch in (name for name in context if not is_continuous[name]):
-        fixed = [name for name in _fixed_by(table, batch) if uses[name] in (STATES, CONTINUOUS)]
+        fixed = _fixed_by(table[_used(uses)], table[batch])
         uses |= dict.fromkeys(fixed, f"set aside: it never varies within one {batch}")
     limits.require_within(len(_used(uses)), limits.ADVICE_VARIABLES, _TOO_MANY)
     if was_set := interventions_in(table, targets, list(table), []):
@@ -281,9 +282,9 @@ def _check_table(table: pd.DataFrame) -> None:
     limits.require_within(table.shape[1], limits.VARIABLES, "columns")
 
 
-def _fixed_by(table: pd.DataFrame, batch: Hashable) -> list[Hashable]:
+def _fixed_by(table: pd.DataFrame, batch: pd.Series) -> list[Hashable]:
     """The columns of which nothing is left once `batch` is taken out."""
-    labels = pd.factorize(table[batch])[0]
+    labels = pd.factorize(batch)[0]
     groups = table[labels >= 0].astype(object).groupby(labels[labels >= 0])
     is_fixed = (groups.nunique().max() == 1) & (groups.count().max() > 1)
     return is_fixed.index[is_fixed].tolist()

@@ -94,8 +94,9 @@ _TABLES = ("edges", "effects", "checked", "columns", "learners", "forecast")
 SAVED = (*(f"{name}.csv" for name in _TABLES), "network.bif")
 
 
-def _as_cell(value: object) -> object:
-    return "; ".join(map(str, value)) if isinstance(value, list | tuple) else value
+def _with_plain_cells(table: pd.DataFrame) -> pd.DataFrame:
+    lists = table.filter(["states", "given", "adjusted_for"])
+    return table.assign(**lists.map(lambda some: "; ".join(map(str, some))))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -193,7 +194,7 @@ class Advice:
         folder.require_writable(SAVED)
         for name in _TABLES if forecast else _TABLES[:-2]:
             if (table := getattr(self, name)) is not None and len(table.columns):
-                contents[f"{name}.csv"] = to_csv(table.astype(object).map(_as_cell).infer_objects())
+                contents[f"{name}.csv"] = to_csv(_with_plain_cells(table))
         folder.write(contents | {"network.bif": self._bif.text().encode()})
         folder.remove(set(SAVED[:-1]) - contents.keys())  # which would be of some earlier advice
 

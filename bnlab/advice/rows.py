@@ -49,7 +49,11 @@ class Rows:
             for name in given
             if uses[name] not in (CONTEXT, TARGETS, CLOCK) and name not in {*placed, asked.outcome}
         ]
-        self._found = diagnose_rows(given.loc[:, [uses[name] != CONTEXT for name in given]])
+        seen = given.loc[:, [uses[name] != CONTEXT for name in given]]
+        # A column of objects may hold lists, which only their text tells apart.
+        self._found = diagnose_rows(
+            seen.apply(lambda one: as_text(one) if one.dtype == object else one)
+        )
         self.groups = [name for name in self._free if self._names_subjects(name)]
 
     def given(self, version: int, places: Sequence[int], rows: Ints) -> list[Terms]:
@@ -123,7 +127,9 @@ class Rows:
 
     def _orders(self, rows: Ints) -> list[Ints]:
         """That of the table, and then that of any subjects."""
-        labels = (pd.factorize(self._asked.prepared.given[name])[0] for name in self.groups[:1])
+        labels = (
+            pd.factorize(as_text(self._asked.prepared.given[name]))[0] for name in self.groups[:1]
+        )
         return [np.arange(len(rows)), *(np.argsort(one[rows], kind="stable") for one in labels)]
 
     def _residuals(self, end: int, others: set[int], rows: Ints) -> Floats:

@@ -18,7 +18,7 @@ _FEWEST_CHECKED = 200  # the rows of the smallest tables on which firm edges rea
 _MOST_NAMED = 6
 # From benchmarks/advice_edges.py.
 _ON_REAL_TABLES = (
-    "On three real tables with a known network, 57 of 67 firm edges were in that network."
+    "On three real tables with a known network, 57 of 66 firm edges were in that network."
 )
 
 
@@ -39,11 +39,11 @@ def findings(asked: Asked, found: Network, checked: pd.DataFrame | None, n_given
             f"More rows would probably settle {counted(len(few), 'faint edge')}. See {pairs}."
         )
     if checked is not None:
-        said.insert(0, _on_graph(checked))
+        said.insert(0, _on_graph(checked, edges))
     return [*said, *(note for note in found.notes if note.startswith("Take care"))]
 
 
-def _on_graph(checked: pd.DataFrame) -> str:
+def _on_graph(checked: pd.DataFrame, edges: pd.DataFrame) -> str:
     rejected, n_tested = checked[checked["rejected"]], checked["p_value"].count()
     if not n_tested:
         return "Your graph implies no independence that this table can test."
@@ -54,6 +54,8 @@ def _on_graph(checked: pd.DataFrame) -> str:
     if len(rejected):
         pairs = joined(f"{a} — {b}" for a, b in zip(rejected["a"], rejected["b"], strict=True))
         text += f" These are related in ways that it does not explain: {pairs}."
+        if edges["doubt"].eq(ROWS).any():
+            text += " The tests reject too often here, since the rows are not independent."
     else:
         text += " That does not prove it, since other graphs fit too, and so do spare arcs."
     return " ".join([text, *checked.attrs["notes"]])

@@ -52,6 +52,18 @@ def test_each_learner_has_a_call_that_gives_its_graph_and_a_forecast(advice, tmp
     assert not (tmp_path / "forecast.csv").exists()
 
 
+@pytest.mark.slow
+def test_the_learners_use_what_is_known():
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(90, 2)).cumsum(axis=1), None, [*"ab"]
+    )
+    table = table.assign(site=np.arange(90) // 30, remark=[[row] for row in range(90)])
+    found = bnlab.advise(table, tiers=[["b"], ["a"]], context="site", seed=0, workers=1)
+    best = found.learners.at[0, "learner"]
+    assert found.graphs[best] == bnlab.Graph("ab", [("b", "a")])
+    assert found.forecast.at[0, "learner"] == best
+
+
 @pytest.mark.parametrize("score", [None, "bayes"])
 def test_noise_in_many_even_states_has_no_firm_edge(score):
     data = pd.DataFrame(np.random.default_rng(0).integers(10, size=(200, 6))).astype("category")
