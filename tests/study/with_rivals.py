@@ -100,3 +100,11 @@ def test_the_recipe_for_pcmci_keeps_lags_and_directions():
     keys = {"replicates": 1, "sources": {"kind": lagged_chain}, "learners": learner}
     _, found = run_plan(make_plan(EXAMPLES / "pcmci.yaml", **keys), None, 1).graphs(0)
     assert (set(found.arcs), found.undirected) == ({("a[t-2]", "b"), ("b", "c")}, (("d", "e"),))
+
+
+@pytest.mark.parametrize("method", ["linear:direct_lingam", "linear:dagma"])
+def test_the_recipes_for_linear_models_find_the_collider(method):
+    source = {"kind": collider, "states": False}
+    keys = {"replicates": 1, "n_cases": 6**4, "sources": source, "learners": {"method": method}}
+    results = run_plan(make_plan(EXAMPLES / "linear.yaml", **keys), None, 1)
+    assert set(results.graphs(0)[1].arcs) == ARCS
