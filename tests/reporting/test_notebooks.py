@@ -56,6 +56,7 @@ def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
         "experiments",
         "silander",
         "time_series",
+        "robustness",
     ],
 )
 @pytest.mark.slow
@@ -63,6 +64,15 @@ def test_a_bundled_study_gets_its_report(tmp_path, name):
     assert main(["render", name, "-p", "replicates", "1", "-p", "workers", "1"]) == 0
     assert "This is a rough look" in check_page(tmp_path / "reports" / name)
     assert bnlab.load_results(tmp_path / "reports" / name).runs["status"].eq("ok").all()
+
+
+@pytest.mark.slow
+def test_the_real_notebook_goes_on_without_a_table_that_it_cannot_get(tmp_path):
+    given = ["-p", "tables", "[petshop, sachs_experiments]", "-p", "replicates", "1"]
+    assert main(["render", "real", *given, "-p", "workers", "1"]) == 0
+    page = check_page(tmp_path / "reports" / "real")
+    assert re.search(r"The table petshop is left out.*BNLAB_DATA.*petshop\.csv", page)
+    assert "The tables are sachs, sachs_experiments," in page
 
 
 @pytest.mark.slow

@@ -173,6 +173,8 @@ def test_the_way_up_weighs_groups_by_their_edges(study):
         ("gaps", "with missing values and without"),
         ("experiments", "with intervened and without"),
         ("silander", "cpdag_shd"),
+        ("robustness", "one intact sem"),
+        ("real", "each table once with its fitted copy"),
         ("time_series", "same_time=1 and without"),
     ],
 )
