@@ -15,6 +15,7 @@ from .learning.graph_scores import local_score as local_score
 from .learning.methods import learn as learn
 from .learning.posterior.edges import edge_probabilities as edge_probabilities
 from .models.fitting import fit as fit
+from .reading.graph_files import load_graph as load_graph
 from .reading.table_files import read_table as read_table
 from .reporting.explorer import explore as explore
 from .simulation.sources import simulate as simulate

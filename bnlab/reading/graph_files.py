@@ -301,6 +301,28 @@ _ASIDES = r"(?m)^ *(#.*|```.*|sep=.$|\[\d+,?\] )| \{\}$"
 _KNOWLEDGE = ("/knowledge", "addtemporal", "forbiddirect", "requiredirect")  # Tetrad's headings
 
 
+def load_graph(path: str | Path) -> Graph:
+    """Read a graph from any file that `bnlab compare` takes, such as one that `Graph.save` wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file, or the name of a standard network.
+
+    Returns
+    -------
+    Graph
+        Any hidden variables that the file declares are among its nodes.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> len(bnlab.load_graph("asia").arcs)
+    8
+    """
+    return read_graph(path).graph
+
+
 def read_graph(name: str | Path, transpose: bool = False) -> Read:
     """A file or a standard network. With `transpose`, it is a matrix from column to row."""
     path = Path(name).expanduser()

@@ -23,6 +23,8 @@ from bnlab.simulation.sources import SOURCES, table_of
 
 RUNNING_REVISION = 3  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 CODE = "its code or data"  # the part of a key that is a user's function itself
+# Options of `sem` that are left out of the seeds, so that a sweep of one has the same networks.
+_PAIRED = ("heteroscedastic", "unfaithful", "autocorrelation", "selection")
 _NUMPY = ".".join(np.__version__.split(".")[:2])
 
 
@@ -35,7 +37,14 @@ class Key(NamedTuple):
 
 def stream_of(seed: int, source: Plugin, n_cases: int) -> str:
     """What fixes a group's seeds. It never changes between releases."""
-    return digest(seed, source.name, source.canonical(), n_cases)
+    paired = _paired(source)
+    options = {name: value for name, value in source.canonical().items() if name not in paired}
+    return digest(seed, source.name, options, n_cases)
+
+
+def _paired(source: Plugin) -> dict[str, Any]:
+    names = _PAIRED if source.builtin is SOURCES["sem"] else ()
+    return {name: value for name, value in source.canonical().items() if name in names}
 
 
 def seeds(stream: str, replicate: int) -> tuple[int, int]:
@@ -57,7 +66,7 @@ def group_key(seed: int, source: Plugin, n_cases: int, n_test: int, recording: R
     ]
     tables = [table_digest(**source.settings)] if table_of(source) is not None else []
     fitting = _fitting_parts(**source.settings) if source.builtin is SOURCES["fitted"] else {}
-    contents = [*networks, *tables, *fitting.values()]
+    contents = [*networks, *tables, *fitting.values(), *_paired(source).items()]
     stream = stream_of(seed, source, n_cases)
     name = digest(stream, recording.canonical(), contents, n_test, _versions(source))
     parts = {"the seed": str(seed), "n_test": str(n_test), "its network": digest(networks)}

@@ -57,6 +57,6 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
     ],
 )
 def test_what_takes_results_refuses_anything_else(function):
-    required = {"metric": "shd"} if function is report.latex else {}
+    required = {"metric": "shd"} if function in (report.latex, report.mean_ranks) else {}
     with pytest.raises(ValueError, match="results of run_study or load_results, not DataFrame"):
         function(DATA, **required)

@@ -110,3 +110,13 @@ def test_weights_keep_to_their_range_in_a_study_too():
 def test_weights_that_are_no_range_are_refused(weights, message):
     with pytest.raises(ValueError, match=f"weights: .*{message}"):
         sem(5, 3, weights=weights)
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_a_sweep_has_the_same_networks_and_rows_of_its_own(option, tmp_path):
+    source = {"kind": "sem", "n_variables": 6, "degree": 4, option: [0, 1]}
+    study = {"replicates": 1, "n_cases": 50, "sources": source, "learners": "sort_regress"}
+    bnlab.run_study(study, out=tmp_path, workers=1)
+    results = bnlab.load_results(tmp_path)
+    assert results.graphs(0)[0] == results.graphs(1)[0]
+    assert not results.data(0).equals(results.data(1))

@@ -135,7 +135,7 @@ def test_other_data_than_the_learner_had_are_not_passed_off_as_its(table, tmp_pa
 
 def test_an_edit_to_the_table_or_the_truth_makes_runs_stale(own, tmp_path):
     path = own()
-    assert bnlab.run_study(path, out=tmp_path / "out", workers=1).runs["tp"].sum() > 0
+    assert bnlab.run_study(path, out=tmp_path / "out", workers=1).runs["fn"].eq(0).all()
     path.with_name("graph.txt").write_text("dose -> group\nweight\n")
     assert (bnlab.run_study(path, out=tmp_path / "out", workers=1).runs["fp"] > 0).all()
     cells = pd.read_csv(path.with_name("cells.csv"))
