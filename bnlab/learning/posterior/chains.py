@@ -346,21 +346,20 @@ class Chain:
         self._sums = np.empty((len(powers), n, max_parents + 3))
         self.sweep_work = len(powers) * (len(self._lists.sizes) + _PAIR_WORK * n * n)
 
-    def run(self, sweeps: int) -> tuple[Floats, Ints]:
-        """The mean chance of each arc, and the orders passed through."""
+    def run(self, sweeps: int) -> Floats:
+        """The mean chance of each arc."""
         rungs, n = self._orders.shape
-        arcs, passed = np.zeros((n, n)), np.empty((sweeps, n), dtype=np.int64)
+        arcs = np.zeros((n, n))
         scratch = make_scratch(self._lists)
         uniforms = self._rng.random((sweeps, rungs, n + 1))
-        _run(self._lists, scratch, self._powers, self._orders, self._sums, uniforms, arcs, passed)
-        return arcs / (2 * sweeps), passed
+        _run(self._lists, scratch, self._powers, self._orders, self._sums, uniforms, arcs)
+        return arcs / (2 * sweeps)
 
 
 def sample_orders(
     families: list[Families],
     max_parents: int,
     before: Matrix,
-    n_orders: int,
     rng: np.random.Generator,
 ) -> Posterior:
     """Run the chains until they agree or the work allowed is done. The first quarter is dropped."""
@@ -376,13 +375,11 @@ def sample_orders(
     blocks = []
     for _ in tracked(range(_MOST_BLOCKS), "posterior: sampling until the chains agree", "blocks"):
         blocks.append([chain.run(sweeps) for chain in chains])
-        kept = blocks[len(blocks) // 4 :]
-        arcs = np.mean([[tallied for tallied, _ in block] for block in kept], axis=0)
+        arcs = np.mean(blocks[len(blocks) // 4 :], axis=0)
         error = arcs.std(axis=0, ddof=1).max() / math.sqrt(CHAINS)
         if len(blocks) >= least and error <= enough:
             break
-    orders = np.concatenate([passed for block in kept for _, passed in block])
-    return Posterior(arcs.mean(axis=0), families, rng.choice(orders, n_orders), error)
+    return Posterior(arcs.mean(axis=0), error)
 
 
 @kernel
@@ -394,7 +391,6 @@ def _run(
     sums: Floats,
     uniforms: Floats,
     arcs: Floats,
-    kept: Ints,
 ) -> None:
     """Sweep every rung, then offer neighbours a swap. Each arc is tallied at both its ends."""
     rungs, n = orders.shape
@@ -408,8 +404,6 @@ def _run(
                 move(f, w, order, own, mover, powers[rung], drawn[rung, mover])
                 if rung == 0:
                     tally(f, w, mover, arcs)
-        for place in range(n):
-            kept[sweep, place] = orders[0, place]
         for cold in range(sweep % 2, rungs - 1, 2):
             hot = cold + 1
             gain = log_posterior(f, orders[hot], sums[hot])

@@ -40,7 +40,7 @@ from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.problem import Cap, Problem
 
 MOST_EXACT = 15
-USUAL_PARENTS, MOST_PARENTS = 3, limits.ADVICE_PARENTS  # the range of an automatic cap
+USUAL_PARENTS, MOST_PARENTS = 3, 6  # the range of an automatic cap
 _MOST_FAMILIES = 1_000_000  # to which that cap rises: six parents of 20 variables
 _KEPT = 1e-3  # the odds to which families are thinned at once, to save memory
 
@@ -222,7 +222,6 @@ def infer(
     equivalent_sample_size: float,
     penalty: float,
     knowledge: Knowledge,
-    n_orders: int = 1,
 ) -> Posterior:
     """The posterior over those variables that have more than one state, or a required arc."""
     variables = taking_part(data, knowledge)
@@ -232,10 +231,10 @@ def infer(
     scorer = make_scorer(data, equivalent_sample_size, penalty, cap)
     families = score_families(scorer, variables, cap, required, knowledge.allowed[among])
     if n <= MOST_EXACT:
-        found = sum_orders(list(families), cap, n_orders, rng)
+        found = sum_orders(list(families), cap)
     else:
         thinned = [thin(own, _KEPT, rng) for own in families]
-        found = sample_orders(thinned, cap, knowledge.before[among], n_orders, rng)
+        found = sample_orders(thinned, cap, knowledge.before[among], rng)
     found.arcs[required] = 1.0  # against rounding
     if found.error > AGREED:
         warnings.warn(

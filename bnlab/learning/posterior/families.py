@@ -28,8 +28,6 @@ class Posterior(NamedTuple):
     """What the data say of the graph."""
 
     arcs: Floats  # [parent, child]
-    families: list[Families]
-    orders: Ints  # [draw, place], from the posterior
     error: float  # the largest standard error of an arc's probability
 
 
@@ -93,24 +91,6 @@ def thin(own: Families, odds: float, rng: np.random.Generator) -> Families:
     return Families(own.members[kept], own.sizes[kept], scores - scores.max(), leads)
 
 
-def draw_graphs(posterior: Posterior, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """`[draw, parent, child]`: a DAG from the posterior for each of its orders."""
-    n_draws, n = posterior.orders.shape
-    places = np.pad(posterior.orders.argsort(axis=1), ((0, 0), (0, 1)), constant_values=-1)
-    prior = prior_weights(n, max(int(own.sizes.max()) for own in posterior.families))
-    graphs = np.zeros((n_draws, n + 1, n), dtype=bool)
-    for child, own in enumerate(posterior.families):
-        own = thin(own, 0.01, rng) if len(own.sizes) > 5_000 else own
-        for graph, place in zip(graphs, places, strict=True):
-            fitting = np.flatnonzero((place < place[child])[own.members.T].all(axis=0))
-            scores = own.scores[fitting]
-            sums = (
-                np.exp(scores - scores.max()) * prior[place[child], own.sizes[fitting]]
-            ).cumsum()
-            graph[own.members[fitting[sums.searchsorted(rng.random() * sums[-1])]], child] = True
-    return graphs[:, :n]
-
-
 def _subsets(n: int, largest: int) -> Iterator[tuple[Ints, Ints]]:
     """For each size, all `[set, member]` with the first member changing fastest.
 
@@ -166,10 +146,8 @@ def _score_rows(s: Scorer, child: int, rows: Ints, free: Ints, parents: Ints, ou
 # weight depends on the number of predecessors, so the sums over subsets are kept apart by size.
 
 
-def sum_orders(
-    families: list[Families], max_parents: int, n_orders: int, rng: np.random.Generator
-) -> Posterior:
-    """The probability of every arc, and `n_orders` independent orders."""
+def sum_orders(families: list[Families], max_parents: int) -> Posterior:
+    """The probability of every arc."""
     n = len(families)
     everything, bit = np.arange(1 << n), 1 << np.arange(n)
     with np.errstate(divide="ignore"):
@@ -193,7 +171,7 @@ def sum_orders(
         supersets = _sum_subsets(around[:, ::-1].copy())[:, ::-1]
         chances = np.exp(own.scores + supersets[own.sizes, places[child]] - heads[-1])
         np.add.at(arcs[:, child], own.members, chances[:, None])
-    return Posterior(arcs[:n], families, _draw_orders(placed, heads, n_orders, rng), 0.0)
+    return Posterior(arcs[:n], 0.0)
 
 
 def _sum_subsets(table: Floats) -> Floats:
@@ -217,16 +195,3 @@ def _heads_and_tails(placed: Floats) -> tuple[Floats, Floats]:
         sets = np.flatnonzero(sizes == n - size)
         tails[sets] = logsumexp(tails[sets ^ (1 << child)] + placed[child, sets], axis=0)
     return heads, tails
-
-
-def _draw_orders(placed: Floats, heads: Floats, n_orders: int, rng: np.random.Generator) -> Ints:
-    """Fill the orders from the last place to the first."""
-    n = len(placed)
-    child, left = np.arange(n)[:, None], np.full(n_orders, (1 << n) - 1)
-    orders = np.empty((n_orders, n), dtype=np.int64)
-    for place in reversed(range(n)):
-        smaller = left ^ (1 << child)
-        chances = heads[smaller] + placed[child, smaller]
-        orders[:, place] = np.argmax(chances + rng.gumbel(size=chances.shape), axis=0)
-        left ^= 1 << orders[:, place]
-    return orders

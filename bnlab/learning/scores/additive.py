@@ -46,16 +46,16 @@ class ModelScorer(NamedTuple):
 
 
 def model_scorers(
-    data: Modelled, weight: float, penalty: float, max_parents: int, width: int, estimates: bool
+    data: Modelled, penalty: float, max_parents: int, width: int, estimates: bool
 ) -> list[ModelScorer]:
-    """One for each layer. A case counts as `weight`, and the whole table has `width` columns."""
+    """One for each layer. The whole table has `width` columns."""
     n, scorers = len(data.layer_of), []
     shape = _SCORES + 1, min(_SLOTS_PER_VARIABLE * n, n * 2**n, _MOST_SLOTS) | 1
     memory = Memory(np.zeros(shape, dtype=np.uint64), np.empty(shape))
     scratch = np.empty((2, n + 1), np.int64), np.empty((4 * estimates, len(data.basis.rows)))
     layers = zip(data.bases, data.cases, data.covariances, data.n_spent.tolist(), strict=True)
     for basis, cases, matrix, n_spent in layers:
-        n_cases = max(weight * (len(cases) - n_spent), 1)
+        n_cases = max(len(cases) - n_spent, 1)
         model = make_model(basis, cases, matrix, n_cases, penalty, min(max_parents, MOST_PARENTS))
         # In a wide table the pairs to choose from are so many that some always look related. This
         # cost holds the false arcs among unrelated columns to about one (Chen and Chen, 2008).

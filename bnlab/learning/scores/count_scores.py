@@ -53,7 +53,6 @@ class Formula(NamedTuple):
     kind: int
     sample_size: float
     n_cases: int
-    weight: float  # what a case counts for, in a Bayesian score
     grain: float
     terms: NDArray[np.int64]  # [key, count], in grains
     filled: NDArray[np.bool_]  # [key]
@@ -62,9 +61,7 @@ class Formula(NamedTuple):
 
 
 @functools.lru_cache(maxsize=32)
-def formula(
-    score: str, equivalent_sample_size: float, n_cases: int, weight: float = 1.0
-) -> Formula:
+def formula(score: str, equivalent_sample_size: float, n_cases: int) -> Formula:
     """The formula of a score, shared by all data sets of that length."""
     # Terms are rounded to a power of two so fine that it costs one or two bits, and so coarse
     # that their sums are exact. A score then does not depend on the order of its parents, states
@@ -76,7 +73,6 @@ def formula(
         COUNT_SCORES[score],
         equivalent_sample_size,
         n_cases,
-        weight,
         grain,
         np.zeros((size, min(n_cases + 1, _TABLED_COUNTS)), dtype=np.int64),
         np.zeros(size, dtype=bool),
@@ -110,7 +106,7 @@ def term(f: Formula, key: float, count: int) -> float:
             prior = key
         else:
             prior = f.sample_size / key
-        value = math.lgamma(prior + f.weight * count) - math.lgamma(prior)
+        value = math.lgamma(prior + count) - math.lgamma(prior)
     return np.rint(value / f.grain) * f.grain
 
 
@@ -279,12 +275,11 @@ def count_scorer(
     score: str,
     equivalent_sample_size: float,
     max_parents: int | None,
-    weight: float,
     n_columns: int,
 ) -> CountScorer:
     """A scorer for families of up to `max_parents`, in a table of `n_columns`."""
     n, n_cases = counter.codes.shape
-    terms = formula(score, equivalent_sample_size, n_cases, weight)
+    terms = formula(score, equivalent_sample_size, n_cases)
     cost = math.log(max(n_columns - 1, 1)) if score == "sparse_qnml" else 0.0
     cost = round(cost / terms.grain) * terms.grain  # so that equivalent graphs still tie exactly
     return _simplest(counter, max_parents)(counter, terms, cost, np.empty(n + 1), n)

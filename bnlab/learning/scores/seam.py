@@ -1,6 +1,5 @@
 """Local scores by name, for the searches, which see the data through nothing else."""
 
-import math
 from collections.abc import Hashable
 from typing import Annotated, Any, NamedTuple
 
@@ -60,11 +59,6 @@ class Encoded(NamedTuple):
     room: Floats  # than this
     effort: int  # what it takes to score one family, in cases counted
     n_columns: int  # of the whole table, which a prior on parents goes by
-    weight: float = 1.0  # what a case counts for, in the scores that a posterior takes
-
-    def coarsened(self, most: float) -> "Encoded":
-        """With N cases counting as `most` N / (`most` + N), as in Miller and Dunson (2019)."""
-        return self._replace(weight=most / (most + int(self.n_scored.max())))
 
     def effort_on(self, n_parents: Ints) -> float:
         """`effort` in the search for a graph whose variables have so many parents."""
@@ -183,17 +177,15 @@ def make_scorer(
     if isinstance(data.summary, Modelled):
         warn_of_derived(data.names, data.summary.raw_lines())
         layer_of, estimates = data.summary.layer_of, estimates and n > _MOST_IN_FULL
-        records = model_scorers(data.summary, data.weight, penalty, cap, data.n_columns, estimates)
+        records = model_scorers(data.summary, penalty, cap, data.n_columns, estimates)
     elif isinstance(data.summary, Layers):
         moments, layer_of = data.summary
         warn_of_columns(data.names, moments[0])
         warn_of_few_cases(moments[0], data.score, cap)
         has_blocks = len(moments[0].correlations) > n
-        for m in moments:
-            m = m._replace(n_cases=math.ceil(data.weight * m.n_cases))
-            records.append(moment_scorer(m, data.score, penalty, cap, has_blocks))
+        records = [moment_scorer(m, data.score, penalty, cap, has_blocks) for m in moments]
     else:
-        options = data.score, equivalent_sample_size, max_parents, data.weight, data.n_columns
+        options = data.score, equivalent_sample_size, max_parents, data.n_columns
         records, layer_of = [count_scorer(data.summary, *options)], np.zeros(n, np.int64)
     records[1:] = [one._replace(scores=records[0].scores) for one in records[1:]]
     room = room_for(records)

@@ -9,12 +9,9 @@ from scipy.special import logsumexp
 
 import bnlab
 from bnlab.graph import to_matrix
-from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior import chains
 from bnlab.learning.posterior import edges as posterior
 from bnlab.learning.posterior.families import Families, thin
-from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.seam import encode
 
 
 def enumerated(data, score, max_parents):
@@ -52,16 +49,6 @@ def test_exact_probabilities_on_measurements_match_enumeration():
     data, _ = bnlab.simulate("sem", 40, n_variables=5, seed=0)
     found = bnlab.edge_probabilities(data, score="gaussian_bic")
     np.testing.assert_allclose(found, enumerated(data, "gaussian_bic", 3)[0], atol=1e-7)
-
-
-@pytest.mark.slow
-def test_exact_orders_are_drawn_from_the_posterior():
-    data = dependent_data(3, 40, [3, 2, 3, 2])
-    encoded = encode(Cases(data), "k2")
-    knowledge = compile_knowledge(encoded, 2, None, None, None)
-    orders = posterior.infer(encoded, np.random.default_rng(0), 1, 1, knowledge, 40_000).orders
-    shares = [(orders == order).all(axis=1).mean() for order in itertools.permutations(range(4))]
-    np.testing.assert_allclose(shares, enumerated(data, "k2", 2)[1], atol=0.008)
 
 
 @pytest.mark.parametrize(

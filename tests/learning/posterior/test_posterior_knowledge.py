@@ -14,7 +14,7 @@ import bnlab
 from bnlab.learning.knowledge import compile_knowledge
 from bnlab.learning.posterior import chains
 from bnlab.learning.posterior import edges as posterior
-from bnlab.learning.posterior.families import draw_graphs, score_families, thin
+from bnlab.learning.posterior.families import score_families, thin
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import encode, make_scorer
 
@@ -139,18 +139,6 @@ def test_with_no_parents_the_knowledge_is_still_checked():
     assert not bnlab.edge_probabilities(data, max_parents=0, **KNOWLEDGE["order"]).any(axis=None)
     with pytest.raises(ValueError, match="tiers: 'z' is not a column"):
         bnlab.edge_probabilities(data, max_parents=0, tiers=[["z"]])
-
-
-@pytest.mark.parametrize("most_exact", [15, pytest.param(0, marks=pytest.mark.slow)])
-def test_drawn_graphs_respect_the_knowledge(monkeypatch, most_exact):
-    monkeypatch.setattr(posterior, "MOST_EXACT", most_exact)
-    data, knowledge, rng = states(20), KNOWLEDGE["mixed"], np.random.default_rng(0)
-    encoded = encode(Cases(data), "k2")
-    found = posterior.infer(encoded, rng, 1, 1, compile_knowledge(encoded, 2, **knowledge), 4000)
-    graphs = draw_graphs(found, rng)
-    assert obeys(graphs, **knowledge).all()
-    expected = enumerated(naive.scorer(data, "k2"), 2, **knowledge)
-    np.testing.assert_allclose(graphs.mean(axis=0), expected, atol=0.03)
 
 
 def test_only_legal_families_are_scored_and_thinning_keeps_the_required_one():
