@@ -91,11 +91,14 @@ class _Unoptimised(codegen.JITCodeLibrary):
     calls. That took four fifths of the time to compile. Like `_nrt`, this is private to numba.
     """
 
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            is_own = function.linkage in ("", "external") and not function.is_declaration
+            if is_own and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")  # LLVM would, to save passing the records
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            is_own = function.linkage == binding.Linkage.external and not function.is_declaration
-            if is_own and b"alwaysinline" not in b"".join(function.attributes):
-                function.add_function_attribute("noinline")  # LLVM would, to save passing records
         self._finalized = True
         linked = self._get_module_for_linking()  # which it keeps
         empty, pointer = ir.Module(self.name), cgutils.voidptr_t
