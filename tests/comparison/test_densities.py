@@ -132,7 +132,8 @@ def test_a_study_of_continuous_data_is_run_by_workers_pooled_and_ranked(tmp_path
     )
     summary = results.summary()
     assert summary["n_failed"].sum() == 0
-    assert summary.filter(like="test_accuracy").isna().all(axis=None)
+    assert summary.filter(regex="^test_accuracy").isna().all(axis=None)
+    assert summary["n_with_test_accuracy"].eq(0).all()
     assert (summary["test_log_likelihood"] < summary["test_log_likelihood_high"]).all()
     assert bnlab.report.ranking(results, metric="test_log_likelihood").at[0, "learner"] == "tabu"
     assert (bnlab.report.ranking(results, metric="test_accuracy")["rank"] == "").all()
