@@ -70,7 +70,8 @@ def effect(drawn: Drawn, cause: int, outcome: int) -> pd.DataFrame:
     usual = max(shares, key=shares.__getitem__, default=None)
     inflation = 1.0
     if usual:
-        inflation = drawn.rows.inflation(cause, outcome, usual[0], _used(drawn, outcome, usual))
+        rows = _used(drawn, outcome, usual)
+        inflation = drawn.rows.inflation(cause, outcome, usual[0], rows, of_effect=True)
     found = [_interval(drawn, (cause, outcome), one, base, inflation) for one in shares]
     value, low, high, overlaps = np.stack([*found, np.zeros((4, len(labels)))], axis=1)
     weights = np.array([*shares.values(), max(1 - sum(shares.values()), 0)])

@@ -72,15 +72,20 @@ class Rows:
         groups = [np.zeros(len(table)), *(one.cat.codes.to_numpy() for _, one in context.items())]
         return [terms_of(table.groupby(groups).cumcount())]
 
-    def inflation(self, a: int, b: int, others: Sequence[int], rows: Ints) -> float:
+    def inflation(
+        self, a: int, b: int, others: Sequence[int], rows: Ints, *, of_effect: bool = False
+    ) -> float:
         """How many rows are worth one independent row, for a partial correlation (Bartlett, 1935).
 
         It is the sum, over all distances between rows, of the product of the autocorrelations of
-        the two residuals. A table that was only sorted has none, once its key is held fixed.
+        the two residuals. A table that was only sorted has none, once its key is held fixed. For
+        the interval `of_effect` of a on b, that effect is no part of b's error.
         """
-        x, y = (self._residuals(end, {*others, *self._keys}, rows) for end in (a, b))
-        if self._keys and not self._is_sorted(a, b, others, rows):
-            x, y = (self._residuals(end, set(others), rows) for end in (a, b))
+        held = set(others)
+        if self._keys and self._is_sorted(a, b, others, rows):
+            held |= set(self._keys)
+        x = self._residuals(a, held, rows)
+        y = self._residuals(b, held | {a} if of_effect else held, rows)
         least, found = max(_PLAIN, 1 + _CHANCE / len(rows) ** 0.5), 1.0
         for order in self._orders(rows):
             # Against a strict alternation, even independent values can have a large sum by chance.

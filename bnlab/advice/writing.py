@@ -262,8 +262,8 @@ def _model(found: Network) -> Iterator[str]:
         "We report the edges that over half of the graphs had. An edge's strength is the root of "
         "the share of variation that it explains with the other parents held fixed. We call it "
         f"firm if {FIRM:.0%} of the graphs had it and its strength was at least {WEAKEST}. Where "
-        "both ends were autocorrelated, it also had to be significant in the first differences, on "
-        f"Bartlett's effective sample size (Bonferroni-corrected level {LEVEL})."
+        "both ends were autocorrelated, it also had to be significant in the first differences or "
+        f"on Bartlett's effective sample size (Bonferroni-corrected level {LEVEL})."
     )
     yield (
         f"An edge was directed if {DECIDED:.0%} of the graphs that had it compelled one direction, "

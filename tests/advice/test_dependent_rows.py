@@ -61,3 +61,12 @@ def test_lags_go_by_the_dates_and_give_a_lagged_effect():
     assert found.effect_low < 0.8 < found.effect_high < found.effect_low + 0.3
     assert advice.columns.set_index("column").at["day", "use"] == "tells the time"
     assert len(bnlab.advise(errors(2).assign(who=SUBJECT), lags=1, context="who").table) == 285
+
+
+def test_a_cause_that_alternates_down_the_rows_does_not_widen_its_effect():
+    n = 300
+    treated = np.arange(n) % 2 == 1
+    data = pd.DataFrame({"a": treated, "y": 3 * treated + np.random.default_rng(0).normal(size=n)})
+    found = bnlab.advise(data, tiers=[["a"], ["y"]], seed=0).effect("a", "y").iloc[0]
+    width = 2 * 1.96 * (4 / n) ** 0.5  # for a difference of two means
+    assert found["effect_high"] - found["effect_low"] == pytest.approx(width, rel=0.25)
