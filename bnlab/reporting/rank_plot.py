@@ -40,7 +40,9 @@ def ranks(results: Results, *, metric: str, ax: Axes | None = None) -> Axes:
     """
     table = mean_ranks(results, metric=metric)
     means, found = table["mean_rank"].dropna().to_numpy(), table.attrs
-    critical = found["critical_difference"] if found["p_value"] < LEVEL else np.inf
+    is_pair = len(means) == 2  # whose one test is also that of their difference
+    critical = 0.0 if is_pair else found["critical_difference"]
+    critical = critical if found["p_value"] < LEVEL else np.inf
     bars, looks = _alike(means, critical), learner_looks(results)
     heights = 0.4 * (len(bars) + 1) + 0.3 + np.arange(len(table))
     with theme.plotting(ax, (7.5, 1.3 + 0.3 * heights.max(initial=0))) as ax:
@@ -71,7 +73,9 @@ def ranks(results: Results, *, metric: str, ax: Axes | None = None) -> Axes:
         ax.grid(visible=False)
         for side, spine in ax.spines.items():
             spine.set_visible(side == "top")
-        test = f"p = {found['p_value']:.2g}, CD = {found['critical_difference']:.2f}"
+        test = f"p = {found['p_value']:.2g}"
+        if not is_pair:
+            test += f", CD = {found['critical_difference']:.2f}"
         said = f"{found['n_groups']:,} groups, {test}" if found["p_value"] >= 0 else "No test"
         ax.set_xlabel(f"{title(metric)}: mean rank\n{said}", loc="right", labelpad=6)
         say_if_undefined(ax, table[["mean_rank"]])

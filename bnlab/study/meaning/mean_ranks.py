@@ -88,10 +88,12 @@ def _verdict(n_learners: int, n_groups: int, p_value: float, critical: float) ->
     test = "the sign test" if n_learners == 2 else "Friedman's test"
     found = f"Over {n_groups:,} groups, {test} finds"
     if p_value < LEVEL:
-        found += (
-            f" that the learners differ (p = {p_value:.2g}). Two of them differ if their mean "
-            f"ranks are over {critical:.2f} apart (Nemenyi's test, 5% level)."
-        )
+        found += f" that the learners differ (p = {p_value:.2g})."
+        if n_learners > 2:
+            found += (
+                f" Two of them differ if their mean ranks are over {critical:.2f} apart "
+                "(Nemenyi's test, 5% level)."
+            )
     else:
         found += f" no clear difference between the learners (p = {p_value:.2g})."
     return f"{found} Each group is taken for an independent problem, even if two share a source."
