@@ -152,12 +152,10 @@ def _cost(s: ModelScorer, child: int, parent: int) -> float:
 @vectorised
 def _regress_all(s: ModelScorer, child: int, parents: Ints) -> bool:
     """Put in `wide[0]` the share of the child's error that each column would explain on its own."""
-    m, d, scale = (
-        s.model,
-        s.model.design,
-        RAW if s.model.offsets[RANKED, child] == -np.inf else RANKED,
-    )
-    if m.offsets[RAW, child] == 0 and scale == RANKED:
+    m, d, scale = s.model, s.model.design, RANKED
+    if m.offsets[RANKED, child] == -np.inf:
+        scale = RAW
+    elif m.offsets[RAW, child] > -np.inf:
         ranked = propose(m, child, parents, RANKED) + _from_rows(s, child, parents, RANKED)
         raw = propose(m, child, parents, RAW) + _from_rows(s, child, parents, RAW)
         scale = RAW if raw > ranked + m.offsets[RANKED, child] else RANKED
