@@ -31,6 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gets one line on stderr and the exit status 2."""
+    argv = list(sys.argv[1:] if argv is None else argv)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with warnings.catch_warnings():
@@ -41,14 +42,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"error: {error}")
         return 2
     except KeyboardInterrupt:
-        say("stopped; a study carries on from its stored runs when you run it again")
+        resumes = "; the study carries on from its stored runs when you run it again"
+        say(f"stopped{resumes if argv[:1] == ['run'] else ''}")
         return 130
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
 
 
-def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+def _parse(argv: list[str]) -> argparse.Namespace:
     purpose = "Causal discovery: measure how much a structure learner recovers."
     parser = _Parser(prog="bnlab", description=purpose)
     parser.add_argument("--version", action="version", version=f"bnlab {bnlab.__version__}")
@@ -60,7 +62,6 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command.set_defaults(execute=execute)
         declare(command)
 
-    argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["lab"] and not {"-h", "--help"} & set(argv):
         ours = list(itertools.takewhile(lambda word: not word.startswith("-"), argv))
         return parser.parse_args(ours, argparse.Namespace(jupyter=argv[len(ours) :]))

@@ -5,22 +5,10 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.output import add_out
+from bnlab.cli.output import add_out, add_table, reading_options
 from bnlab.core.files import OutputFolder, find_notebook
 
 # Each option with its kind of value.
-_READING = {
-    "sep": ("CHARACTER", "what separates the cells, or 'tab' or 'space'"),
-    "decimal": ("MARK", "'.' or ','"),
-    "header": ("LINE", "the line with the names; 0 for none"),
-    "skip": ("LINES", "the numbers of lines to leave out, as in 2,3"),
-    "sheet": ("SHEET", "the sheet of a workbook"),
-    "encoding": ("CODE", "default: utf-8"),
-    "missing": ("TEXT", "another code for a missing value, in all columns"),
-    "missing_in": ("COLUMN=TEXT", "one in a single column, as in Insulin=0"),
-    "text": ("NAME", "a column to keep exactly as typed"),
-    "keep_case": ("", "keep 'Yes' and 'yes' apart"),
-}
 _ADVISING = {
     "outcome": ("COLUMN", "lead with its causes"),
     "tier": ("COLUMNS", "one tier, earliest first: --tier age,sex --tier bmi"),
@@ -37,14 +25,11 @@ _ADVISING = {
     "score": ("SCORE", "additive, sparse_qnml, bayes, bdeu or k2 (default: by the table)"),
     "max_parents": ("N", "the most direct causes of a variable (default: no cap)"),
 }
-_REPEATED = ("TEXT", "NAME", "LINES", "COLUMNS", "COLUMN=TEXT", "CAUSE,EFFECT", "N|COLUMN=CUTS")
+_REPEATED = ("COLUMNS", "CAUSE,EFFECT", "N|COLUMN=CUTS")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
-    parser.add_argument(
-        "table", type=Path, help="text such as CSV, a workbook, or a statistics file"
-    )
     add_out(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--workers", type=int, metavar="N", help="default: one per core")
@@ -52,16 +37,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--forecast", action="store_true", help="also rank learners, and simulate more rows (slow)"
     )
-    for title, options in {"the question": _ADVISING, "reading the file": _READING}.items():
-        group = parser.add_argument_group(title)
-        for name, (value, words) in options.items():
-            flag = f"--{name.replace('_', '-')}"
-            if value:
-                kind = int if value in ("N", "LINE") else str
-                action = "append" if value in _REPEATED else "store"
-                group.add_argument(flag, action=action, type=kind, metavar=value, help=words)
-            else:
-                group.add_argument(flag, action="store_const", const=True, help=words)
+    add = parser.add_argument_group("the question").add_argument
+    for name, (value, words) in _ADVISING.items():
+        flag, kind = f"--{name.replace('_', '-')}", int if value == "N" else str
+        action = "append" if value in _REPEATED else "store"
+        add(flag, action=action, type=kind, metavar=value, help=words)
+    add_table(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -75,7 +56,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from bnlab.reporting.render import write_report
 
     given = {name: value for name, value in vars(arguments).items() if value is not None}
-    reading = _reading({name: given[name] for name in _READING if name in given})
+    reading = reading_options(arguments)
     out = arguments.out or Path("reports", arguments.table.stem)
     folders.check_subject(out, folders.table_subject(arguments.table, out))
     folders.check_page(out, find_notebook("advice"))
@@ -93,21 +74,6 @@ def execute(arguments: argparse.Namespace) -> None:
     parameters |= {"reading": reading, "options": options}
     parameters |= {"graph": arguments.graph, "forecast": arguments.forecast}
     print(f"Report: {write_report(find_notebook('advice'), parameters, out)}")
-
-
-def _reading(given: dict[str, Any]) -> dict[str, Any]:
-    """As `read_table` takes them."""
-    if "skip" in given:
-        lines = ",".join(given["skip"]).split(",")
-        if not all(line.strip().isdecimal() for line in lines):
-            raise ValueError("--skip takes the numbers of lines, as in --skip 2,3")
-        given["skip"] = list(map(int, lines))
-    for text in given.pop("missing_in", []):
-        name, _, code = text.rpartition("=")
-        if not name:
-            raise ValueError("--missing-in takes a column and a code, as in --missing-in Insulin=0")
-        given.setdefault("missing", []).append({name: [code]})
-    return given
 
 
 def _options(given: dict[str, Any], columns: Container[str]) -> dict[str, Any]:

@@ -1,21 +1,19 @@
 """`bnlab check`: test a graph against a table."""
 
 import argparse
-from pathlib import Path
 
-from bnlab.cli.output import say
+from bnlab.cli.output import add_table, reading_options, say
 from bnlab.core.names import unknown
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
+    add_table(parser)
     add = parser.add_argument
-    add("table", type=Path, help="text such as CSV, a workbook, or a statistics file")
     add("graph", help="any graph file that `bnlab compare` reads")
     add("--alpha", type=float, default=0.01, help="the level for the whole graph (default: 0.01)")
     add("--test", help="chi_squared, fisher_z or additive (default: by the table)")
-    add("--drop", nargs="+", default=[], metavar="NAME", help="columns to leave out")
-    add("--missing", nargs="+", default=[], metavar="TEXT", help="more codes for a missing value")
+    add("--drop", action="extend", nargs="+", default=[], metavar="NAME", help="set columns aside")
     add("--transpose", action="store_true", help="the graph is a matrix from column to row")
 
 
@@ -27,7 +25,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from bnlab.reading.table_files import read_table
 
     read = read_graph(arguments.graph, arguments.transpose)
-    table = read_table(arguments.table, missing=arguments.missing)
+    table = read_table(arguments.table, **reading_options(arguments))
     for name in arguments.drop:
         if name not in table:
             raise unknown("column", name, map(str, table.columns))

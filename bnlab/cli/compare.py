@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import functools
 import sys
 from typing import TYPE_CHECKING
 
@@ -18,12 +19,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     """Declare what the command takes."""
     for name in ("truth", "estimate"):
         parser.add_argument(name, help="an edge list, a matrix, or a DOT or network file")
-    parser.add_argument(
-        "--hidden", nargs="+", default=[], metavar="NAME", help="the truth's latent variables"
-    )
-    parser.add_argument(
-        "--targets", nargs="+", metavar="NAME", help="the variables intervened on, one at a time"
-    )
+    add = functools.partial(parser.add_argument, action="extend", nargs="+", metavar="NAME")
+    add("--hidden", default=[], help="the truth's latent variables")
+    add("--targets", help="the variables intervened on, one at a time")
     for flag, name in (("--transpose", "estimate"), ("--transpose-truth", "truth")):
         parser.add_argument(
             flag,

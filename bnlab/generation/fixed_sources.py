@@ -66,9 +66,6 @@ def network_source(
     return sample_network(name.network, design, rng).iloc[:, columns], name.network.graph
 
 
-BUNDLED_TABLES = tuple(TABLES)
-
-
 @dataclass(frozen=True, eq=False)
 class NamedTable(Named):
     """The option `name` of the sources `table` and `fitted`."""

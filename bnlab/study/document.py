@@ -21,7 +21,8 @@ from bnlab.core.files import PathLike, find_study
 from bnlab.core.names import unknown
 from bnlab.core.options import check
 from bnlab.core.plugins import Plugin, function_name, plain
-from bnlab.generation.fixed_sources import BUNDLED_TABLES, NamedGraph, NamedNetwork, NamedTable
+from bnlab.generation.fixed_sources import NamedGraph, NamedNetwork, NamedTable
+from bnlab.generation.real_tables import TABLES
 from bnlab.reading.graph_files import read_graph
 from bnlab.reading.grid import checked_path
 from bnlab.reading.table_files import read_table
@@ -232,10 +233,10 @@ def with_files(kind: Any, options: dict[str, Any], folder: Path) -> dict[str, An
     if kind not in ("table", "fitted"):
         return options
     name, truth, reading = options.get("name"), options.get("truth"), options.pop("reading", {})
-    if isinstance(name, str | os.PathLike) and name not in BUNDLED_TABLES:
+    if isinstance(name, str | os.PathLike) and name not in TABLES:
         path = folder / Path(name).expanduser()
         if not (path.suffix or path.exists()):
-            raise unknown("table", str(name), BUNDLED_TABLES)
+            raise unknown("table", str(name), TABLES)
         options["name"] = NamedTable.load(read_table(path, **_checked(reading)), str(name))
     if kind == "table" and isinstance(truth, str | os.PathLike):
         transpose = check("transpose_truth", options.pop("transpose_truth", False), bool)

@@ -13,8 +13,8 @@ from bnlab.core.names import as_keywords
 from bnlab.core.series import present_names
 from bnlab.core.targets import INDEX
 from bnlab.drawing.words import paragraph
-from bnlab.generation.fixed_sources import BUNDLED_TABLES
 from bnlab.generation.network_files import standard_networks
+from bnlab.generation.real_tables import TABLES
 from bnlab.generation.recording import Kind
 from bnlab.generation.sem import Columns, Errors, Form
 from bnlab.learning.methods import METHODS, bind_learner, choices_of, learn
@@ -40,7 +40,7 @@ _DEFAULT = "default"
 _TABLES = {  # each with its kind and name. A network is called sachs too.
     f"{name} ({word})": (kind, name)
     for kind, word in (("table", "real"), ("fitted", "fitted"))
-    for name in BUNDLED_TABLES
+    for name in TABLES
     if not name.startswith("syntren_")
 }
 
