@@ -18,7 +18,7 @@ from .models.fitting import fit as fit
 from .reading.graph_files import load_graph as load_graph
 from .reading.table_files import read_table as read_table
 from .reporting.explorer import explore as explore
-from .simulation.sources import simulate as simulate
+from .simulation import simulate as simulate
 from .study.results import load_results as load_results
 from .study.running import run_study as run_study
 

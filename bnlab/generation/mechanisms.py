@@ -1,7 +1,7 @@
 """Running equations in causal order, and the two sources that model a real system in that way.
 
 `genes` is a regulatory network at steady state, and `traffic` has routed flows through finite
-queues. docs/sources.md has their equations.
+queues.
 """
 
 import functools

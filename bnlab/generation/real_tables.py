@@ -1,6 +1,6 @@
 """The real tables that bnlab knows by name, each with its reference graph.
 
-Sachs is bundled. The others are downloaded once. docs/sources.md has their credits.
+Sachs is bundled. The others are downloaded once. The manual has their credits.
 """
 
 import functools

@@ -1,33 +1,28 @@
-"""The `sem` source: a random structural equation model. docs/sources.md has the equations."""
+"""The `sem` source: a random structural equation model. It can break what learners assume."""
 
 import functools
 import itertools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
+from scipy.signal import lfilter
 from scipy.special import log_ndtr, ndtr, pdtr, softmax
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats
 from bnlab.core.options import Count, Positive, Share, check
 from bnlab.core.progress import tracked
-from bnlab.generation.mechanisms import (
-    PILOT_CASES,
-    Cuts,
-    Equation,
-    Mechanism,
-    Values,
-    tabulate,
-)
+from bnlab.generation.mechanisms import PILOT_CASES, Cuts, Equation, Mechanism, Values, tabulate
 from bnlab.generation.random_networks import Degree, check_degree, dag_of_degree
 from bnlab.generation.sampling import RECRUITMENT, SamplingDesign, source_stream
-from bnlab.generation.violations import Recruitment, Signal, cancelled, error_spread
 from bnlab.graph import Graph, from_matrix
 
 Transform = Callable[[Floats], Floats]
+Signal = Callable[[list[Floats]], Floats]  # from [parent][case] to [output, case]
 Range = tuple[float, float]
 
 _WAVES = 3  # in a nonlinear function
@@ -40,6 +35,9 @@ Columns = Literal["continuous", "binary", "rating", "count", "zero_inflated", "m
 _KINDS = ("binary", "rating", "count", "zero_inflated")  # which `mixed` takes in turn
 _MOST_LOG_RATE = 3  # either side of a count's usual one, or counts of counts would explode
 _WEIGHTS = (0.5, 2.0)  # as in most benchmarks, so that no arc is too weak to matter
+_REACH = 2.0  # standard deviations of the signal, past which the error's spread stays as it is
+_MOST_MEMORY = 0.99  # at 1 every row would be the same
+_CANDIDATES = 10  # for each case that is selected
 
 
 class _Style(NamedTuple):
@@ -217,7 +215,7 @@ def sem_source(
     model = Mechanism(equations, from_matrix(names, matrix), 0.0, n_states)
     if autocorrelation or selection:
         own = np.random.default_rng([seed, RECRUITMENT])
-        recruit = Recruitment(own, equations, pilot, autocorrelation, selection)
+        recruit = _Recruitment(own, equations, pilot, autocorrelation, selection)
         model = model._replace(recruit=recruit)
     whole = {name: np.int64 for name, kind in kinds.items() if kind != "zero_inflated"}
     data = tabulate(model, design, rng, names, cuts)
@@ -298,10 +296,10 @@ def _equation(
     elif parents:
         signal = random_sum(rng, len(parents), n_outputs, style.weights)
     if related and style.unfaithful:
-        signal = cancelled(signal, inputs(parents), related, style.unfaithful)
+        signal = _cancelled(signal, inputs(parents), related, style.unfaithful)
     spread: Transform = np.ones_like
     if parents and style.heteroscedastic:
-        spread = error_spread(signal(inputs(parents))[0], style.heteroscedastic)
+        spread = _error_spread(signal(inputs(parents))[0], style.heteroscedastic)
 
     def equation(values: Values, noise: Floats) -> Floats:
         outputs = signal(inputs(values)) if parents else np.zeros((n_outputs, 1))
@@ -317,3 +315,68 @@ def _equation(
 
 def _followed_by(equation: Equation, transform: Transform) -> Equation:
     return lambda values, noise: transform(equation(values, noise))
+
+
+def _cancelled(signal: Signal, pilot: list[Floats], related: list[int], share: float) -> Signal:
+    """`signal`, less a share of its covariance with one of the parents at the places `related`.
+
+    Only other paths can cancel an arc, so that parent is the one most correlated with another.
+    """
+    overlap = np.abs(np.corrcoef(pilot) - np.eye(len(pilot))).max(axis=1)
+    place = max(related, key=overlap.__getitem__)
+    centred = pilot[place] - pilot[place].mean()
+    slopes = (signal(pilot) * centred).mean(axis=1, keepdims=True) / centred.var()
+    return lambda inputs: signal(inputs) - share * slopes * inputs[place]
+
+
+def _error_spread(pilot: Floats, strength: float) -> Transform:
+    """From a signal to the standard deviation of its error, whose mean square stays 1."""
+    centre, spread = pilot.mean(), pilot.std()
+
+    def unscaled(signal: Floats) -> Floats:
+        return np.exp(strength * np.clip((signal - centre) / spread, -_REACH, _REACH))
+
+    size = np.sqrt(np.mean(unscaled(pilot) ** 2))
+    return lambda signal: unscaled(signal) / size
+
+
+class _Recruitment:
+    """From independent noise, `[case, variable]`, to that of autocorrelated or selected cases.
+
+    It has a stream of its own, and each call goes on from the last case of the one before.
+    """
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        equations: Mapping[str, Equation],
+        pilot: Values,
+        autocorrelation: float,
+        selection: float,
+    ) -> None:
+        self.rng, self.equations, self.selection = rng, equations, selection
+        self.memory = min(autocorrelation, _MOST_MEMORY)
+        self.n_candidates = _CANDIDATES if selection else 1
+        chosen = rng.permutation(list(equations))[: max(2, round(len(equations) / 3))].tolist()
+        self.loads = {name: rng.choice([-1, 1]) / pilot[name].std() for name in chosen}
+        self.spread = self._index(pilot).std()
+        self.last = rng.standard_normal((1, self.n_candidates, len(equations)))
+
+    def __call__(self, noise: Floats) -> Floats:
+        n_cases, n_variables = noise.shape
+        # The last of a candidate's draws is its luck. The first candidate has the given noise.
+        draws = self.rng.standard_normal((n_cases, self.n_candidates, n_variables + 1))
+        fresh, luck = draws[..., :-1], draws[..., -1]
+        fresh[:, 0] = noise
+        gain, start = [math.sqrt(1 - self.memory**2)], self.memory * self.last
+        series, _ = lfilter(gain, [1, -self.memory], fresh, axis=0, zi=start)
+        self.last = series[-1:]
+        values: dict[str, Floats] = {}
+        for place, (name, equation) in enumerate(self.equations.items()):
+            values[name] = equation(values, series[..., place].ravel())
+        index = self._index(values).reshape(luck.shape) / self.spread
+        merit = math.sqrt(self.selection) * index + math.sqrt(1 - self.selection) * luck
+        return series[np.arange(n_cases), merit.argmax(axis=1)]
+
+    def _index(self, values: Values) -> Floats:
+        return np.sum([load * values[name] for name, load in self.loads.items()], axis=0)

@@ -1,4 +1,4 @@
-"""The `var` source: a structural vector autoregression. docs/sources.md has the equations."""
+"""The `var` source: a structural vector autoregression."""
 
 import math
 from collections.abc import Callable

@@ -18,8 +18,7 @@ from bnlab.generation.fixed_sources import NamedNetwork, NamedTable, table_diges
 from bnlab.generation.recording import Recording
 from bnlab.learning.missing.imputation import IMPUTING_REVISION
 from bnlab.models.network import network_digest
-from bnlab.simulation.fitted import learner_of
-from bnlab.simulation.sources import SOURCES, table_of
+from bnlab.simulation import SOURCES, learner_of, table_of
 
 RUNNING_REVISION = 3  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 CODE = "its code or data"  # the part of a key that is a user's function itself

@@ -15,7 +15,7 @@ from bnlab.core.series import lags_of
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.methods import TRIAL_CASES, apply, bind_learner, cases_for
 from bnlab.learning.scores.cases import Cases
-from bnlab.simulation.sources import draw, simulate, table_of
+from bnlab.simulation import draw, simulate, table_of
 from bnlab.study.plan import Group, Plan
 
 _LONG = 20_000  # cases, past which no other code is compiled

@@ -16,7 +16,7 @@ from bnlab.comparison.metrics import AREAS
 from bnlab.core.files import PathLike
 from bnlab.drawing.words import first_rows, paragraph
 from bnlab.graph import Graph, from_ends, from_matrix
-from bnlab.simulation.sources import draw
+from bnlab.simulation import draw
 from bnlab.study.caveats import caveats_of
 from bnlab.study.document import load_yaml
 from bnlab.study.functions import importing_from

@@ -36,7 +36,7 @@ from bnlab.learning.methods import apply, cases_for, incomplete_of
 from bnlab.learning.posterior.edges import ChainWarning
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import encode
-from bnlab.simulation.sources import draw, table_of
+from bnlab.simulation import draw, table_of
 from bnlab.study.command import Command
 from bnlab.study.functions import Packed
 from bnlab.study.plan import Group, Learner, Plan, inform

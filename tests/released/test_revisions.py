@@ -10,7 +10,7 @@ from released import surface
 from bnlab.comparison.measure import COUNTING_REVISION
 from bnlab.learning.methods import METHODS
 from bnlab.learning.missing.imputation import IMPUTING_REVISION
-from bnlab.simulation.sources import SOURCES
+from bnlab.simulation import SOURCES
 from bnlab.study.keys import RUNNING_REVISION
 
 PINNED = json.loads((Path(__file__).parent / "pinned.json").read_text())

@@ -22,7 +22,7 @@ from bnlab.learning.missing.treatments import Incomplete
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import SCORES, encode
 from bnlab.reporting.explorer.panel import Panel, View, code, offer
-from bnlab.simulation.sources import SOURCES, bind_source, check_cases, draw
+from bnlab.simulation import SOURCES, bind_source, check_cases, draw
 
 _VIOLATIONS = ("heteroscedastic", "unfaithful", "selection")
 _OF_SOME_SOURCES = (

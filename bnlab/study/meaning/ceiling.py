@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from bnlab.core.progress import silenced, tracked
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.posterior.edges import ChainWarning, edge_probabilities
-from bnlab.simulation.sources import simulate
+from bnlab.simulation import simulate
 from bnlab.study.keys import seeds
 from bnlab.study.results import Results, manifest_of
 from bnlab.study.running import check_workers

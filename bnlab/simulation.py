@@ -1,25 +1,77 @@
-"""The table of sources, and `simulate`, which runs any of them."""
+"""The table of sources, and `simulate`, which runs any of them.
+
+It stands above the three steps, since the source `fitted` also learns.
+"""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
+from pydantic import PlainValidator
 
 from bnlab.core import limits
-from bnlab.core.names import listed, require_same_names
+from bnlab.core.frames import DataWarning
+from bnlab.core.names import listed, require_same_names, unknown
 from bnlab.core.options import Count, Seed, check, check_options
 from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
-from bnlab.generation.fixed_sources import check_table, network_source, table_source
+from bnlab.generation.fixed_sources import NamedTable, check_table, network_source, table_source
 from bnlab.generation.mechanisms import genes_source, traffic_source
 from bnlab.generation.recording import Recording, continuous_columns, record, remove_values
-from bnlab.generation.sampling import SamplingDesign
+from bnlab.generation.sampling import SamplingDesign, sample_network, source_stream
 from bnlab.generation.sem import check_density, sem_source
 from bnlab.generation.var import check_series, var_source
 from bnlab.graph import Graph, dag_matrix
 from bnlab.graph.conversions import as_graph
-from bnlab.simulation.fitted import check_fitted, fitted_source
+from bnlab.learning.methods import METHODS, apply, bind_learner
+from bnlab.learning.scores.cases import Cases
+from bnlab.models.fitting import fit
+from bnlab.models.variables import variable_of
+
+# Of the rows, drawn without replacement. A bootstrap repeats rows, which a learner takes for
+# evidence of many false edges.
+_SHARE = 0.8
+
+
+def fitted_source(
+    design: SamplingDesign,
+    *,
+    seed: int,
+    name: Annotated[Any, PlainValidator(lambda name: NamedTable.load(name))],
+    learner: Any = "boss",
+) -> tuple[pd.DataFrame, Graph]:
+    """Learn a graph from some of the rows, fit it to them all, and draw with columns shuffled."""
+    rng, (n_rows, n_columns) = source_stream(seed), name.rows.shape
+    columns, rows = rng.permutation(n_columns), rng.permutation(n_rows)[: round(_SHARE * n_rows)]
+    own_seed = int(rng.integers(2**31))
+    # What is doubtful about the table casts no doubt on the truth of the cases that are drawn.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        graph = apply(learner_of(learner), Cases(name.rows.iloc[rows]), own_seed).graph
+        network = fit(name.rows, graph, seed=own_seed)
+    return sample_network(network, design, rng).iloc[:, columns], network.graph
+
+
+def learner_of(entry: Any) -> Plugin:
+    """The option `learner`: a method's name, or a mapping of `method` and its options."""
+    options = dict(entry) if isinstance(entry, Mapping) else {"method": entry}
+    method = options.pop("method", "boss")
+    if not isinstance(method, str) or method not in METHODS:
+        raise unknown("learner", method, METHODS)
+    if method == "fci":
+        raise ValueError("learner: 'fci' gives a PAG, which cannot be fitted")
+    if options.keys() & {"lags", "context"}:
+        raise ValueError("learner: `fitted` draws independent rows, so it takes no lags or context")
+    return bind_learner(method, options)
+
+
+def check_fitted(*, name: NamedTable, learner: Any) -> None:
+    """Refuse a learner that cannot serve, and a column that nothing can be fitted to."""
+    learner_of(learner)
+    for title, column in name.rows.items():
+        variable_of(title, column)
+
 
 SOURCES = {
     "random": Builtin(random_networks.random_source, revision=1, check=random_networks.check_size),

@@ -1,1 +1,0 @@
-"""The table of sources. It stands above the three steps, since the source `fitted` also learns."""
