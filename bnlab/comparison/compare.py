@@ -212,31 +212,48 @@ def _aligned(scores: Any, visible: Sequence[Hashable], estimate: Graph) -> Float
 
 
 def _html(comparison: Comparison) -> str:
-    """Both graphs on one layout, any class metrics, the counts, and the metrics beside chance."""
-    from bnlab.drawing.display import comparison_image, framed
+    """Both graphs on one layout, the figures that match that picture, and then any others."""
+    from bnlab.drawing.display import comparison_image, counts_html, folded, framed
     from bnlab.drawing.words import paragraph, title, to_html
 
     def table(columns: dict[str, Any], caption: str) -> str:
         return to_html(pd.DataFrame(columns), list(columns), caption)
 
     found, (truth, estimate) = vars(comparison), graphs_of(comparison)
-    matrices = to_matrix(truth), to_matrix(estimate, truth.nodes)
-    parts = [comparison_image(truth.nodes, *matrices, pags_of(comparison))]
-    caption = "Pairs of variables."
-    if estimate.undirected or estimate.marked:
-        parts.append(table(*_class_table(found)))
-        caption = "Pairs of variables, against the true DAG."
-    # Unlike a table, these run on to a second line in a narrow window.
-    counts = "".join(f"<span><b>{title(name)}</b>{found[name]:,}</span>" for name in _SHOWN_COUNTS)
-    parts += [
-        f'<figure><figcaption>{caption}</figcaption><div class="counts">{counts}</div></figure>',
-        table(*_chance_table(found)),
-    ]
+    matrices, pags = (to_matrix(truth), to_matrix(estimate, truth.nodes)), pags_of(comparison)
+    parts = [comparison_image(truth.nodes, *matrices, pags)]
+    counts = {title(name): found[name] for name in _SHOWN_COUNTS}
+    by_dag = counts_html(counts, "Pairs of variables, against the true DAG.")
+    by_dag += table(*_chance_table(found))
+    by_class = table(*_class_table(found))
+    if pags:
+        parts += [
+            counts_html(_class_counts(found), "Pairs of variables, against the true PAG."),
+            by_class,
+            folded("Against the true DAG, which is not in the picture", by_dag),
+        ]
+    elif estimate.undirected:
+        heading = "Against the true equivalence class, which is not in the picture"
+        parts += [by_dag, folded(heading, by_class, is_open=True)]
+    else:
+        parts.append(by_dag)
     if not math.isnan(comparison.auroc):
         parts.append(table(*_area_table(found)))
     if comparison.cyclic:
         parts.append(paragraph("The estimate has a cycle."))
     return framed("".join(parts))
+
+
+def _class_counts(found: dict[str, Any]) -> dict[str, int]:
+    false, missed = found["adjacency_fp"], found["adjacency_fn"]
+    mismarked = found["class_shd"] - false - missed
+    return {
+        "Right": found["adjacency_tp"] - mismarked,
+        "With other marks": mismarked,
+        "False": false,
+        "Missed": missed,
+        "Class SHD": found["class_shd"],
+    }
 
 
 def _class_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
@@ -245,7 +262,7 @@ def _class_table(found: dict[str, Any]) -> tuple[dict[str, Any], str]:
         table[heading] = [found[f"{part}_{heading.lower()}"] for part in ("adjacency", "arrowhead")]
     n = found["class_shd"]
     return table, (
-        "Against the true equivalence class, which is all that data could decide, "
+        "The equivalence class is all that data could decide. In that, "
         f"{n:,} {'pair is' if n == 1 else 'pairs are'} wrong."
     )
 

@@ -163,6 +163,12 @@ def weigh(counts: Any, weights: Mapping[str, int]) -> Any:
     return sum(weight * counts[name] for name, weight in weights.items())
 
 
+def per_run(runs: Any, name: str) -> Any:
+    """A metric in each row of a frame of counts. 0/0 has no value, and nor has a failed run."""
+    counts, metric = runs.assign(runs=1, chance_hits=chance_hits(runs)), METRICS[name]
+    return weigh(counts, metric.top) / weigh(counts, metric.bottom)
+
+
 CRITERIA = ["variance", "r2", "columns"]
 AUDIT = [*(f"sortability_{by}" for by in CRITERIA), "sortability_sd", "true_max_parents"]
 _MOST_DENSE = 100  # variables, up to which dense products are the quicker

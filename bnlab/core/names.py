@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -19,14 +19,25 @@ def listed(names: Iterable[str], most: int = 5) -> str:
     return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
-    """The error for a name that is not among `known`, with the nearest one that is."""
-    by_case = {option.lower(): option for option in known}
-    if not by_case:
+def unknown(
+    what: str, name: object, known: Iterable[str], owners: Mapping[str, list[str]] | None = None
+) -> ValueError:
+    """The error for a name that is not among `known`, with the nearest one that is.
+
+    `owners` has names that are good elsewhere, each with what takes it.
+    """
+    known, owners = list(dict.fromkeys(known)), owners or {}
+    if not known:
         return ValueError(f"unknown {what} {name!r}: there are none")
-    nearest = difflib.get_close_matches(str(name).lower(), by_case, n=1, cutoff=0.5)
-    hint = f"did you mean {by_case[nearest[0]]!r}? Known" if nearest else "known"
-    return ValueError(f"unknown {what} {name!r}; {hint}: {', '.join(by_case.values())}")
+    by_case = {option.lower(): option for option in [*owners, *known]}
+    close = difflib.get_close_matches(str(name).lower(), by_case, n=1)
+    if not close:
+        hint = "known"
+    elif (nearest := by_case[close[0]]) in known:
+        hint = f"did you mean {nearest!r}? Known"
+    else:
+        hint = f"{nearest!r} is for {listed(owners[nearest], most=20)}. Known here"
+    return ValueError(f"unknown {what} {name!r}; {hint}: {', '.join(known)}")
 
 
 def require_names(names: Iterable[Any], what: str) -> None:

@@ -87,14 +87,14 @@ def bind(
     if isinstance(target, str) and target in builtins:
         builtin = builtins[target]
         function = builtin.function
-        defaults = _check_names(signature_of(builtin), target, options, kept)
+        defaults = _check_names(signature_of(builtin), target, options, kept, builtins)
         plugin = Plugin(target, function, check_options(function, options), defaults, builtin)
         if builtin.check:
             builtin.check(**plugin.settings)
         return plugin
     function = _resolve(target, builtins, what)
     name = function_name(function)
-    defaults = _check_names(inspect.signature(function), name, options, kept)
+    defaults = _check_names(inspect.signature(function), name, options, kept, {})
     return Plugin(name, function, dict(options), defaults, None)
 
 
@@ -169,9 +169,16 @@ def digest(*parts: Any) -> str:
 
 
 def _check_names(
-    signature: inspect.Signature, name: str, options: Mapping[str, Any], kept: Sequence[str]
+    signature: inspect.Signature,
+    name: str,
+    options: Mapping[str, Any],
+    kept: Sequence[str],
+    others: Mapping[str, Builtin],
 ) -> dict[str, Any]:
-    """Refuse options that a function lacks, and missing ones. Return its defaults."""
+    """Refuse options that a function lacks, and missing ones. Return its defaults.
+
+    The error names those of `others` that take such an option.
+    """
     rest = list(signature.parameters.values())[1:]
     named = {p.name: p for p in rest if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in rest)
@@ -181,7 +188,11 @@ def _check_names(
         if option in (*RESERVED, "seed"):
             raise ValueError(f"{option!r} is reserved by bnlab, and cannot be an option of {name}")
         if option not in named and not takes_any:
-            raise unknown(f"{name} option", option, [*named, *kept])
+            owners: dict[str, list[str]] = {}
+            for other, builtin in others.items():
+                for its in list(signature_of(builtin).parameters)[1:]:
+                    owners.setdefault(its, []).append(other)
+            raise unknown(f"{name} option", option, [*named, *kept], owners)
     for option, parameter in named.items():
         if parameter.default is parameter.empty and option not in options:
             raise ValueError(f"{name} needs the option {option!r}")

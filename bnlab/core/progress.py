@@ -3,12 +3,14 @@
 import contextlib
 import contextvars
 import math
+import os
 import sys
 import time
 from collections.abc import Collection, Iterator
 from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
+PAGE_FOLDER = "BNLAB_PAGE_FOLDER"  # set for a notebook that is run to make a page in that folder
 _PATIENCE = 2.0  # seconds
 _is_shown = contextvars.ContextVar("is_shown", default=True)
 _outermost = contextvars.ContextVar["Progress | None"]("outermost", default=None)
@@ -39,6 +41,12 @@ class _CellLine:
 
 def _in_notebook() -> bool:
     return "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def say(line: str) -> None:
+    """Tell the user of something that is no error, and no part of a report's page either."""
+    is_watched = _in_notebook() and PAGE_FOLDER not in os.environ
+    print(line, file=sys.stdout if is_watched else sys.stderr)
 
 
 @contextlib.contextmanager

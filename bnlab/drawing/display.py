@@ -39,6 +39,18 @@ def side_by_side(*pieces: str) -> str:
     return f'<div class="panels">{"".join(pieces)}</div>'
 
 
+def folded(heading: str, markup: str, *, is_open: bool = False) -> str:
+    """Markup that is set apart, under a heading which shows or hides it."""
+    state = " open" if is_open else ""
+    return f"<details{state}><summary>{html.escape(heading)}</summary>{markup}</details>"
+
+
+def counts_html(counts: dict[str, int], caption: str) -> str:
+    """Numbers under their names. Unlike a table, they run on to a second line if they must."""
+    cells = "".join(f"<span><b>{name}</b>{n:,}</span>" for name, n in counts.items())
+    return f'<figure><figcaption>{caption}</figcaption><div class="counts">{cells}</div></figure>'
+
+
 def image(figure: Figure, words: str) -> str:
     """A figure as an image within the markup: SVG, unless that is heavy and a PNG is lighter."""
     with theme.styled():

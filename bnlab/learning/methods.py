@@ -188,10 +188,6 @@ def learn(
 def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     """The learner that `method` names, with checked options."""
     takes = {one.name: one for one in parameters_of(method, METHODS, "method")}
-    if isinstance(method, str) and method in METHODS:
-        for option in knowledge.OPTIONS:
-            if option in options and option not in takes:
-                raise ValueError(f"{method} cannot honour prior knowledge such as {option!r}")
     options = dict(options)
     if "targets" in takes and takes["targets"].default is Parameter.empty:
         options.setdefault("targets", None)  # until `apply` knows them

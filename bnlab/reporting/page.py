@@ -19,6 +19,7 @@ from matplotlib.legend import Legend
 
 from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.names import unknown
+from bnlab.core.progress import PAGE_FOLDER
 from bnlab.drawing import theme
 from bnlab.drawing.display import lighter
 from bnlab.drawing.theme import saved
@@ -176,15 +177,25 @@ def group_parameters(plan: Plan, study: str) -> dict[Path, dict[str, Any]]:
     return pages
 
 
-def links_html(manifest: dict[str, Any]) -> str:
-    """A table of links, with a row for each source."""
+def links_html(manifest: dict[str, Any], out: Path) -> str:
+    """A table of links to the groups' pages in `out`, with a row for each source."""
     rows: dict[str, str] = {}
     for number, group in enumerate(manifest["groups"], 1):
         source, n_cases = group["columns"]["source"], group["columns"]["n_cases"]
-        link = f'<td><a href="{_folder(number).as_posix()}/index.html">{n_cases:,} cases</a></td>'
+        link = f'<td><a href="{_link(out / _folder(number))}/index.html">{n_cases:,} cases</a></td>'
         rows[source] = rows.get(source, "") + link
     body = "".join(f"<tr><td>{html.escape(name)}</td>{row}</tr>" for name, row in rows.items())
     return f'<h2>Each group</h2><div class="scroll"><table>{body}</table></div>'
+
+
+def _link(file: Path) -> str:
+    """Its address from the page that is being made or, in JupyterLab, from the notebook."""
+    page = os.environ.get(PAGE_FOLDER)
+    try:
+        path = os.path.relpath(file.resolve(), page) if page else os.path.relpath(file)
+    except ValueError:  # on another drive
+        return file.resolve().as_uri()
+    return quote(Path(path).as_posix())
 
 
 def _folder(number: int) -> Path:
@@ -202,7 +213,7 @@ class Page:
         The folder for its files. One that holds a report on another study or table is refused.
     about : str or path, optional
         What to title the report with: some text, or the `Path` of the table that it is on. By
-        default it is the name of the study that `results` gives.
+        default it is the name of the study that `results` gives, and "" gives no title.
 
     Examples
     --------
@@ -217,14 +228,14 @@ class Page:
     """
 
     def __init__(self, out: PathLike, about: PathLike | None = None) -> None:
-        self._out, self._is_titled = Path(out).expanduser(), False
+        self._out, self._is_titled, self._has_figures = Path(out).expanduser(), False, False
         self._names: list[str] = []
         mpl.rcParams.update(theme.STYLE)
         if isinstance(about, os.PathLike):
             table = Path(about).expanduser()
             subject = folders.table_subject(table, self._out)
             folders.check_subject(self._out, subject)
-            folders.claim(self._out, subject)
+            self._claim(subject)
             about = table.name if table.is_absolute() else table.as_posix()
         elif about is not None and (held := folders.subject_of(self._out)) and held.kind == "table":
             folders.check_subject(self._out, folders.Subject("example", str(about)))
@@ -245,7 +256,7 @@ class Page:
             subject = folders.study_subject(plan, self._out, kind)
             folders.check_subject(self._out, subject)
             results = run_plan(plan, self._out, workers)
-            folders.claim(self._out, subject)
+            self._claim(subject)
         elif keys:
             raise ValueError(f"{next(iter(keys))} cannot be changed without a study to run")
         else:
@@ -291,11 +302,12 @@ class Page:
         share_legend(figure)
         png, pdf, svg = cropped(figure, "png", "pdf", "svg")
         OutputFolder(self._out).write({f"figures/{name}.png": png, f"figures/{name}.pdf": pdf})
-        _show(figure_html(figure, lighter(svg, png), caption, f"figures/{quote(name)}.pdf"))
+        self._has_figures, link = True, _link(self._out / "figures" / f"{name}.pdf")
+        _show(figure_html(figure, lighter(svg, png), caption, link))
 
     def group_links(self, results: Results) -> None:
         """Show links to the pages that `bnlab run --group-pages` writes."""
-        _show(links_html(manifest_of(results)))
+        _show(links_html(manifest_of(results), self._out))
 
     def provenance(self, results: Results) -> None:
         """Show what it takes to repeat a study: its file, its seed and the versions."""
@@ -306,8 +318,16 @@ class Page:
             f"<p>Seed {manifest['seed']}. Run with {html.escape(versions)}.</p>"
         )
 
+    def _claim(self, subject: folders.Subject) -> None:
+        """Figures of the study or table as it was before must not stay beside the new ones."""
+        folder = OutputFolder(self._out)
+        earlier = folder.notes.get("subject", {}).get("content")
+        if earlier not in (None, subject.content) and not self._has_figures:
+            folder.remove(folder.holding("figures/*"))
+        folders.claim(self._out, subject)
+
     def _title(self, about: str) -> None:
-        if not self._is_titled:
+        if about and not self._is_titled:
             _show(f'<p class="subject">{html.escape(about)}</p>')
         self._is_titled = True
 

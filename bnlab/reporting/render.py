@@ -31,6 +31,7 @@ from bnlab.core.files import OutputFolder
 from bnlab.core.limits import CELL_SECONDS
 from bnlab.core.names import unknown
 from bnlab.core.processes import Family
+from bnlab.core.progress import PAGE_FOLDER
 from bnlab.reporting.folders import (
     INDEX,
     PAGE,
@@ -245,7 +246,8 @@ def _render(job: Job, family: Family) -> None:
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                await super().start_kernel(**options, env=os.environ | family.env)
+                env = os.environ | family.env | {PAGE_FOLDER: str(job.out.resolve())}
+                await super().start_kernel(**options, env=env)
 
         executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
     files = {name: name for name in ("summary.csv", *SAVED) if (job.out / name).is_file()}

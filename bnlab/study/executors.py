@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import pickle
-import sys
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterator
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnlab.core.progress import say
 from bnlab.study.functions import modules_in
 from bnlab.study.plan import Plan
 from bnlab.study.readiness import warm_up
@@ -137,7 +137,7 @@ def cluster(plan: Plan, client: Any) -> Iterator[Executor]:
         return max(8, 2 * sum(client.nthreads().values()))  # workers come and go
 
     if not client.nthreads():
-        print(f"{plan.name}: waiting for the cluster's first worker", file=sys.stderr)
+        say(f"{plan.name}: waiting for the cluster's first worker")
     token = uuid.uuid4().hex
     if plan.has_functions:
         plan = replace(plan, modules=modules_in(plan.folder))  # which they may import as they run

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlab.comparison.intervals import Index
 from bnlab.comparison.measure import Estimate, Truth
-from bnlab.comparison.metrics import AREAS
+from bnlab.comparison.metrics import AREAS, per_run
 from bnlab.core.files import PathLike
 from bnlab.drawing.words import first_rows, paragraph
 from bnlab.graph import Graph, from_ends, from_matrix
@@ -33,6 +33,7 @@ from bnlab.study.summary import (
     By,
     by_class,
     contrast,
+    measured,
     standings,
     summarise,
     table_checksum,
@@ -140,13 +141,18 @@ class Results:
         return nodes, truth, estimate
 
     def query(self, condition: str) -> "Results":
-        """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels."""
+        """The runs that meet a condition in the syntax of `DataFrame.query`, with their labels.
+
+        It can name any column of `runs`, and any metric, such as `shd`, for its value in one run.
+        """
         advice = (
             "Compare with ==, put text in quotes and use the columns' own names, as in: "
             f'score == "bayes" and n_cases >= 50. The columns are {", ".join(self._runs.columns)}.'
         )
         try:
-            meets = self._runs.eval(condition, level=1)
+            named = [one for one in measured(self._runs) if one in condition]
+            metrics = {one: per_run(self._runs, one) for one in named if one not in self._runs}
+            meets = self._runs.eval(condition, resolvers=[metrics], level=1)
         except Exception as error:  # pandas raises many kinds for a mistake in the text
             raise ValueError(f"cannot select runs by {condition!r}: {error}. {advice}") from None
         if not (isinstance(meets, pd.Series) and pd.api.types.is_bool_dtype(meets)):

@@ -2,7 +2,6 @@
 
 import functools
 import shutil
-import sys
 import tempfile
 import time
 import warnings
@@ -18,7 +17,7 @@ from bnlab.core import limits
 from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.names import listed, to_csv
 from bnlab.core.options import Count, check
-from bnlab.core.progress import bar
+from bnlab.core.progress import bar, say
 from bnlab.study import executors
 from bnlab.study.executors import Schedule
 from bnlab.study.keys import Key
@@ -156,7 +155,7 @@ def _resume(
 
 
 def _say(plan: Plan, line: str) -> None:
-    print(f"{plan.name}: {line}", file=sys.stderr)
+    say(f"{plan.name}: {line}")
 
 
 def _compute(plan: Plan, schedule: Schedule, store: Store, client: Any, workers: int) -> Usage:

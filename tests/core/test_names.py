@@ -60,3 +60,18 @@ def test_what_takes_results_refuses_anything_else(function):
     required = {"metric": "shd"} if function in (report.latex, report.mean_ranks) else {}
     with pytest.raises(ValueError, match="results of run_study or load_results, not DataFrame"):
         function(DATA, **required)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bnlab.learn(DATA, "pc", max_parents=2), "'max_parents' is for hill_climb, .*boss"),
+        (lambda: bnlab.learn(DATA, "pc", max_parent=2), "'max_parents' is for hill_climb"),
+        (lambda: bnlab.learn(DATA, alpha=0.1), "is for pc, fci, three_phase and mmhc. Known here"),
+        (lambda: bnlab.simulate("random", 5, continuous=True), "is for genes and traffic\\. "),
+        (lambda: bnlab.learn(DATA, "pc", degree=2), "'degree'; known: "),
+    ],
+)
+def test_an_option_of_another_learner_or_source_is_traced_to_it(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

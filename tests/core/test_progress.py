@@ -59,3 +59,12 @@ def test_a_notebook_shows_waits_as_plain_lines_that_then_go(study, tmp_path, mon
     assert any("is compiling" in text for text in shown)
     assert any("12/12" in text for text in shown)
     assert all(output.get("data") == {"text/html": ""} for output in outputs)
+
+
+def test_news_is_no_error_in_a_notebook_and_stays_off_its_page(monkeypatch, capsys):
+    progress.say("terminal")
+    monkeypatch.setattr(progress, "_in_notebook", lambda: True)
+    progress.say("notebook")
+    monkeypatch.setenv(progress.PAGE_FOLDER, "reports/a")
+    progress.say("page")
+    assert capsys.readouterr() == ("notebook\n", "terminal\npage\n")

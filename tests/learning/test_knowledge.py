@@ -61,7 +61,7 @@ def test_every_search_honours_knowledge_that_the_data_oppose(method, seed, score
             "forbidden arc",
         ),
         ("posterior", {"required": [("a", "b")], "max_parents": 0}, "'b' has more required"),
-        ("chow_liu", {"tiers": [["a"], ["b"]]}, "chow_liu cannot honour prior knowledge"),
+        ("chow_liu", {"tiers": [["a"], ["b"]]}, "chow_liu option 'tiers'; .* is for hill_climb"),
     ],
 )
 def test_a_conflict_is_refused_by_name(method, options, message):

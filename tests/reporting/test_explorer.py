@@ -2,6 +2,7 @@ import html
 import re
 
 import nbformat
+import pandas as pd
 import pytest
 
 import bnlab
@@ -258,3 +259,31 @@ def test_the_reports_of_the_folder_above_are_on_offer(study, tmp_path, monkeypat
     for folder in (view.controls["folder"].options[0], "reports/paper"):
         set_controls(view, folder=folder)
         assert view.controls["learner"].options == ("tabu",)
+
+
+def test_a_filter_can_name_any_metric(study):
+    def broken(data, *, seed):
+        raise RuntimeError
+
+    with pytest.warns(UserWarning, match="12 of 24 runs failed"):
+        results = bnlab.run_study(study | {"learners": ["k2", {"method": broken}]}, workers=1)
+    each = {row: bnlab.compare(*results.graphs(row)) for row in range(0, 24, 2)}
+    for metric in ("shd", "undirected_f1", "chance_precision"):
+        least = pd.Series([getattr(found, metric) for found in each.values()]).mean()
+        expected = [row for row, found in each.items() if getattr(found, metric) > least]
+        assert 0 < len(expected) < len(each)
+        assert results.query(f"{metric} > @least").runs.index.tolist() == expected
+    view = bnlab.explore(results)
+    set_controls(view, condition="shd > 0 and n_cases == 10")
+    assert 'role="alert"' not in shown(view) + shown(view, 1)
+
+
+@pytest.mark.parametrize("method", ["fci", "pc", "boss"])
+def test_the_first_counts_are_those_of_the_legend(method):
+    data, truth = bnlab.simulate("random", 500, n_variables=8, seed=1)
+    estimate = bnlab.learn(data, method, seed=1)
+    legend = bnlab.plot.comparison(truth, estimate).get_legend().get_texts()
+    first = bnlab.compare(truth, estimate)._repr_html_().partition("<details")[0]
+    counts = {f"{n} {kind.lower()}" for kind, n in re.findall(r"<b>(.*?)</b>(\d+)", first)}
+    assert first.count("<b>Right</b>") == 1
+    assert {text.get_text() for text in legend[:4]} <= counts

@@ -12,6 +12,7 @@ import bnlab
 from bnlab import plot, report
 from bnlab.cli import main
 from bnlab.core.files import MARKER, OutputFolder
+from bnlab.core.progress import PAGE_FOLDER
 from bnlab.reporting import folders
 from bnlab.reporting import page as page_module
 
@@ -134,8 +135,21 @@ def test_a_report_that_is_moved_beside_another_study_of_its_name_is_not_taken_ov
     report.Page("archive/reports/mine").results("mine.yaml", workers=1)
 
 
-def test_a_folder_from_before_markers_keeps_the_users_files_and_renews_ours(shown):
+def test_in_jupyterlab_links_start_at_the_notebook_and_a_changed_study_drops_old_figures(
+    shown, study
+):
+    out, figure = Path("reports", "a b"), plt.figure(figsize=(1, 1))
+    for name, n_cases, left in (("a", 10, "a"), ("b", 10, "ab"), ("c", 20, "c")):
+        page = report.Page(out)
+        page.results(study, n_cases=n_cases, replicates=1, workers=1)
+        page.figure(figure, name, "")
+        assert f'href="reports/a%20b/figures/{name}.pdf"' in shown[-1]
+        assert {path.stem for path in out.glob("figures/*")} == set(left)
+
+
+def test_a_folder_from_before_markers_keeps_the_users_files_and_renews_ours(shown, monkeypatch):
     out, figure = Path("out"), plt.subplots()[0]
+    monkeypatch.setenv(PAGE_FOLDER, str(out.resolve()))
     page = report.Page(out, about=advised("plants.csv", out))
     for name in ("kept", "stale"):
         page.figure(figure, name, "")

@@ -44,7 +44,7 @@ def treatment_notes(cases: Cases, incomplete: Incomplete | None) -> list[str]:
     if incomplete is None or not (is_incomplete := _incomplete_rows(cases)).any():
         return []
     done = {
-        "drop": "Those rows were left out",
+        "drop": f"Those rows were dropped, which leaves {(~is_incomplete).sum():,}",
         "impute": f"They were imputed {IMPUTATIONS} times",
         "state": "They counted as a state",
     }
