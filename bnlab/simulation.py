@@ -110,65 +110,81 @@ def simulate(
         `random`, `sem`, `var`, `network`, `genes`, `traffic`, `table` or `fitted`; or your own
         `f(n_cases, *, seed, ...)`.
     n_cases : int
-        The number of rows.
+        The number of rows, up to 10 million.
     seed : int, Generator or None
         Fixes every random choice.
-    hidden : float
-        The share of the variables that are hidden (latent). The truth keeps them.
-    noise : float
-        Measurement error. For a discrete variable it is the chance that a value is replaced by
-        another state. For a continuous one it is the standard deviation of an added normal error,
-        as a share of the column's.
+    hidden : float, default 0
+        The share of the variables, below 1, that are hidden (latent). They are chosen at random,
+        and the truth keeps them.
+    noise : float, default 0
+        Measurement error, from 0 to 1. For a discrete variable it is the chance that a value is
+        replaced by another state. For a continuous one it is the standard deviation of an added
+        normal error, as a share of the column's. The truth stays that of the clean values.
     **options
         Every source takes `missing`, `missing_kind` and `intervened`, which are described below.
+        `n_variables` is at most 2,000.
 
-        For `random`, those of `random_network`, with `n_variables`. For `network`, `name`, which is
-        anything that `load_network` takes. For `genes`, `n_variables`. For `traffic`, `n_routers=5`
-        and `n_flows=5`. Those two give their values uncut with `continuous=True`.
+        `random` takes the options of `random_network`. `network` takes a `name`, which is
+        anything that `load_network` takes.
+
+        `genes`, a regulatory network, takes `n_variables`. `traffic`, a computer network, takes
+        `n_routers=5` and `n_flows=5`, each up to 100. Both cut their values into thirds, unless
+        `continuous=True`.
 
         `table` draws rows of real data without replacement. Its `name` is `sachs`,
-        `sachs_experiments`, or a DataFrame whose reference graph is `truth`. `light_tunnel`,
-        `petshop`, `syntren` and `syntren_2` to `syntren_10` are downloaded once, unless the
-        environment variable `BNLAB_DATA` names a folder that has their files.
+        `sachs_experiments`, or a DataFrame whose reference graph is `truth`: a DAG that names
+        every column. A column `targets` names each row's interventions, joined by semicolons.
+        `light_tunnel`, `petshop`, `syntren` and `syntren_2` to `syntren_10` are downloaded once,
+        unless the environment variable `BNLAB_DATA` names a folder that has their files. In a
+        study, `name` and `truth` can be files. Then `reading` has the options of `read_table`,
+        and `transpose_truth` says that the truth is a matrix from column to row.
 
         `fitted` takes such a `name`, and needs no truth. It learns a graph from 80% of the rows,
-        fits that to the table, and draws new rows. Its `learner` is "boss", another method, or a
-        dict of `method` and that method's options.
+        fits that to the table, and draws new rows. Its `learner` is "boss", another method but
+        `fci`, or a dict of `method` and that method's options, without `lags` or `context`. The
+        truth lacks the edges that were too weak to find, so figures on it tend to be too good.
 
         `sem`, a structural equation model, takes `n_variables` and these, with the default first:
 
         - `degree`: 2, the expected average degree. Papers' "ER-2" is `degree=4`.
         - `shape`: `erdos_renyi` or `scale_free`.
         - `mechanism`: `linear`, `additive` (a sum of nonlinear functions) or `neural`.
-        - `errors`: `gaussian`, `uniform`, `exponential`, `gumbel` or `laplace`.
-        - `weights`: (0.5, 2), the least and the greatest size of a weight.
-        - `discrete`: 0, the share of the variables that are discrete.
+        - `errors`: `gaussian`, `uniform`, `exponential`, `gumbel` or `laplace`, of variance 1.
+        - `weights`: (0.5, 2), the least and the greatest size of a weight. A study sweeps any
+          list, so there write `[[0.5, 2]]`.
+        - `discrete`: 0, the share of the variables that are discrete, with 2 to 4 states.
         - `scale`: `internal` standardises each variable as it is made. `none` is the usual
           benchmark, whose variances give the causal order away.
         - `columns`: `continuous`, `binary`, `rating` (1 to 5), `count` (Poisson), `zero_inflated`
-          or `mixed`, which has those four in turn.
+          (60% to 80% zeros) or `mixed`, which has those four in turn.
         - `column_share`: 0.5, the share of the variables that `columns` applies to, among those
           that `discrete` leaves.
-        - `heteroscedastic`, `unfaithful`, `autocorrelation` and `selection`: 0. Each breaks an
-          assumption, most strongly at 1. An error's spread depends on the parents; paths cancel;
-          errors carry over from row to row; cases are kept by their values.
+        - `heteroscedastic`: 0. Up to 1, how strongly an error's spread depends on the parents.
+        - `unfaithful`: 0, the share of a child's covariance with one parent that other paths
+          cancel. Sparse graphs have few such paths.
+        - `autocorrelation`: 0, the correlation of each error with that of the row before.
+        - `selection`: 0. Up to 1, how strongly cases are chosen by their values. The truth is
+          the graph before selection.
 
-        `var` gives time series, whose truth has past nodes such as "X0[t-1]". It takes
-        `n_variables`; `degree`, `mechanism`, `errors` and `discrete`, as `sem` does; and these:
+        `var` gives time series, whose truth has past nodes such as "X0[t-1]". It takes neither
+        `hidden` nor `intervened`. It takes `n_variables`; `degree`, `mechanism`, `errors` and
+        `discrete`, as `sem` does; and these:
 
         - `lags`: 1, the most steps that an effect takes.
-        - `autocorrelation`: 0.5, the weight of each series' own last value.
+        - `autocorrelation`: 0.5, the weight of each series' own last value, up to 0.99.
         - `same_time`: 0.3, the expected share of the arcs between series that have no lag.
 
     Other Parameters
     ----------------
     missing : float, default 0
-        The expected share of the values that is missing. The others stay as they are.
+        The expected share of the values, below 1, that is missing. The others stay as they are.
     missing_kind : "mcar", "mar" or "mnar", default "mcar"
-        What makes a value missing: chance alone; another column, which is kept whole; or itself.
+        What makes a value missing: chance alone; another column; or the value itself. `mar` keeps
+        a quarter of the columns whole, and at least one, so `missing` must fit into the rest.
     intervened : float, default 0
-        The share of the cases with an intervention on one visible variable, chosen at random.
-        Your own function cannot be intervened on.
+        The share of the cases with an intervention on one visible variable, chosen at random. It
+        gets any of its states, or else its value in an unrelated case. A table, or your own
+        function, cannot be intervened on.
 
     Returns
     -------

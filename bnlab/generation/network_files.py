@@ -32,9 +32,12 @@ def load_network(network: Any) -> Network:
     Parameters
     ----------
     network : str, path or pgmpy model
-        A name such as `asia`, `alarm`, `child`, `insurance` or `sachs`, or of a linear Gaussian
-        network: `ecoli70`, `magic-niab`, `magic-irri` or `arth150`. Or the path of a BIF, XMLBIF,
-        NET or XDSL file; or a pgmpy network, discrete or linear Gaussian.
+        A standard discrete network: alarm, andes, asia, barley, cancer, child, diabetes,
+        earthquake, hailfinder, hepar2, insurance, link, mildew, munin, munin1 to munin4,
+        pathfinder, pigs, sachs, survey, water or win95pts. A linear Gaussian one: ecoli70,
+        magic-niab, magic-irri or arth150. The path of a BIF, XMLBIF, NET or XDSL file of at most
+        50 MB, in which a row that sums to within 0.02 of 1 is rescaled. Or a pgmpy network,
+        discrete or linear Gaussian.
 
     Returns
     -------
@@ -67,8 +70,6 @@ def standard_networks() -> dict[str, Path]:
 def find_network(name: Any, folder: Path) -> Network:
     """A standard network, or the file `name` as seen from `folder`."""
     standard = standard_networks()
-    if name in standard and standard[name].suffix == ".json":
-        return _parse_gaussian(standard[name].read_text("utf-8"))
     if name in standard:
         return _standard(standard[name])
     path = folder / Path(name).expanduser()
@@ -81,20 +82,19 @@ def find_network(name: Any, folder: Path) -> Network:
     limits.require_within(path.stat().st_size, limits.NETWORK_BYTES, f"bytes in {path.name}")
     try:
         return _assemble(FORMATS[path.suffix.lower()](path.read_bytes()))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path.name} is not UTF-8 text; save it as that") from None
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.end].splitlines())
+        raise ValueError(f"{path.name}: line {line} is not UTF-8 text; save it as that") from None
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
 
 
 @functools.cache
 def _standard(path: Path) -> Network:
-    return _assemble(read_bif(gzip.decompress(path.read_bytes())))
-
-
-def _parse_gaussian(text: str) -> Network:
     """One of pgmpy's own files, read without the seconds that importing pgmpy takes."""
-    document, regressions = json.loads(text), {}
+    if path.suffix == ".gz":
+        return _assemble(read_bif(gzip.decompress(path.read_bytes())))
+    document, regressions = json.loads(path.read_bytes()), {}
     for name in document["nodes"]:
         entry = document["cpds"][name]
         slopes = {term: value for term, [value] in entry["coefficients"].items()}

@@ -21,6 +21,7 @@ from bnlab.core.names import require_unique, unknown
 _STRING = r'"((?:[^"\\\n]|\\.)*+)"'
 _COMMENT = r"//.*|/\*(?s:.*?)\*/"
 _BODY = r"\{((?:[^{}]++|\{[^{}]*+\})*+)\}"  # BIF's list of states has braces of its own
+_INTERVAL = r"[\[(][-+.\w]+, ?[-+.\w]+[\])]"  # R's `cut` names states so, and they go unquoted
 _BIF_ROW = r"(?:\b(table|default)|\(([^;]*?)\))\s*((?:[-+]?\.?\d[^\s,;(]*[\s,]*)+)"
 
 
@@ -68,6 +69,7 @@ def _bif_items(text: str, known: Collection[str] = ()) -> list[str]:
     """Commas separate names, or else spaces do, unless the whole is a name that is known."""
     if (whole := _unquoted(text).strip()) in known:
         return [whole]
+    text = re.sub(_INTERVAL, lambda found: _quoted(found[0]), text)
     items = text.split("," if "," in text else None)
     return [name for item in items if (name := _unquoted(item).strip())]
 
@@ -123,6 +125,8 @@ def read_xml(content: bytes) -> Parts:
         root = ElementTree.fromstring(content.removeprefix(codecs.BOM_UTF8).lstrip())
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise ValueError(f"cannot read it as XMLBIF or XDSL: {error}") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]  # without its namespace
     if root.tag == "smile":
         return _xdsl(root)
     if root.find("NETWORK") is None:
@@ -172,7 +176,7 @@ def _blocks(content: bytes, keywords: str, comment: str) -> list[tuple[str, str,
     """Each `keyword head { body }`. Strings are percent-encoded, so that they hold no syntax."""
     text = re.sub(
         f"{_STRING}|{comment}",
-        lambda found: " " if found[1] is None else f'"{urllib.parse.quote(found[1], safe="")}"',
+        lambda found: " " if found[1] is None else _quoted(found[1]),
         re.sub(r"\r\n?", "\n", content.decode("utf-8-sig")),
     )
     if text.count("{") > text.count("}"):
@@ -182,6 +186,10 @@ def _blocks(content: bytes, keywords: str, comment: str) -> list[tuple[str, str,
         )
     blocks = re.findall(rf"\b({keywords})\b([^{{}};]*+){_BODY}", text)
     return [(keyword, head.strip(), body) for keyword, head, body in blocks]
+
+
+def _quoted(text: str) -> str:
+    return f'"{urllib.parse.quote(text, safe="")}"'
 
 
 def _unquoted(text: str) -> str:

@@ -93,14 +93,16 @@ def random_network(
     Parameters
     ----------
     n_variables : int
-        How many.
+        How many, up to 2,000.
     max_parents : int, optional
         The most that a variable may have, which is 3 by default. It cannot be given with `degree`.
-    n_states : int
-        The number of states of each variable or, with `max_states`, the least.
-    concentration : float
-        Each row of each table is drawn from a symmetric Dirichlet with this parameter.
-    shape : str
+    n_states : int, default 3
+        The number of states of each variable or, with `max_states`, the least. It is from 2 to
+        1,000, and the network's tables can hold 50 million probabilities in all.
+    concentration : float, default 1
+        Each row of each table is drawn from a symmetric Dirichlet with this parameter. A smaller
+        one makes the dependences stronger.
+    shape : str, default "uniform"
         `uniform`: a uniform number of parents, chosen uniformly among the predecessors.
         `scale_free`: as many, chosen by their children so far, which makes hubs. `erdos_renyi`:
         each pair is joined with one probability.
@@ -108,7 +110,8 @@ def random_network(
         Makes each variable's number of states uniform from `n_states` to this.
     degree : float, optional
         The expected average degree, with no cap on a variable's parents. Each pair is
-        then joined with one probability, unless `shape` is `scale_free`.
+        then joined with one probability, unless `shape` is `scale_free`. Papers' "ER-2" is
+        `degree=4`. With three states and 100 variables, the tables allow at most about 6.
     seed : int, Generator or None
         Fixes every random choice.
 
@@ -173,22 +176,17 @@ def check_size(
     limits.require_within(n_variables, limits.VARIABLES, "variables (n_variables)")
     if max_states is not None and max_states < n_states:
         raise ValueError(f"max_states={max_states} is below n_states={n_states}")
-    limits.require_within(max_states or n_states, limits.STATES, "states for one variable")
+    most = max_states or n_states
+    limits.require_within(most, limits.STATES, "states for one variable")
     if degree is not None:
         if max_parents is not None:
             raise ValueError("give degree or max_parents, not both: degree puts no cap on parents")
-        _check_usual_size(n_variables, degree, shape, (n_states + (max_states or n_states)) / 2)
-    elif max_parents is not None:
-        _check_largest_size(n_variables, max_parents, max_states or n_states)
-    else:
+        _check_usual_size(n_variables, degree, shape, (n_states + most) / 2)
+    elif max_parents is None:
         raise ValueError("max_parents=None needs a degree, to say how many arcs there are")
-
-
-def _check_largest_size(n_variables: int, max_parents: int, n_states: int) -> None:
-    largest = sum(n_states ** (min(max_parents, i) + 1) for i in range(n_variables))
-    if largest > limits.PROBABILITIES:
+    elif sum(most ** (min(max_parents, i) + 1) for i in range(n_variables)) > limits.PROBABILITIES:
         raise ValueError(
-            f"n_variables={n_variables}, max_parents={max_parents} and {n_states} states can "
+            f"n_variables={n_variables}, max_parents={max_parents} and {most} states can "
             f"need more than the limit of {limits.PROBABILITIES:,} probabilities in one network"
         )
 

@@ -113,7 +113,7 @@ def record(
         usual = continuous_columns(observed)
         continuous = usual if data is observed else continuous_columns(data)
         columns = [
-            _blur(continuous[i], recording.noise * _spread(usual[i]), rng)
+            continuous[i] + recording.noise * _spread(usual[i]) * rng.standard_normal(len(data))
             if i in continuous
             else _misread(column, recording.noise, rng)
             for i, (_, column) in enumerate(data.items())
@@ -165,10 +165,6 @@ def _like(data: pd.DataFrame, columns: list[Any]) -> pd.DataFrame:
 def _spread(values: Floats) -> float:
     known = values[~np.isnan(values)]
     return float(known.std()) if np.ptp(known) else 0  # a constant's would be rounding, not zero
-
-
-def _blur(values: Floats, sd: float, rng: np.random.Generator) -> Floats:
-    return values + sd * rng.standard_normal(len(values))
 
 
 def _misread(column: pd.Series, noise: float, rng: np.random.Generator) -> pd.Categorical:

@@ -166,7 +166,9 @@ class Graph:
     def save(self, path: PathLike) -> None:
         """Write a .csv, .dot, .txt (Tetrad), .gml, .graphml or .dagitty file.
 
-        Names become text. A format refuses an edge mark or a name that it cannot hold.
+        Names become text, and `load_graph` reads the same graph back. A format refuses an edge
+        mark or a name that it cannot hold, and lists those that can. GML and GraphML hold no PAG,
+        and have an undirected edge as two opposite arcs. DoWhy takes every edge for an arc.
         """
         from bnlab.graph.saving import save
 

@@ -2,19 +2,21 @@
 
 import itertools
 import re
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyparsing as pp
 
 from bnlab.core import limits
 from bnlab.core.names import from_csv, listed, require_unique
 from bnlab.generation.network_files import FORMATS, load_network
 from bnlab.graph import MARKS, Graph, Marked
 from bnlab.graph.conversions import as_graph, edge_between, from_edges, networkx_edges
-from bnlab.reading import grid
+from bnlab.reading import grid, values
 
 Rows = dict[int, list[str]]  # the cells of each line that is not empty
 ARROW = re.compile(r"(?:\d+\.\s+)?(.+?)\s*((?<=\s)[-o<]?--?[-o>](?=\s)|<?-+>|<-+|→)\s*(.+?);?")
@@ -22,6 +24,7 @@ _HEADINGS = ["parent child", "from to", "source target", "cause effect", "tail h
 _HEADINGS += ["node1 node2", "variable1 variable2", "v w e"]  # Tetrad, Bayesys and dagitty
 _MARK = r"[-o@<]?-+[-o@>]?|→|(un|bi)?directed"
 _MARK_OF = {"→": "-->", "directed": "-->", "undirected": "---", "bidirected": "<->"}
+_DAGITTY_MARKS = ["->", "<-", "--", "<->", "@->", "<-@", "@-@", "--@", "@--"]
 _FLAGS = dict.fromkeys(["false", "f", "no"], 0) | dict.fromkeys(["true", "t", "yes"], 1)
 _END_OF = {"none": "-", "odot": "o"} | dict.fromkeys(["normal", "vee", "open", "empty"], ">")
 # In a column with such a name, a 0 is likely to say that the pair has no edge.
@@ -62,7 +65,8 @@ def matrix(rows: Rows, transpose: bool) -> Read | None:
     names, labels = table[-n - 1][-n:], [row[0] for row in table[-n:]]
     is_listed = any(map(_ends, table[:-n])) and set(labels) != set(names)
     is_numbers = set(names) <= {"-1", "0", "1"} or (is_full[-n - 1] and len(set(names)) < n)
-    if is_listed or is_numbers or len(names) < n:
+    is_square = n < width == len(table[-n - 1]) and None not in map(_number, table[-n - 1])
+    if is_listed or is_numbers or is_square or len(names) < n:
         return None
     is_counted = any(labels == [str(i + start) for i in range(n)] for start in (0, 1))
     is_named = n < width and (set(labels) == set(names) or not is_counted)
@@ -208,10 +212,38 @@ def markup(text: str, language: str) -> Read:
 
 
 def dagitty(text: str) -> Read:
-    """Its model code."""
-    from bnlab.reading.dagitty import parse
+    """Its model code. pgmpy's reader of that takes an undirected edge for an arc."""
+    flags: dict[str, set[str]] = {}
+    edges: list[Marked] = []
 
-    flags, edges = parse(text)
+    def record(found: Any) -> list[str]:
+        """A statement is a chain, each of whose ends is a node or all the nodes in some braces."""
+        *chain, attributes = found.as_list()
+        ends, marks = chain[::2], chain[1::2]
+        if chain == [["graph"]]:  # the attributes of the whole
+            return []
+        for node in (nodes := [node for end in ends for node in end]):
+            flags.setdefault(node, set()).update([] if marks else attributes)
+        for first, mark, second in zip(ends, marks, ends[1:], strict=False):
+            edges.extend(itertools.product(first, [_mark(mark, "it has")], second))
+        return nodes
+
+    quoted = pp.QuotedString('"', esc_quote='\\"', convert_whitespace_escapes=False)
+    name = quoted | pp.Regex(r"-?[\w.]+")
+    attribute = name + pp.Opt("=" + name).suppress()
+    attributes = pp.Group(pp.Opt(pp.Suppress("[") + attribute[...] + pp.Suppress("]")))
+    block = pp.Forward()
+    end = pp.Group(name | block)
+    statement = (end + (pp.one_of(_DAGITTY_MARKS) + end)[...] + attributes).set_parse_action(record)
+    block <<= (
+        pp.Suppress("{") + (pp.Suppress(name + "=" + name) | statement)[...] - pp.Suppress("}")
+    )
+    try:
+        (name[1, 2] + block).ignore(pp.one_of("; ,")).parse_string(text, parse_all=True)
+    except pp.ParseBaseException as error:
+        raise ValueError(f"line {error.lineno} is not valid dagitty, or it is cut short") from None
+    except RecursionError:
+        raise ValueError("its braces are nested too deeply") from None
     latent = tuple(node for node, own in flags.items() if own & {"latent", "unobserved", "l", "u"})
     selected = listed(node for node, own in flags.items() if "selected" in own)
     notes = [f"The selection on {selected} is not taken into account."] if selected else []
@@ -263,6 +295,9 @@ def _of_edges(nodes: Iterable[Hashable], edges: Sequence[Marked], *notes: str) -
     limits.require_within(len(unique), limits.VARIABLES, "variables")
     if selected := [" ".join(map(str, edge)) for edge in edges if edge[1] in ("--o", "o--")]:
         notes = (*notes, f"Taken as undirected: {', '.join(selected)}.")
+    keys = pd.Series([values.spelling_key(str(node), False) for node in unique], list(unique))
+    if alike := listed(map(repr, keys.index[keys.duplicated(keep=False)])):
+        notes = (*notes, f"Taken as different variables, though spelt alike: {alike}.")
     return Read(from_edges(unique, edges), False, notes)
 
 
@@ -307,12 +342,15 @@ def load_graph(path: str | Path) -> Graph:
     Parameters
     ----------
     path : str or Path
-        The file, or the name of a standard network.
+        An edge list or a labelled matrix from row to column, as UTF-8 text or a workbook; DOT,
+        GML, GraphML, dagitty, Tetrad's text or bnlearn's model string; or what `load_network`
+        takes by name or path. Two opposite arcs are one undirected edge.
 
     Returns
     -------
     Graph
-        Any hidden variables that the file declares are among its nodes.
+        Any hidden variables that the file declares are among its nodes. What was assumed in
+        reading it is said in a warning.
 
     Examples
     --------
@@ -320,7 +358,10 @@ def load_graph(path: str | Path) -> Graph:
     >>> len(bnlab.load_graph("asia").arcs)
     8
     """
-    return read_graph(path).graph
+    read = read_graph(path)
+    for note in read.notes:
+        warnings.warn(f"{Path(path).name}: {note}", stacklevel=2)
+    return read.graph
 
 
 def read_graph(name: str | Path, transpose: bool = False) -> Read:
@@ -349,7 +390,7 @@ def _text(text: str, transpose: bool) -> Read:
     for language, start in _MARKUP.items():
         if re.search(start, text):
             return markup(text, language)
-    text = re.sub(_ASIDES, "", text)
+    text = re.sub(_ASIDES, "", grid.uncommented(text, 3))  # two numbers are an edge
     if re.match(_DAGITTY, text):
         return dagitty(text)
     if re.fullmatch(_MODEL_STRING, text):

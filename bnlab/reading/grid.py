@@ -21,7 +21,7 @@ from python_calamine import CalamineError
 from bnlab.core import limits
 from bnlab.core.files import PathLike
 from bnlab.core.names import require_unique, unknown
-from bnlab.reading.values import NA_MARKS, NUMBER
+from bnlab.reading.values import NA_MARKS, NUMBER, PLAIN
 
 SAMPLE = 200  # rows that show a file's form
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -29,6 +29,10 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SUMMARY = r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|std|stdev):?"
 _FOOTER = 10  # rows at most. More than that are cases, whatever they look like.
 _SKIP = "leave it out with the option skip, or give the option header ({} keeps it)"
+_FLAGS = (
+    "Its 0s and 1s may mark interventions, as in Benchpress's files. If so, replace it by a column "
+    "'targets' that has {!r} in the rows of the 1s."
+)
 
 
 def checked_path(path: PathLike) -> Path:
@@ -53,17 +57,24 @@ def read_text(path: Path, encoding: str, remedy: str) -> str:
     """The file's text, with any kind of line end made a newline."""
     try:
         text = path.read_text(encoding=encoding).removeprefix("\ufeff").rstrip("\n")
-    except (LookupError, UnicodeError):
-        raise ValueError(f"it is not {encoding.upper()} text: {remedy}") from None
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"it is not {encoding.upper()} text ({error}): {remedy}") from None
     if "\0" in text:
         raise ValueError(f"it is not {encoding.upper()} text, for it has NUL bytes: {remedy}")
     limits.require_within(text.count("\n"), limits.TABLE_ROWS + SAMPLE, "lines")
     return text
 
 
+def uncommented(text: str, least: int) -> str:
+    """numpy writes its header as a comment, which is the last above a row of `least` numbers."""
+    numbers = rf"(?:[ ,;\t]*+(?>{PLAIN}|nan)(?![^\s,;])){{{least},}}+[ \t]*(?:\n|$)"
+    return re.sub(rf"\A((?:#.*\n)*?)# (?!of )(?=.*\n(?![,;\t]){numbers})", r"\1", text)
+
+
 def choose_separator(lines: Iterable[str]) -> str:
     """The separator that CleverCSV finds, unless another would do as well."""
     sample = list(itertools.islice(filter(str.strip, lines), SAMPLE))
+    sample = [line for line in sample if not line.startswith("# ")] or sample
     dialect = clevercsv.Detector().detect("\n".join(sample)[:20_000], delimiters="\t;,")
     if not (sep := dialect and dialect.delimiter):
         return " " if all(" " in line.strip() for line in sample) else ","
@@ -143,6 +154,8 @@ def find_table(
     if len(grid) > 2 and grid.iloc[2, 0].startswith('{"ImportId":'):
         notes.append("The two rows in which Qualtrics describes its columns were left out.")
         grid = grid.drop(grid.index[1:3])
+    if header == 0 and not (is_top := grid[0].str.match("#( |$)").astype(bool).cummin()).all():
+        grid = grid[~is_top]  # the comments above the table
     is_guessed = header is None
     header = _header_line(grid[:SAMPLE].astype(object), apart) if header is None else header
     if header and header not in grid.index:
@@ -171,7 +184,9 @@ def find_table(
     for place, name in reversed(list(enumerate(names))):
         if number := names[:place].count(name):
             names[place] = f"{name}.{number}"  # as by R and pandas
-            notes.append(f"The name {name!r} comes again: column {place + 1} is {names[place]!r}.")
+            note = f"The name {name!r} comes again: column {place + 1} is {names[place]!r}."
+            is_flag = body.iloc[:, place].str.fullmatch(r"[01]([.,]0+)?").all()
+            notes.append(f"{note} {_FLAGS.format(name)}" if is_flag else note)
     require_unique(names, "column")
     body = body.set_axis(names, axis=1)
     is_missing = bare.isin(NA_MARKS).loc[body.index, places].set_axis(names, axis=1)
@@ -188,7 +203,8 @@ def find_table(
 
 def _header_line(rows: pd.DataFrame, apart: pd.Index) -> int:
     """The first row that names the columns, unless the rows around it cast doubt."""
-    is_comment = rows[0].str.startswith("# ")
+    is_numbered = rows[0].shift(-1, fill_value="").str.isdigit()  # "#" may head the rows' numbers
+    is_comment = rows[0].str.startswith("# ") | ((rows[0] == "#") & ~is_numbered)
     rows = rows if is_comment.all() else rows[~is_comment]
     filled, is_number = rows != "", rows.map(lambda cell: bool(re.fullmatch(NUMBER, cell)))
     used = filled.loc[:, filled.mean() > 0.4]

@@ -24,7 +24,7 @@ _NUMBERS = {
     for mark, other in _OTHER.items()
 }
 NUMBER = f"(?:{'|'.join(_NUMBERS.values())})"
-_PLAIN = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)"
+PLAIN = r"(?i:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?))"
 _CODE = r"(?:0\d+|\d{16,})"  # as a number it would lose a zero, or its last digits
 _FEW = 10  # values, beyond which numbers are continuous and not discrete
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}  # as `infer_dtype` names them
@@ -60,7 +60,7 @@ def without(
     """The column with each mark missing, whether it is a value, in any spelling, or its label."""
 
     def key(value: object) -> str:  # three zeros may be thousands
-        return _key(re.sub(r"(?<=\d)[.,](?!000$)0+$| 00:00:00$", "", str(value)), keep_case)
+        return spelling_key(re.sub(r"(?<=\d)[.,](?!000$)0+$| 00:00:00$", "", str(value)), keep_case)
 
     if not (keys := set(map(key, marks))):
         return column
@@ -76,7 +76,7 @@ def without(
 def _is_among(column: pd.Series, marks: list[str]) -> pd.Series:
     """Where numbers equal a mark, as it is or as single precision would store it."""
     spelt = [re.sub(r",(?!\d{3}$)", ".", mark) for mark in marks]
-    codes = np.array([float(one) for one in spelt if re.fullmatch(_PLAIN, one)])
+    codes = np.array([float(one) for one in spelt if re.fullmatch(PLAIN, one)])
     # A double of -99.9000015 was once a single, but one of 100,000,000 need not be 99,999,999.
     is_single = str(column.dtype).lower() in ("float32", "float[pyarrow]")
     rounded = codes if is_single else codes[codes != codes.round()]
@@ -132,7 +132,7 @@ def whole_as_integers(values: pd.Series) -> pd.Series:
     return values.astype(np.int64) if is_whole else values
 
 
-def _key(text: str, keep_case: bool) -> str:
+def spelling_key(text: str, keep_case: bool) -> str:
     """What the spellings of one state share. In genotypes such as AA and Aa, case is the state."""
     text = unicodedata.normalize("NFC", text)
     return text if keep_case or re.fullmatch(r"(?i)(([a-z])/?\2)+", text) else text.casefold()
@@ -178,7 +178,7 @@ def as_states(column: pd.Series, keep_case: bool, notes: list[str]) -> pd.Series
     name, (codes, texts) = column.name, pd.factorize(column)
     counts = np.bincount(codes[codes >= 0])
     whole = texts.str.replace(r"^(-?\d+)[.,]00?$", r"\1", regex=True).tolist()
-    keys = [_key(text, keep_case) for text in whole]
+    keys = [spelling_key(text, keep_case) for text in whole]
     spelling = {keys[i]: whole[i] for i in np.argsort(-counts, kind="stable")[::-1]}
     states = [spelling[key] for key in keys]
     if merged := [f"{a!r} as {b!r}" for a, b in zip(whole, states, strict=True) if a != b]:

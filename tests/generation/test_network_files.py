@@ -317,3 +317,27 @@ def test_a_default_row_cannot_ask_for_a_huge_table(tmp_path):
     text = "".join(f"variable {name} {{ type discrete [2] {{ a, b }}; }}" for name in names)
     with pytest.raises(ValueError, match="past the limit"):
         load(tmp_path, f"{text} probability (v0 | {', '.join(names[1:])}) {{ default .5 .5; }}")
+
+
+@pytest.mark.parametrize(
+    "states", [["[0,1.5]", "(1.5,3]", "(3,Inf]"], ["[-1e+03,0)", "[0, 2)", "[2,5)"]]
+)
+def test_states_may_be_intervals_as_r_names_them(tmp_path, states):
+    text = BIF.replace("None", states[0]).replace("<5", states[1]).replace("NA", states[2])
+    network = load(tmp_path, text)
+    assert network.sample(1, seed=0)["rain"].cat.categories.tolist() == states
+    np.testing.assert_allclose(table(network, "wet")[:, 0], [1, 0.3, 0.8, 0.1, 0.6, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.xml", XMLBIF), ("a.xdsl", XDSL)], ids=["bif", "xdsl"]
+)
+def test_xml_may_have_a_namespace(tmp_path, name, text):
+    network = load(tmp_path, text.replace(" ", ' xmlns="urn:networks" ', 1), name)
+    np.testing.assert_allclose(table(network, "A"), [[0.3, 0.7]])
+
+
+def test_a_file_in_another_encoding_is_refused_with_the_line(tmp_path):
+    (path := tmp_path / "a.bif").write_bytes(BIF.replace("dry", "séché").encode("cp1252"))
+    with pytest.raises(ValueError, match=r"a\.bif: line 10 is not UTF-8"):
+        bnlab.load_network(path)

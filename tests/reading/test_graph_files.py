@@ -364,3 +364,25 @@ def test_tetrads_names_may_have_spaces(tmp_path):
     read = read_graph(tmp_path / "g.txt")
     assert read.graph.arcs == (("a - b", "blood pressure"), ("life style", "blood"))
     assert read.latent == ("life style",)
+
+
+@pytest.mark.parametrize("sep", [" ", ","])
+@pytest.mark.parametrize("weights", [[1, 1], [0.5, -2]])
+def test_a_matrix_of_numpy_needs_a_row_of_names(tmp_path, sep, weights):
+    np.savetxt(path := tmp_path / "g.txt", np.diag(weights, 1), delimiter=sep)
+    with pytest.raises(ValueError, match="under a row of names"):
+        read_graph(path)
+    np.savetxt(path, np.diag(weights, 1), delimiter=sep, header=sep.join("abc"))
+    assert read_graph(path).graph.arcs == (("a", "b"), ("b", "c"))
+
+
+def test_a_comment_above_numbered_edges_stays_a_comment(tmp_path):
+    (path := tmp_path / "g.txt").write_text("# FromNodeId ToNodeId\n3 4\n4 5\n")
+    assert read_graph(path).graph.arcs == (("3", "4"), ("4", "5"))
+
+
+@pytest.mark.parametrize("other", ["Été", "e\u0301te\u0301"])
+def test_two_spellings_of_a_name_are_reported(tmp_path, other):
+    (path := tmp_path / "g.csv").write_text(f"parent,child\na,été\n{other},b\n", "utf-8")
+    with pytest.warns(UserWarning, match=f"g.csv: .* spelt alike: 'été' and '{other}'"):
+        assert len(bnlab.load_graph(path).nodes) == 4

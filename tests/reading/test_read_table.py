@@ -308,3 +308,44 @@ def test_a_row_that_counts_the_states_is_never_a_case(read, counts, rows):
 
 def test_a_first_row_whose_values_come_again_far_below_is_a_case(read):
     assert len(read("a,b\n2,2\n" + "0,1\n1,0\n" * 150 + "2,2\n")) == 302
+
+
+@pytest.mark.parametrize("sep", [" ", ",", "\t", ", "])
+@pytest.mark.parametrize("above", ["", "A run of 2024, by us\n"])
+def test_the_header_that_numpy_writes_as_a_comment_has_the_names(tmp_path, sep, above):
+    rows = [[1.5, np.nan, -3], [0.25, 5, 6e-9], [7, 8, 9]]
+    np.savetxt(tmp_path / "t.txt", rows, delimiter=sep, header=above + sep.join("abc"))
+    found = bnlab.read_table(tmp_path / "t.txt")
+    pd.testing.assert_frame_equal(found, pd.DataFrame(rows, columns=list("abc")))
+
+
+def test_a_name_or_a_comment_that_starts_like_numpys_header_is_not_cut(read):
+    assert list(read("# of visits,age\n1,30\n2,41\n", header=1)) == ["# of visits", "age"]
+    assert list(read("#,age\n1,30\n2,41\n")) == ["#", "age"]
+    assert list(read("# my data\na b c\n1 2 3\n4 5 6\n")) == ["a", "b", "c"]
+    assert list(read("# my data\n,0,1\n0,5,6\n1,6,5\n")) == ["column 1", "0", "1"]
+    assert len(read("# my data\n1,2\n4,5\n", header=0)) == 2
+    assert len(read("# data\n1 2\n4 5\n", header=0)) == 2
+
+
+def test_flags_that_repeat_a_name_are_said_to_be_possible_interventions(read):
+    with pytest.warns(
+        UserWarning, match="'b.1'. .* may mark interventions.*'targets' that has 'b'"
+    ):
+        read("a,b,b\n0.5,1.5,0\n2.5,3.5,1\n")
+    with pytest.warns(UserWarning, match="column 3 is 'b.1'.$"):
+        read("a,b,b\n0.5,1.5,0\n2.5,3.5,2\n")
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "latin_1", "L1", "windows-1252"])
+def test_a_file_of_spss_takes_an_encoding_by_any_of_pythons_names(read, tmp_path, encoding):
+    pyreadstat.write_sav(pd.DataFrame({"a": ["caf#s", "teas"]}), str(tmp_path / "t.sav"))
+    content = (tmp_path / "t.sav").read_bytes().replace(b"caf#s", b"caf\xe9s")
+    assert read(content, "t.sav", encoding=encoding)["a"].tolist() == ["cafés", "teas"]
+    with pytest.raises(ValueError, match="unknown encoding: latin-99"):
+        read(content, "t.sav", encoding="latin-99")
+
+
+def test_a_byte_that_is_not_text_is_located(read):
+    with pytest.raises(ValueError, match="byte 0xe9 in position 12004"):
+        read(b"a,b\n" + b"x,y\n" * 3000 + b"\xe9,y\n")

@@ -165,6 +165,13 @@ def test_no_test_is_given_a_later_tier_than_both_ends(method):
     assert len(skeleton(bnlab.learn(data, method, tiers=[[name] for name in data]))) == 3
 
 
+@pytest.mark.filterwarnings("ignore:the columns")
+def test_two_columns_that_the_same_others_fix_stay_apart():
+    a, b = np.random.default_rng(0).normal(size=(2, 300)).round(3)
+    data = pd.DataFrame({"a": a, "b": b, "total": a + b, "gap": a - 2 * b}).round(3)
+    assert {"total", "gap"} not in skeleton(bnlab.learn(data, "pc"))
+
+
 def test_a_row_says_which_test_was_used():
     sources = [{"kind": kind, "n_variables": 4} for kind in ("random", "sem")]
     study = {"replicates": 1, "n_cases": 50, "sources": sources, "learners": ["pc", "naive_bayes"]}
