@@ -61,36 +61,48 @@ class Label(Text):
         super().draw(renderer)
 
 
-class Stroke(FancyArrowPatch):
-    """A line with one of `marks` at its start, and the other at its end."""
+class Arc(FancyArrowPatch):
+    """An edge along `route`, with one of `marks` at its start and the other at its end.
+
+    It is cut where it meets the boxes of any labels at its `ends`.
+    """
 
     def __init__(
-        self, start: Any, end: Any, pen: Pen, marks: tuple[int, int], **style: Any
+        self, route: Floats, ends: tuple[Label, ...], pen: Pen, marks: tuple[int, int]
     ) -> None:
-        self._marks = marks
+        self._route, self._ends, self._marks, self._scaled_by = route, ends, marks, 1.0
         heads = ("<|-" if marks[0] == HEAD else "-") + ("|>" if marks[1] == HEAD else "")
         super().__init__(
-            tuple(start),
-            tuple(end),
+            tuple(route[0]),
+            tuple(route[-1]),
             arrowstyle=f"{heads},head_length=0.5,head_width=0.2" if HEAD in marks else "-",
             mutation_scale=_HEAD,
             color=pen.colour,
             linestyle=pen.dashes,
             linewidth=pen.width,
-            **style,
         )
-        self._along: Floats = np.array([start, end])
+        self.set(connectionstyle=self._cut, clip_on=False, in_layout=False)
 
-    def _pixels(self) -> Floats:
-        """Points along the line, as it was last drawn."""
-        return self.get_transform().transform(np.linspace(self._along[0], self._along[1], 100))
+    def _cut(self, *_: Any, shrinkA: float, **__: Any) -> Path:
+        """The route in pixels. matplotlib's own cutting, by the boxes' outlines, is far slower."""
+        point = shrinkA / 2  # which is two points by default, and arrives in pixels
+        self._drawn = self.get_transform().transform(self._route)
+        for label in self._ends:
+            self._drawn = _leaving(self._drawn, label, point)[::-1]
+        return _curves(self._drawn)
 
     @allow_rasterization
     def draw(self, renderer: Any) -> None:
+        # Lines thin more slowly than text, so that they still print.
+        scale = _scale(self) ** 0.75 if self._ends else 1
+        self.set_mutation_scale(self.get_mutation_scale() * scale / self._scaled_by)
+        self.set_linewidth(self.get_linewidth() * scale / self._scaled_by)
+        self._scaled_by = scale
         super().draw(renderer)
         if CIRCLE not in self._marks or not self.get_visible():
             return
-        points = self._pixels()
+        curves = (self._drawn[i : i + 4] for i in range(0, len(self._drawn) - 1, 3))
+        points = np.vstack([BezierSegment(curve)(np.linspace(0, 1, 30)) for curve in curves])
         radius = renderer.points_to_pixels(_RING * self.get_mutation_scale())
         for mark, inward in zip(self._marks, (points, points[::-1]), strict=True):
             if mark == CIRCLE:
@@ -110,41 +122,10 @@ class MarksInLegend(HandlerBase):
 
     def create_artists(self, *given: Any) -> list[Artist]:
         _, _, left, below, width, height, _, transform = given
-        start, end = ((x - left, (height - below) / 2) for x in (0, width))
-        style = {"shrinkA": 0, "shrinkB": 0, "transform": transform}
-        return [Stroke(start, end, self._pen, self._marks, **style)]
-
-
-class Arc(Stroke):
-    """An edge along `route`, cut where it meets the boxes of the labels at its `ends`."""
-
-    def __init__(
-        self, route: Floats, ends: tuple[Label, Label], pen: Pen, marks: tuple[int, int]
-    ) -> None:
-        self._route, self._ends, self._scaled_by = route, ends, 1.0
-        super().__init__(route[0], route[-1], pen, marks, connectionstyle=self._cut)
-        self.set(clip_on=False, in_layout=False)
-
-    def _cut(self, *_: Any, shrinkA: float, **__: Any) -> Path:
-        """The route in pixels. matplotlib's own cutting, by the boxes' outlines, is far slower."""
-        point = shrinkA / 2  # which is two points by default, and arrives in pixels
-        points = self.get_transform().transform(self._route)
-        for label in self._ends:
-            points = _leaving(points, label, point)[::-1]
-        self._along = points
-        return _curves(points)
-
-    def _pixels(self) -> Floats:
-        curves = (self._along[i : i + 4] for i in range(0, len(self._along) - 1, 3))
-        return np.vstack([BezierSegment(curve)(np.linspace(0, 1, 30)) for curve in curves])
-
-    @allow_rasterization
-    def draw(self, renderer: Any) -> None:
-        scale = _scale(self) ** 0.75  # lines thin more slowly than text, so that they still print
-        self.set_mutation_scale(self.get_mutation_scale() * scale / self._scaled_by)
-        self.set_linewidth(self.get_linewidth() * scale / self._scaled_by)
-        self._scaled_by = scale
-        super().draw(renderer)
+        route = np.linspace([0, 0], [width, 0], 4) + np.array([-left, (height - below) / 2])
+        entry = Arc(route, (), self._pen, self._marks)
+        entry.set_transform(transform)
+        return [entry]
 
 
 def _scale(artist: Artist) -> float:

@@ -16,8 +16,6 @@ from bnlab.drawing.graphs import (
     Nodes,
     comparison_drawing,
     graph_drawing,
-    pag_comparison_drawing,
-    pag_drawing,
     signed_drawing,
     summary_drawing,
 )
@@ -76,16 +74,9 @@ def graph_html(
     others = {"undirected": n_loose, "marked": (ends != NONE).sum() // 2 - n_arcs - n_loose}
     more = "".join(f" and {n:,} {kind} edges" for kind, n in others.items() if n)
     words = f"{lead} of {len(nodes):,} variables, with {n_arcs:,} arcs{more}."
-    return paragraph(words) + graph_image(nodes, matrix, words, marks)
-
-
-def graph_image(nodes: Nodes, matrix: Matrix, words: str, marks: Ends | None = None) -> str:
-    """A drawing, or the reason why there is none."""
-    if not len(nodes):
-        return ""
     if reason := _too_large(matrix, "The graph"):
-        return reason
-    return _drawing_image(graph_drawing(nodes, matrix, marks=marks), words)
+        return paragraph(words) + reason
+    return paragraph(words) + _drawing_image(graph_drawing(nodes, matrix, marks=marks), words)
 
 
 def summary_html(nodes: Nodes, lags: Any) -> str:
@@ -108,17 +99,11 @@ def comparison_image(
     nodes: Nodes, true: Matrix, learned: Matrix, pags: tuple[Ends, Ends] | None = None
 ) -> str:
     """A truth and its estimate, or else their `pags`, on one layout; or why they are not drawn."""
-    if not len(nodes):
-        return ""
     if reason := _too_large(true, "The truth") or _too_large(learned, "The estimate"):
         return reason
-    if pags:
-        truth = pag_drawing(nodes, true, pags[0])
-        estimate = pag_comparison_drawing(nodes, true, pags)
-        titles = "The true PAG", "The estimate's PAG"
-    else:
-        truth, estimate = graph_drawing(nodes, true), comparison_drawing(nodes, true, learned)
-        titles = "The truth", "The estimate"
+    truth = graph_drawing(nodes, true, marks=pags[0] if pags else None)
+    estimate = comparison_drawing(nodes, true, learned, pags)
+    titles = ("The true PAG", "The estimate's PAG") if pags else ("The truth", "The estimate")
     pair = zip((truth, estimate), titles, strict=True)
     return side_by_side(
         *(_drawing_image(one, words, estimate.inches, words) for one, words in pair)

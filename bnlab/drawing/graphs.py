@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Floats, Matrix, matrix_of
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Floats, Matrix, ends_of, matrix_of
 from bnlab.core.limits import DRAWN_NODES, require_within
 from bnlab.core.series import counted_pairs, lags_of, split_name
 from bnlab.drawing import theme
@@ -30,11 +30,11 @@ _LARGEST = 16  # inches, either way
 _PLAIN = Pen("#444444", "-", 1.0)
 _SURE, _UNSURE = _PLAIN._replace(width=1.5), _PLAIN._replace(dashes=(0, (4, 2)))
 _PENS = {
-    "right": Pen(theme.GREEN, "-", 1.9),
-    "flipped": Pen(theme.BLUE, (0, (4, 1.2)), 1.7),
-    "unoriented": Pen(theme.PINK, (0, (5, 1, 1, 1)), 1.7),
     "false": Pen(theme.RED, "-", 0.7),
     "missed": Pen(theme.GREY, (0, (1, 1.6)), 1.3),
+    "unoriented": Pen(theme.PINK, (0, (5, 1, 1, 1)), 1.7),
+    **dict.fromkeys(["flipped", "with other marks"], Pen(theme.BLUE, (0, (4, 1.2)), 1.7)),
+    "right": Pen(theme.GREEN, "-", 1.9),
 }
 _MEANINGS = {
     (TAIL, HEAD): "a cause",
@@ -91,7 +91,7 @@ class Drawing:
     def below(self) -> float:
         """The inches that the legend needs under the axes."""
         if self._marks is not None:
-            return 0.9 if self._key else 0.5
+            return 0.8 if self._key else 0.5
         return 0.5 if self._key else 0
 
     def draw(self, ax: Axes | None = None) -> Axes:
@@ -141,9 +141,13 @@ class Drawing:
 def graph_drawing(
     nodes: Nodes, matrix: Matrix, probabilities: Floats | None = None, marks: Ends | None = None
 ) -> Drawing:
-    """A graph. Each edge shows any `probabilities[parent, child]`, and is dashed below 0.9."""
+    """A graph. Each edge shows any `probabilities[parent, child]`, and is dashed below 0.9.
+
+    Without those, the edges are those of any `marks`, and `matrix` only places the nodes.
+    """
     if probabilities is None:
-        return Drawing(nodes, matrix, [(matrix, _PLAIN)], marks=marks)
+        edges = matrix if marks is None else matrix_of(marks)
+        return Drawing(nodes, matrix, [(edges, _PLAIN)], marks=marks)
     sure = probabilities >= 0.9
     sure = np.where(matrix & np.tril(matrix.T), sure.T, sure)  # an undirected edge has one number
     texts = np.where(probabilities >= 0.995, ">0.99", np.char.mod("%.2f", probabilities))
@@ -159,43 +163,34 @@ def summary_drawing(nodes: Nodes, lags: NDArray[np.str_]) -> Drawing:
     return Drawing(nodes, arcs, strokes, lags, two_way=True)
 
 
-def comparison_drawing(nodes: Nodes, true: Matrix, learned: Matrix) -> Drawing:
-    """An estimate's edges, and those that it missed, on the layout of its truth."""
-    true, learned = true & counted_pairs(nodes), learned & counted_pairs(nodes)
-    arcs, adjacent = learned & ~learned.T, true | true.T
-    kinds = {
-        "right": learned & true & (learned == true).T,
-        "flipped": arcs & true.T,
-        "unoriented": learned & learned.T & (true != true.T),
-        "false": learned & ~adjacent,
-        "missed": true & ~(learned | learned.T),
-    }
-    counts = {kind: len(_edges(edges)) for kind, edges in kinds.items()}
-    key = {f"{n} {kind}": _PENS[kind] for kind, n in counts.items() if n or kind != "unoriented"}
+def comparison_drawing(
+    nodes: Nodes, true: Matrix, learned: Matrix, pags: tuple[Ends, Ends] | None
+) -> Drawing:
+    """An estimate's edges, and those that it missed, on the layout of its truth.
+
+    With `pags`, those of the truth and of the estimate are set against each other instead.
+    """
+    wanted, found = (
+        ends * counted_pairs(nodes) for ends in pags or (ends_of(true), ends_of(learned))
+    )
+    marks = np.where(found == NONE, wanted, found)
+    same = (wanted == found) & (wanted == found).T
+    differ = (wanted != NONE) & (found != NONE) & ~same
+    is_loose = (found == TAIL) & (found == TAIL).T
+    kinds = {"right": same}
+    if pags:
+        kinds["with other marks"] = differ
+    else:
+        kinds["flipped"] = differ & ~is_loose
+    if not pags and (differ & is_loose).any():
+        kinds["unoriented"] = differ & is_loose
+    kinds |= {"false": wanted == NONE, "missed": found == NONE}
+    edges = {kind: matrix_of(marks) & cells for kind, cells in kinds.items()}
+    key = {f"{len(_edges(edges[kind]))} {kind}": _PENS[kind] for kind in kinds}
     # False edges can be many, so they lie lowest.
-    order = ("false", "missed", "unoriented", "flipped", "right")
-    return Drawing(nodes, true, [(kinds[kind], _PENS[kind]) for kind in order], key=key)
-
-
-def pag_drawing(nodes: Nodes, true: Matrix, pag: Ends) -> Drawing:
-    """The PAG of a truth, on the layout of that truth."""
-    return Drawing(nodes, true, [(matrix_of(pag), _PLAIN)], marks=pag)
-
-
-def pag_comparison_drawing(nodes: Nodes, true: Matrix, pags: tuple[Ends, Ends]) -> Drawing:
-    """As `comparison_drawing`, for the PAG of an estimate against that of its truth."""
-    wanted, learned = (ends * counted_pairs(nodes) for ends in pags)
-    marks = np.where(learned == NONE, wanted, learned)
-    same, both = (wanted == learned) & (wanted == learned).T, (wanted != NONE) & (learned != NONE)
-    kinds = {
-        "right": (both & same, _PENS["right"]),
-        "with other marks": (both & ~same, _PENS["flipped"]),
-        "false": (wanted == NONE, _PENS["false"]),
-        "missed": (learned == NONE, _PENS["missed"]),
-    }
-    strokes = {kind: (matrix_of(marks) & cells, pen) for kind, (cells, pen) in kinds.items()}
-    key = {f"{len(_edges(edges))} {kind}": pen for kind, (edges, pen) in strokes.items()}
-    return Drawing(nodes, true, [*reversed(strokes.values())], key=key, marks=marks)
+    strokes = [(edges[kind], pen) for kind, pen in _PENS.items() if kind in kinds]
+    placed_by = true if pags else true & counted_pairs(nodes)
+    return Drawing(nodes, placed_by, strokes, key=key, marks=marks if pags else None)
 
 
 def _edges(matrix: Matrix) -> list[Edge]:
@@ -213,18 +208,8 @@ def _legend(ax: Axes, key: dict[str, Pen], has_marks: bool) -> None:
         for marks, words in _MEANINGS.items()
         if has_marks
     }
-    ax.legend(
-        handles=[*lines, *meanings],
-        handler_map=meanings,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        ncols=2 if has_marks else 4 if len(key) == 4 else 3,
-        frameon=False,
-        fontsize=9,
-        columnspacing=0.8,
-        handlelength=2.6 if has_marks else 1.6,
-        handletextpad=0.4,
-    )
+    most, length = (2, 2.2) if has_marks else (4 if len(key) == 4 else 3, 1.6)
+    theme.legend_under(ax, [*lines, *meanings], most, handler_map=meanings, handlelength=length)
 
 
 def _wrapped(name: str) -> str:

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
@@ -99,21 +100,31 @@ _MARKERS, _DASHES = "os^DvP*X<>", ["-", "--", ":", "-."]
 _ALIKE = {"h": "o", "H": "o", "8": "o", "p": "o", "d": "D"}  # markers, at the size of print
 
 STYLE: dict[Any, Any] = {
-    **sns.axes_style("whitegrid"),
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#CCCCCC",
+    "axes.facecolor": "white",
+    "axes.grid": True,
     "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 11,
     "figure.constrained_layout.use": True,
+    "figure.facecolor": "white",
     "font.family": with_fallbacks(["sans-serif"]),
     "font.sans-serif": ["DejaVu Sans"],
     "font.size": 10,
     "grid.color": "#E8E8E8",
     "legend.fontsize": 9,
     "legend.frameon": False,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
     "svg.hashsalt": "bnlab",  # or else the same figure gets other ids each time
+    "xtick.bottom": False,
+    "ytick.left": False,
 }
 
 
@@ -173,8 +184,7 @@ def looks(runs: pd.DataFrame, column: str) -> dict[str, Look]:
     firsts = runs.drop_duplicates(column)
     if pd.api.types.is_numeric_dtype(runs[column]):
         levels = [word(level) for level in firsts[column].sort_values()]
-        shades = sns.color_palette("viridis", len(levels))
-        trios = zip(levels, shades, itertools.cycle(_MARKERS))
+        trios = zip(levels, _shades("viridis", len(levels)), itertools.cycle(_MARKERS))
         return {level: Look(level, shade, marker) for level, shade, marker in trios}
     fixed: dict[str, Look] = {}
     for level, method, score in zip(firsts[column], firsts["method"], firsts["score"], strict=True):
@@ -192,6 +202,11 @@ def looks(runs: pd.DataFrame, column: str) -> dict[str, Look]:
     return result
 
 
+def _shades(scale: str, n: int) -> list[str]:
+    """Evenly spaced colours of a scale, without its two ends."""
+    return list(map(mpl.colors.to_hex, mpl.colormaps[scale](np.linspace(0, 1, n + 2)[1:-1])))
+
+
 def _at_a_glance(look: Look) -> tuple[Any, str]:
     return look.colour, _ALIKE.get(look.marker, look.marker)
 
@@ -201,7 +216,7 @@ def _spare_looks(fixed: list[Look], n_levels: int) -> Iterator[Look]:
     used = {look.colour for look in fixed}
     colours = sorted(PALETTE, key=used.__contains__)
     n_pairs = math.lcm(len(colours), len(_MARKERS))  # after which the two cycles would repeat
-    beyond = sns.color_palette("husl", n_levels).as_hex()
+    beyond = _shades("turbo", n_levels)
     shades = itertools.chain(itertools.islice(itertools.cycle(colours), n_pairs), beyond)
     taken = set(map(_at_a_glance, fixed))
     worn = {look.marker for look in fixed}
@@ -297,72 +312,74 @@ def fit_type(ax: Axes) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         axis.label.set_fontsize(SMALL_TYPE)
         axis.labelpad = 2
-    figure = _figure(ax)
-    is_by_hand = any(
-        getattr(figure.subplotpars, side) != mpl.rcParams[f"figure.subplot.{side}"]  # type: ignore[index]
-        for side in _MARGINS
+    _lay_out(ax)
+
+
+def add_legend(ax: Axes, handles: list[Line2D], title: str) -> None:
+    """Put a legend beside the axes or, if they are small, below them."""
+    _lay_out(ax)
+    style: dict[str, Any] = {"title": title, "frameon": False}
+    if not is_small(ax):
+        style |= {"ncols": 1 + len(handles) // 26, "fontsize": 9, "alignment": "left"}
+        ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1), **style)
+        return
+    figure, grid = _figure(ax), ax.get_gridspec()
+    down = ScaledTranslation(0, -_BELOW_LABELS, figure.dpi_scale_trans)
+    legend = _in_columns(
+        ax,
+        handles,
+        most=5,
+        bbox_to_anchor=(_room(ax)[0], 0),
+        bbox_transform=blended_transform_factory(ax.figure.transSubfigure, ax.transAxes + down),
+        fontsize=SMALLEST_TYPE,
+        title_fontsize=SMALLEST_TYPE,
+        markerscale=0.75,
+        borderaxespad=0,
+        **style,
     )
+    # The figure grows taller before the legend squeezes its axes flat.
+    up, n_rows = legend.get_window_extent().height / figure.dpi, grid.nrows if grid else 1
+    if up > figure.get_figheight() / n_rows / 4:
+        figure.set_figheight(max(figure.get_figheight(), n_rows * (_LEAST_HEIGHT + up)))
+
+
+def legend_under(ax: Axes, handles: list[Line2D], most: int, **style: Any) -> None:
+    """A legend for a drawing. Axes that were placed by hand give up the room that it lacks."""
+    _lay_out(ax)
+    size = 9 if _room(ax)[1] > 1.1 * COLUMN else SMALLEST_TYPE
+    style |= {"bbox_to_anchor": (0.5, 0), "fontsize": size, "frameon": False}
+    legend = _in_columns(ax, handles, most, **style)
+    lacking = (2 - legend.get_window_extent().y0) / ax.figure.bbox.height  # with a pixel or two
+    left, bottom, width, height = ax.get_position().bounds
+    if _figure(ax).get_layout_engine() is None and 0 < lacking < height:
+        ax.set_position((left, bottom + lacking, width, height - lacking))
+
+
+def _in_columns(ax: Axes, handles: list[Line2D], most: int, **style: Any) -> Legend:
+    """A legend that hangs from its anchor, in as many columns as fit, up to `most`."""
+    labels = [wrapped(ax, str(handle.get_label()), 0.85) for handle in handles]
+    style |= {"borderpad": 0, "columnspacing": 0.8, "handletextpad": 0.4, "labelspacing": 0.3}
+    for n_columns in range(min(len(handles), most), 0, -1):
+        legend = ax.legend(handles, labels, loc="upper center", ncols=n_columns, **style)
+        if legend.get_window_extent().width / ax.figure.dpi <= _room(ax)[1] - 0.15:
+            break
+    return legend
+
+
+def _lay_out(ax: Axes) -> None:
+    """Keep labels and legends on the figure, unless its user has chosen a layout or margins."""
+    figure, usual = _figure(ax), vars(mpl.figure.SubplotParams())
+    is_by_hand = any(getattr(figure.subplotpars, side) != usual[side] for side in _MARGINS)
     in_one_grid = {one.get_gridspec() for one in figure.axes} == {ax.get_gridspec()} - {None}
     if figure.get_layout_engine() is None and in_one_grid and not is_by_hand:
         figure.set_layout_engine("constrained")
 
 
-def add_legend(ax: Axes, handles: list[Line2D], title: str) -> None:
-    """Put a legend beside the axes or, if they are small, below them."""
-    if is_small(ax):
-        _below(ax, handles, title)
-        return
-    ax.legend(
-        handles=handles,
-        title=title,
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        ncols=1 + len(handles) // 26,
-        frameon=False,
-        fontsize=9,
-        alignment="left",
-    )
-
-
-def _below(ax: Axes, handles: list[Line2D], title: str) -> None:
-    """In as many columns as fit. A figure grows taller before the legend squeezes its axes flat."""
-    figure = _figure(ax)
-    centre, width = _room(ax)
-    down = ScaledTranslation(0, -_BELOW_LABELS, figure.dpi_scale_trans)
-    anchor = blended_transform_factory(ax.figure.transSubfigure, ax.transAxes + down)
-    for n_columns in range(min(len(handles), 5), 0, -1):
-        legend = ax.legend(
-            handles,
-            [wrapped(ax, str(handle.get_label()), 0.85) for handle in handles],
-            title=title,
-            loc="upper center",
-            bbox_to_anchor=(centre, 0),
-            bbox_transform=anchor,
-            ncols=n_columns,
-            frameon=False,
-            fontsize=SMALLEST_TYPE,
-            title_fontsize=SMALLEST_TYPE,
-            markerscale=0.75,
-            borderpad=0,
-            borderaxespad=0,
-            columnspacing=1,
-            handletextpad=0.4,
-            labelspacing=0.3,
-        )
-        across, up = legend.get_window_extent().size / figure.dpi
-        if across <= width - 0.15:
-            break
-    grid = ax.get_gridspec()
-    n_rows = grid.nrows if grid else 1
-    if up > figure.get_figheight() / n_rows / 4:
-        figure.set_figheight(max(figure.get_figheight(), n_rows * (_LEAST_HEIGHT + up)))
-
-
 def _room(ax: Axes) -> tuple[float, float]:
     """The part of the figure for `ax` and its labels: its centre as a share, and its inches."""
     if place := ax.get_subplotspec():
-        n_columns = place.get_gridspec().ncols
-        left, right = place.colspan.start / n_columns, place.colspan.stop / n_columns
+        edges = np.cumsum([0, *np.ravel(place.get_gridspec().get_width_ratios())])
+        left, right = edges[[place.colspan.start, place.colspan.stop]] / edges[-1]
     else:
         left, right = ax.get_position().intervalx
     return (left + right) / 2, (right - left) * ax.figure.bbox.width / ax.figure.dpi

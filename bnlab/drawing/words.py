@@ -3,6 +3,7 @@
 import html
 import math
 import numbers
+import re
 import string
 import unicodedata
 from collections.abc import Iterable
@@ -14,15 +15,8 @@ _TITLES = {
     "n_cases": "Cases",
     "n_variables": "Variables",
     "method": "Search",
-    "rank": "Rank",
-    "column": "Column",
-    "use": "Use",
-    "states": "States",
     "n_missing": "Missing",
     "n_edges": "Edges",
-    "best_for": "Best for",
-    "call": "Call",
-    "difference": "Difference",
     "n_runs": "Runs",
     "n_failed": "Failed",
     "n_data_sets": "Data sets",
@@ -48,20 +42,9 @@ _TITLES = {
     "true_max_parents": "Most parents of a true variable",
     "tp": "Right",
     "flip": "Flipped",
-    "unoriented": "Unoriented",
     "fp": "False",
     "fn": "Missed",
     "tn": "Rightly absent",
-    "directed_sensitivity": "Directed sensitivity",
-    "undirected_sensitivity": "Undirected sensitivity",
-    "undirected_precision": "Undirected precision",
-    "false_positive_rate": "False positive rate",
-    "direction_ratio": "Direction ratio",
-    "directed_precision": "Directed precision",
-    "directed_f1": "Directed F1",
-    "undirected_f1": "Undirected F1",
-    "path_sensitivity": "Path sensitivity",
-    "path_precision": "Path precision",
     "shd": "Structural Hamming distance",
     "chance_precision": "Precision by chance",
     "chance_sensitivity": "Sensitivity by chance",
@@ -73,12 +56,6 @@ _TITLES = {
     "sid_best": "SID at best",
     "sid_worst": "SID at worst",
     "class_shd": "Class SHD",
-    "adjacency_precision": "Adjacency precision",
-    "adjacency_sensitivity": "Adjacency sensitivity",
-    "adjacency_f1": "Adjacency F1",
-    "arrowhead_precision": "Arrowhead precision",
-    "arrowhead_sensitivity": "Arrowhead sensitivity",
-    "arrowhead_f1": "Arrowhead F1",
     "adjacency_tp": "Right edges",
     "adjacency_fp": "False edges",
     "adjacency_fn": "Missed edges",
@@ -89,16 +66,19 @@ _TITLES = {
     "ancestor_aid": "Ancestor adjustment distance",
     "test_log_likelihood": "Held-out log-likelihood",
     "test_accuracy": "Held-out accuracy",
-    "seconds": "Seconds",
     "auroc": "AUROC",
     "auprc": "AUPRC",
     "chance_auprc": "AUPRC by chance",
     "directed_auroc": "Directed AUROC",
     "directed_auprc": "Directed AUPRC",
-    "mean_rank": "Mean rank",
 }
+_OWN_WORDS = (  # the columns whose names are their titles
+    "rank column use states best_for call difference unoriented false_positive_rate "
+    "direction_ratio seconds mean_rank source learner score status message replicate"
+)
 _DISTANCES = ["shd", "cpdag_shd", "class_shd", "sid", "parent_aid", "ancestor_aid"]
 _DISTANCES += ["sid_best", "sid_worst"]
+_OF_A_PART = re.compile("((un)?directed|path|adjacency|arrowhead)_(precision|sensitivity|f1)")
 
 
 def title(column: Any) -> str:
@@ -107,10 +87,10 @@ def title(column: Any) -> str:
     if name in _TITLES:
         return _TITLES[name]
     if name.startswith(("source_", "learner_")):
-        name = name.split("_", 1)[1].replace("_", " ")
-    elif name not in ("source", "learner", "score", "status", "message", "replicate"):
+        name = name.split("_", 1)[1]
+    elif name not in _OWN_WORDS.split() and not _OF_A_PART.fullmatch(name):
         return name
-    return name.capitalize()
+    return name.replace("_", " ").capitalize().replace(" f1", " F1")
 
 
 def word(level: Any) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
@@ -19,7 +18,6 @@ from bnlab.drawing.graphs import (
     checked_drawing,
     comparison_drawing,
     graph_drawing,
-    pag_comparison_drawing,
     signed_drawing,
     summary_drawing,
 )
@@ -29,6 +27,10 @@ from bnlab.graph.conversions import as_graph
 
 def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | None = None) -> Axes:
     """Draw a graph in layers, from causes down to effects, with its arcs routed round the nodes.
+
+    A long name breaks at a space or an underscore, and past 48 characters it loses its middle.
+    Japanese, Chinese and Korean need a font on the machine, such as IPAex Gothic or Noto Sans CJK.
+    In a graph of 100 nodes or more, some edges may run straight and pass behind nodes.
 
     Parameters
     ----------
@@ -41,8 +43,8 @@ def graph(graph: Any, *, probabilities: pd.DataFrame | None = None, ax: Axes | N
         Labelled with the nodes both ways. Each edge shows its `[parent, child]`, and is dashed
         where that is under 0.9.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. The graph fills the axes, and its names shrink if they must. The default is
-        a new figure of the size that the graph needs.
+        Where to draw. The graph fills the axes, and its names shrink if they must, unless you set
+        their size. The default is a new figure, of up to 16 inches, on which names have 10 points.
 
     Returns
     -------
@@ -116,7 +118,8 @@ def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None =
         The truth's nodes that the learner did not see. As in `bnlab.compare`, the truth is then
         that among the visible variables.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. The default is a new figure of the size that the graph needs.
+        Where to draw. The default is a new figure of the size that the graph needs. To keep the
+        legend on it, your figure gets constrained layout, unless you chose a layout or margins.
 
     Returns
     -------
@@ -135,9 +138,7 @@ def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None =
     found = compare(truth, estimate, hidden=hidden)
     truth, estimate = graphs_of(found)
     true, learned = to_matrix(truth), to_matrix(estimate, truth.nodes)
-    if pags := pags_of(found):
-        return pag_comparison_drawing(truth.nodes, true, pags).draw(ax)
-    return comparison_drawing(truth.nodes, true, learned).draw(ax)
+    return comparison_drawing(truth.nodes, true, learned, pags_of(found)).draw(ax)
 
 
 _MOST_POINTS, _MOST_TICKS = 1500, 10
@@ -208,6 +209,8 @@ def _is_discrete(column: pd.Series) -> bool:
 
 
 def _boxes(x: pd.Series, y: pd.Series, ax: Axes) -> None:
+    import seaborn as sns  # which is slow to import
+
     across, up = (one.cat.codes if _is_discrete(one) else one for one in (x, y))
     sns.boxplot(
         x=across.to_numpy(),

@@ -58,7 +58,7 @@ def test_widgets_become_pictures_in_a_batch_and_the_reports_get_an_index(tmp_pat
     links = re.findall(r'<a href="(.*?)">(.*?)</a>', index)
     assert links == [
         ("a%26b%20%231/index.html", "Start here"),
-        ("explorer/index.html", "example: Explore by hand"),
+        ("explorer/index.html", "Explore by hand"),
     ]
 
 

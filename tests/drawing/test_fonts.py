@@ -30,8 +30,7 @@ def _default_style():
 
 
 @pytest.mark.parametrize("own_axes", [False, True])
-@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
-def test_japanese_names_have_glyphs_in_every_figure(study, own_axes, kind):
+def test_japanese_names_have_glyphs_in_every_figure(study, own_axes):
     graph = bnlab.Graph(["喫煙", "肺がん"], [("喫煙", "肺がん")])
     results = bnlab.run_study(study | {"learners": {"method": "k2", "label": "山登り"}}, workers=1)
     for draw in (
@@ -41,7 +40,8 @@ def test_japanese_names_have_glyphs_in_every_figure(study, own_axes, kind):
     ):
         ax = draw(plt.subplots()[1] if own_axes else None)
         ax.set_title("結果")
-        ax.figure.savefig(io.BytesIO(), format=kind)  # warns of each glyph that it lacks
+        for kind in ("png", "pdf", "svg"):
+            ax.figure.savefig(io.BytesIO(), format=kind)  # warns of each glyph that it lacks
         words = "".join(text.get_text() for text in ax.figure.findobj(plt.Text))
         assert "山登り" in words or "肺がん" in words
 

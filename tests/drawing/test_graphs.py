@@ -158,3 +158,25 @@ def test_lags_stand_in_columns_or_on_the_arcs_of_a_summary():
     ]
     legend = bnlab.plot.comparison(graph, graph).get_legend()
     assert legend.get_texts()[0].get_text() == "3 right"  # a's own past does not count
+
+
+@pytest.mark.parametrize(
+    "make_axes",
+    [
+        lambda: [plt.subplots(figsize=(3.25, 2.4))[1]],
+        lambda: plt.subplots(1, 2, figsize=(3.25, 2.8))[1],
+        lambda: plt.subplots(2, 2)[1].flat,
+        lambda: plt.subplots(1, 2, figsize=(8, 3), width_ratios=[3, 1])[1],
+        lambda: [plt.figure(figsize=(3.25, 3)).add_axes((0, 0, 1, 1))],
+    ],
+)
+def test_a_legend_is_whole_on_the_users_own_axes_and_covers_nothing(make_axes):
+    truth = Graph("abcd", [("a", "b"), ("c", "b"), ("b", "d")])
+    estimates = itertools.cycle([truth.pag(), truth.cpdag()])
+    axes = [plot.comparison(truth, next(estimates), ax=ax) for ax in make_axes()]
+    figure = axes[0].figure
+    figure.canvas.draw()
+    legends = [ax.get_legend().get_window_extent() for ax in axes]
+    for box in legends:
+        assert figure.bbox.count_contains(box.corners()) == 4
+        assert box.count_overlaps([*legends, *(ax.bbox for ax in axes)]) == 1

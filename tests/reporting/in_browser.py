@@ -76,6 +76,12 @@ def run_all(page, address):
     page.locator("[data-command='runmenu:run-all']").click()
 
 
+def write_cells(tmp_path, cells):
+    notebook = nbformat.read(tmp_path / "lab" / "notebooks" / "explorer.ipynb", 4)
+    notebook.cells = list(map(nbformat.v4.new_code_cell, cells))
+    nbformat.write(notebook, tmp_path / "lab" / "notebooks" / "explorer.ipynb")
+
+
 def drawn_views(page, address):
     run_all(page, address)
     views = page.locator(".jp-OutputArea-output > .widget-vbox")
@@ -96,14 +102,16 @@ def test_moving_a_control_changes_the_figure(address, page):
 
     changes(one.locator("img").last, lambda: one.locator(".noUi-handle").first.press("ArrowRight"))
     expect(one.locator("pre")).to_contain_text("n_variables=9")
+    if folder := os.environ.get("SCREENSHOTS"):
+        expect(views.get_by_role("status")).to_have_count(0)
+        one.screenshot(path=f"{folder}/explorer.png")
     changes(one.locator("img").last, lambda: one.get_by_label("Score").select_option("qnml"))
     changes(
         study.locator("img").first, lambda: study.get_by_label("Colour by").select_option("Score")
     )
     changes(study.locator("img").last, study.get_by_role("button", name="Worst").click)
     expect(views.get_by_role("status")).to_have_count(0)
-    if folder := os.environ.get("SCREENSHOTS"):
-        one.screenshot(path=f"{folder}/explorer.png")
+    if folder:
         study.screenshot(path=f"{folder}/explorer-study.png")
     expect(views.get_by_role("alert")).to_have_count(0)
 
@@ -173,9 +181,7 @@ def test_objects_fit_a_narrow_window(address, page, tmp_path, study):
         "bnlab.compare(network.graph, network.graph)",
         f"bnlab.run_study({study!r}, workers=1)",
     ]
-    notebook = nbformat.read(tmp_path / "lab" / "notebooks" / "explorer.ipynb", 4)
-    notebook.cells = list(map(nbformat.v4.new_code_cell, cells))
-    nbformat.write(notebook, tmp_path / "lab" / "notebooks" / "explorer.ipynb")
+    write_cells(tmp_path, cells)
     page.set_viewport_size({"width": 900, "height": 4000})
     run_all(page, address)
     shown = page.locator(".bnlab")
@@ -185,3 +191,17 @@ def test_objects_fit_a_narrow_window(address, page, tmp_path, study):
     for one in shown.all():
         assert one.bounding_box()["width"] > 400
         assert one.evaluate(CUT_OFF) == []
+
+
+def test_the_link_under_a_figure_opens_its_pdf_and_news_is_no_error(address, page, tmp_path):
+    cells = [
+        "import bnlab; from bnlab.core.progress import say; say('some news')",
+        "figure = bnlab.plot.graph(bnlab.Graph('ab')).figure",
+        "bnlab.report.Page('reports/my own').figure(figure, 'pair', 'Two nodes.')",
+    ]
+    write_cells(tmp_path, cells)
+    run_all(page, address)
+    expect(page.locator("[data-mime-type$='stdout']")).to_have_text("some news")
+    page.get_by_role("link", name="PDF").click()
+    expect(page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text("pair.pdf")
+    expect(page.locator(".jp-Dialog")).to_have_count(0)

@@ -1,5 +1,6 @@
 import html
 import re
+from unittest import mock
 
 import nbformat
 import pandas as pd
@@ -30,8 +31,12 @@ def run_lines(code, names):
 
 
 def set_controls(view, **values):
-    for name, value in values.items():
-        view.controls[name].value = value
+    """One after another. Only the last picture is rendered, since that takes most of the time."""
+    *earlier, last = values
+    with mock.patch("bnlab.drawing.theme.saved", return_value=b""):
+        for name in earlier:
+            view.controls[name].value = values[name]
+    view.controls[last].value = values[last]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +162,8 @@ def test_a_study_leads_from_its_figure_to_the_best_and_worst_run(study, tmp_path
 def test_a_study_view_opens_other_results_and_survives_mistakes(study, tmp_path):
     view = bnlab.explore(first := bnlab.run_study(study, workers=1).query("score == 'mdl'"))
     assert run_code(shown(view, 1), results=first)._repr_html_() in shown(view, 1)
-    bnlab.run_study(study | {"learners": ["tabu"]}, out=tmp_path, workers=1)
+    assert "study: 24 of 24 runs" in shown(view)
+    bnlab.run_study(study | {"name": "<other>", "learners": ["tabu"]}, out=tmp_path, workers=1)
     for values, message in [
         ({"condition": "n_case > 1"}, "n_case"),
         ({"condition": "n_cases > 99"}, "No run has"),
@@ -167,6 +173,7 @@ def test_a_study_view_opens_other_results_and_survives_mistakes(study, tmp_path)
         assert message in shown(view)
         assert "<img" not in shown(view) + shown(view, 1)
     view.controls["folder"].value = str(tmp_path)
+    assert "&lt;other&gt;: 12 of 12 runs" in shown(view)
     assert view.controls["learner"].options == ("tabu",)
     view.controls["folder"].value = str(folder_of(first))
     assert len(view.controls["learner"].options) == 2
@@ -287,3 +294,20 @@ def test_the_first_counts_are_those_of_the_legend(method):
     counts = {f"{n} {kind.lower()}" for kind, n in re.findall(r"<b>(.*?)</b>(\d+)", first)}
     assert first.count("<b>Right</b>") == 1
     assert {text.get_text() for text in legend[:4]} <= counts
+
+
+def test_the_view_names_the_hidden_variables_and_counts_the_rows_left():
+    view = bnlab.explore()
+    set_controls(view, incomplete="drop", hidden=0.3, missing=0.25)
+    names = {}
+    run_lines(python_in(shown(view)), names)
+    first, second = (node for node in names["truth"].nodes if node not in names["data"])
+    assert f"not drawn: {first} and {second}." in shown(view)
+    assert f"which leaves {len(names['data'].dropna())} " in shown(view)
+
+
+def test_the_suggested_option_is_one_that_the_learner_takes():
+    view = bnlab.explore()
+    set_controls(view, method="pc")
+    set_controls(view, of_learner=view.controls["of_learner"].placeholder)
+    assert "alpha=0.05" in python_in(shown(view))

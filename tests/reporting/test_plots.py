@@ -57,6 +57,12 @@ def test_a_curve_pools_counts_and_a_score_keeps_its_colour(study):
         plot.curve(results, metric="undirected_f")
 
 
+def test_a_legend_stays_on_a_plain_figure_of_the_users(study):
+    ax = plot.curve(bnlab.run_study(study, workers=1), ax=plt.subplots()[1])
+    ax.figure.canvas.draw()
+    assert ax.figure.bbox.count_contains(ax.get_legend().get_window_extent().corners()) == 4
+
+
 def test_dollar_signs_are_not_mathematics(study):
     bad = r"$\frac{$"
     results = bnlab.run_study(study | {"learners": {"method": "k2", "label": bad}}, workers=1)

@@ -11,6 +11,12 @@ def explore(results: Any = None) -> DataView | StudyView:
     """Widgets for one data set or, given results or the folder that holds them, for a study.
 
     Leave the view as the last line of a cell. In a report it is a picture of its first state.
+    Each view shows the Python that reproduces it. The kernel's stop button ends a long search.
+
+    For one data set, the controls are options of `simulate` and `learn`, and two text boxes take
+    any others as in Python: `noise=0.1, shape="scale_free"`. For a study, the filter is a condition
+    for `Results.query`, such as `score == "bayes" and shd > 5`. A group's runs are in the order of
+    their `class_shd` if the study has that, and else of their `shd`.
 
     Parameters
     ----------

@@ -88,3 +88,8 @@ def code(lines: list[str]) -> str:
     """The Python that reproduces a picture."""
     text = html.escape("\n".join(["import bnlab", "", *lines]), quote=False)
     return f"{paragraph('The same in Python:')}<pre>{text}</pre>"
+
+
+def hidden_note(names: str) -> str:
+    """What a picture leaves out, if some variables are hidden."""
+    return paragraph(f"Hidden from the learner, and not drawn: {names}.") if names else ""

@@ -1,5 +1,6 @@
 """The view of a study: from a pooled figure down to the graphs of one run."""
 
+import html
 import itertools
 import os
 from pathlib import Path
@@ -12,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from bnlab.comparison.compare import Comparison, compare
+from bnlab.comparison.compare import compare
 from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.files import PathLike
 from bnlab.core.names import as_keywords
@@ -21,9 +22,9 @@ from bnlab.drawing.display import image, side_by_side
 from bnlab.drawing.words import paragraph, title
 from bnlab.graph import from_matrix
 from bnlab.reporting import study_plots
-from bnlab.reporting.explorer.panel import Panel, View, code, offer
+from bnlab.reporting.explorer.panel import Panel, View, code, hidden_note, offer
 from bnlab.study.meaning.ranking import caveats
-from bnlab.study.results import Results, folder_of, load_results, stored_runs
+from bnlab.study.results import Results, folder_of, load_results, manifest_of, stored_runs
 from bnlab.study.summary import by_class, described, measured
 
 _AXES = {"y": "Show", "x": "Against", "hue": "Colour by"}
@@ -90,7 +91,8 @@ class StudyView(View):
             )
         shown = self._name + (f".query({condition.strip()!r})" if condition.strip() else "")
         plotting = f"bnlab.plot.{draw.__name__}({shown}{as_keywords(options)})"
-        notes = "".join(map(paragraph, caveats(chosen)))
+        about = f"{manifest_of(chosen)['name']}: {len(runs):,} of {len(self._all[1].runs):,} runs"
+        notes = f"<h4>{html.escape(about)}</h4>" + "".join(map(paragraph, caveats(chosen)))
         return notes + picture + code([self._loading, plotting])
 
     def _choose(self, folder: str, condition: str) -> Results:
@@ -136,8 +138,8 @@ class StudyView(View):
         )
         if given := runs.at[row, "given"]:
             words += f" Below, unlike in the study, the {given:.0f} arcs given count as right."
-        comparison, lines = _compared(self._chosen, self._name, row)
-        return paragraph(words) + comparison._repr_html_() + code([self._loading, *lines])
+        markup, lines = _compared(self._chosen, self._name, row)
+        return paragraph(words) + markup + code([self._loading, *lines])
 
     def _on_rank(self, _change: Any) -> None:
         """A place chosen by hand is none of the three steps."""
@@ -145,7 +147,7 @@ class StudyView(View):
             self.controls["step"].value = None
 
 
-def _compared(results: Results, name: str, row: int) -> tuple[Comparison, list[str]]:
+def _compared(results: Results, name: str, row: int) -> tuple[str, list[str]]:
     """A run as its study scored it, and the Python for that. The store names no hidden variable."""
     ((_, nodes, truth, _),) = stored_runs(results, [row])
     visible, estimate = results.graphs(row)
@@ -155,7 +157,7 @@ def _compared(results: Results, name: str, row: int) -> tuple[Comparison, list[s
         scoring["targets"] = [one[0] if len(one) == 1 else one for one in sets]
     if not truth.n_hidden:
         line = f"bnlab.compare(*{name}.graphs({row}){as_keywords(scoring)})"
-        return compare(visible, estimate, **scoring), [line]
+        return compare(visible, estimate, **scoring)._repr_html_(), [line]
     free = (one for i in itertools.count(1) if (one := f"H{i}") not in nodes)
     hidden = list(itertools.islice(free, truth.n_hidden))
     whole = from_matrix([*nodes, *hidden], truth.full)
@@ -163,7 +165,8 @@ def _compared(results: Results, name: str, row: int) -> tuple[Comparison, list[s
         f"truth = bnlab.{whole!r}",
         f"bnlab.compare(truth, {name}.graphs({row})[1], hidden={hidden}{as_keywords(scoring)})",
     ]
-    return compare(whole, estimate, hidden=hidden, **scoring), lines
+    shown = compare(whole, estimate, hidden=hidden, **scoring)._repr_html_()
+    return hidden_note(f"{len(hidden)} of the {len(whole.nodes)} variables") + shown, lines
 
 
 def _located(given: PathLike) -> str:
