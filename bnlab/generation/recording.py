@@ -60,8 +60,8 @@ def _other_columns(n: int, share: float, rng: np.random.Generator) -> dict[int, 
 
 def _place(values: Floats) -> Floats:
     """From -1 for the lowest to 1 for the highest. A value that is already missing gets 0."""
-    ranks = pd.Series(values).rank()
-    return ((2 * ranks - 1) / max(ranks.count(), 1) - 1).fillna(0).to_numpy()
+    ranks = pd.Series(values).rank().to_numpy()
+    return np.nan_to_num((2 * ranks - 1) / max(np.count_nonzero(ranks > 0), 1) - 1)
 
 
 def _chances(log_odds: Floats, share: float) -> Floats:

@@ -198,21 +198,23 @@ def nonresponse(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) 
     As a state, nonresponse would join any two questions that the same people left unanswered.
     """
     seen = column.dropna().unique()
-    words = pd.Series([labels.get(code, "") for code in seen] if labels else seen).astype(TEXT)
-    spaced = words.str.lower().str.replace("[-_ ]+", " ", regex=True).str.strip()
+    texts = pd.Index([labels.get(code, "") for code in seen] if labels else seen).astype(TEXT)
+    words = texts[texts.str.contains("[A-Za-z]{2}|[Nn]/[Aa]")]  # numbers may be too many for a loop
     # A label may repeat its code, or join two reasons, as in "-8. Don't know / refused".
     one = f"({_PHRASES}|{_LABELS})" if labels else f"({_PHRASES})"
-    pattern = rf"([(\[]? ?\d+[\]).:=]* +)?[(\[]?{one}( ?(/|,|;|or) ?{one})*[\]).]?"
-    if not (is_phrase := spaced.str.fullmatch(pattern)).any():
-        return []
-    answers = spaced[~is_phrase]
-    is_missing = is_phrase & (len(answers) > 1)  # or else nothing would be left to vary
-    for phrase, opposite in _OPPOSITES.items():
-        if answers.str.contains(opposite).any():
-            is_missing &= ~spaced.str.contains(phrase)
-    for word in words[is_phrase & ~is_missing]:
-        notes.append(f"In {column.name!r}, {word!r} was read as an outcome. {_IF_MISSING}")
-    if found := words[is_missing].tolist():
-        phrases, remedy = ", ".join(map(repr, found)), "The option text keeps every value."
-        notes.append(f"Read as missing in {column.name!r}: {phrases}. {remedy}")
+    pattern = re.compile(rf"([(\[]? ?\d+[\]).:=]* +)?[(\[]?{one}( ?(/|,|;|or) ?{one})*[\]).]?")
+    spaced = {word: re.sub("[-_ ]+", " ", word.lower()).strip() for word in words}
+    phrases = [word for word in spaced if pattern.fullmatch(spaced[word])]
+    answers = "\n".join(spaced[word] for word in spaced if word not in phrases)
+    outcomes = [own for own, other in _OPPOSITES.items() if phrases and re.search(other, answers)]
+    is_all = np.count_nonzero(~texts.isin(phrases)) < 2  # nothing would be left to vary
+    found = []
+    for word in phrases:
+        if is_all or any(re.search(outcome, spaced[word]) for outcome in outcomes):
+            notes.append(f"In {column.name!r}, {word!r} was read as an outcome. {_IF_MISSING}")
+        else:
+            found.append(word)
+    if found:
+        some, remedy = ", ".join(map(repr, found)), "The option text keeps every value."
+        notes.append(f"Read as missing in {column.name!r}: {some}. {remedy}")
     return found

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chi2_contingency
+from scipy.stats.contingency import crosstab
 
 import bnlab
 
@@ -38,9 +39,7 @@ def test_a_missing_value_depends_on_what_its_kind_says(kind):
     whole, _ = bnlab.simulate(coins, 8000, seed=0)
     is_missing = bnlab.simulate(coins, 8000, seed=0, missing=0.3, missing_kind=kind)[0].isna()
     for column in is_missing.columns[is_missing.any()]:
-        tables = {
-            other: pd.crosstab(is_missing[column], whole[other]).to_numpy() for other in whole
-        }
+        tables = {other: crosstab(is_missing[column], whole[other]).count for other in whole}
         deciders = [other for other, one in tables.items() if chi2_contingency(one).pvalue < 1e-5]
         assert len(deciders) == (kind != "mcar")
         for decider in deciders:
@@ -54,8 +53,8 @@ def test_the_columns_that_stay_whole_are_no_likelier_to_be_causes():
     for seed in range(150):
         options = {"n_variables": 8, "missing": 0.4, "missing_kind": "mar", "seed": seed}
         data, truth = bnlab.simulate("random", 30, **options)
-        is_whole = data.notna().all()
-        ends += sum(is_whole[list(arc)].to_numpy(int) for arc in truth.arcs)
+        whole = set(data.dropna(axis=1))
+        ends += sum(np.array([a in whole, b in whole], int) for a, b in truth.arcs)
     assert ends[0] / ends.sum() == pytest.approx(0.5, abs=0.07)
 
 
