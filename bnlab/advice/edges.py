@@ -14,7 +14,7 @@ from bnlab.advice.rows import Rows
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.progress import tracked
 from bnlab.graph.equivalence import extend
-from bnlab.graph.orders import add_arcs
+from bnlab.graph.paths import add_arcs
 
 FIRM = 0.9  # the share of the graphs that have a firm edge, and that agree on a sign
 WEAKEST = 0.2  # the strength of a firm edge. Measurement error or a misfit can make a weaker one.

@@ -30,7 +30,7 @@ from bnlab.core.frames import DataWarning
 from bnlab.core.names import listed
 from bnlab.core.series import lags_of
 from bnlab.graph import Graph, from_matrix
-from bnlab.graph.projection import ancestry
+from bnlab.graph.paths import ancestry
 from bnlab.learning.missing.evidence import Scoring
 from bnlab.learning.missing.treatments import on_complete
 from bnlab.learning.scores.cases import Cases, within_context

@@ -3,89 +3,45 @@
 import math
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import InitVar, dataclass
-from typing import Any
+from dataclasses import make_dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from bnlab.comparison.measure import EXTRAS, Estimate, Truth, classes, is_interventional, measure
+from bnlab.comparison.measure import (
+    COUNTS,
+    EXTRAS,
+    Estimate,
+    Truth,
+    classes,
+    extra_counts,
+    is_interventional,
+    measure,
+)
 from bnlab.comparison.metrics import METRICS, chance_hits, p_value, weigh
-from bnlab.comparison.series import align
+from bnlab.comparison.prediction import PREDICTION
 from bnlab.core.arrays import Ends, Floats
 from bnlab.core.frames import DataWarning
 from bnlab.core.names import name_list, require_same_names
-from bnlab.core.series import lags_of
+from bnlab.core.series import lagged_names, lags_of, present_names, series_of
 from bnlab.core.targets import group_targets, read_targets
-from bnlab.graph import Graph, from_matrix, hide, to_matrix
+from bnlab.graph import Graph, from_ends, from_matrix, hide, to_ends, to_matrix
 from bnlab.graph.conversions import as_graph, read_square
 
 _SHOWN_COUNTS = ["tp", "flip", "unoriented", "fp", "fn", "tn", "shd"]
+_ONLY_IN_STUDIES = ["given", "seconds", *PREDICTION]
+_NAMES = dict.fromkeys([*COUNTS, "cyclic", *METRICS, "p_value", *extra_counts(EXTRAS)])
+_Values: Any = make_dataclass(
+    "Values",
+    [(name, float, math.nan) for name in _NAMES if name not in _ONLY_IN_STUDIES],
+    frozen=True,
+    kw_only=True,
+)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(_Values):
     """The counts and metrics of `compare`, as attributes. A metric of 0/0 is NaN."""
-
-    tp: int
-    flip: int
-    unoriented: int
-    fp: int
-    fn: int
-    tn: int
-    forward_paths: int
-    true_paths: int
-    learned_paths: int
-    confounded: int
-    near_misses: int
-    compelled_tp: int
-    compelled_flip: int
-    cyclic: bool
-    directed_sensitivity: float
-    undirected_sensitivity: float
-    undirected_precision: float
-    false_positive_rate: float
-    direction_ratio: float
-    directed_precision: float
-    directed_f1: float
-    undirected_f1: float
-    path_sensitivity: float
-    path_precision: float
-    shd: int
-    chance_precision: float
-    chance_sensitivity: float
-    p_value: float
-    cpdag_shd: int
-    sid: float
-    sid_best: float
-    sid_worst: float
-    confounded_share: float
-    near_miss_share: float
-    compelled_direction_ratio: float
-    class_shd: int
-    adjacency_tp: int
-    adjacency_fp: int
-    adjacency_fn: int
-    adjacency_precision: float
-    adjacency_sensitivity: float
-    adjacency_f1: float
-    arrowhead_tp: int
-    arrowhead_fp: int
-    arrowhead_fn: int
-    arrowhead_precision: float
-    arrowhead_sensitivity: float
-    arrowhead_f1: float
-    parent_aid: float
-    ancestor_aid: float
-    auroc: float = math.nan  # the areas need `scores`
-    auprc: float = math.nan
-    chance_auprc: float = math.nan
-    directed_auroc: float = math.nan
-    directed_auprc: float = math.nan
-    graphs: InitVar[tuple[Graph, Graph]]
-    pags: InitVar[tuple[Ends, Ends] | None]
-
-    def __post_init__(self, graphs: tuple[Graph, Graph], pags: tuple[Ends, Ends] | None) -> None:
-        vars(self).update(_graphs=graphs, _pags=pags)
 
     def _repr_html_(self) -> str:
         return _html(self)
@@ -93,12 +49,12 @@ class Comparison:
 
 def graphs_of(comparison: Comparison) -> tuple[Graph, Graph]:
     """The truth as it was scored, and the estimate."""
-    return vars(comparison)["_graphs"]
+    return comparison._graphs
 
 
 def pags_of(comparison: Comparison) -> tuple[Ends, Ends] | None:
     """The PAGs of the truth and of the estimate, if the latter has marked edges."""
-    return vars(comparison)["_pags"]
+    return comparison._pags
 
 
 def compare(
@@ -192,12 +148,53 @@ def compare(
             if metric.is_share:
                 bottom = weigh(counts, metric.bottom)
                 values[name] = values[name] / bottom if bottom else math.nan
-    return Comparison(
-        **values,
-        p_value=p_value(counts),
-        graphs=(from_matrix(visible, seen.matrix), estimate),
-        pags=None if learned.marks is None else classes(seen, learned),
-    )
+    found = Comparison(**values, p_value=p_value(counts))
+    found._graphs = from_matrix(visible, seen.matrix), estimate
+    found._pags = None if learned.marks is None else classes(seen, learned)
+    return found
+
+
+class Aligned(NamedTuple):
+    """Two graphs and any scores, with the same nodes in the same order."""
+
+    truth: Graph
+    estimate: Graph
+    scores: Floats | None
+    is_summary: bool
+
+
+def align(truth: Graph, estimate: Graph, scores: Floats | None) -> Aligned:
+    """Give both the lags of either or, if the truth has none, summarise the estimate.
+
+    `scores` are in the order of the estimate's nodes. A pair of series has its highest.
+    """
+    series, own = present_names(truth.nodes), present_names(estimate.nodes)
+    require_same_names(series, own, ("the truth", "the estimate"))
+    table = None if scores is None else pd.DataFrame(scores)
+    places = series_of(estimate.nodes)
+    series_of(truth.nodes)  # which refuses the past of a series that is not there
+    if is_summary := lags_of(estimate.nodes).any() and not lags_of(truth.nodes).any():
+        nodes, estimate = series, estimate.summary()
+        if table is not None:
+            table = table.groupby(places).max().T.groupby(places).max().T
+    else:
+        nodes = lagged_names(series, int(lags_of([*truth.nodes, *estimate.nodes]).max()))
+    if table is not None:
+        order = _places(estimate, nodes)
+        scores = table.reindex(index=order, columns=order).to_numpy()
+    return Aligned(on_nodes(truth, nodes), on_nodes(estimate, nodes), scores, bool(is_summary))
+
+
+def _places(graph: Graph, nodes: Sequence[Hashable]) -> list[int]:
+    """Where a graph has each of some nodes, or -1."""
+    position = {node: i for i, node in enumerate(graph.nodes)}
+    return [position.get(node, -1) for node in nodes]
+
+
+def on_nodes(graph: Graph, nodes: Sequence[Hashable]) -> Graph:
+    """A graph's edges among some nodes, of which it may lack some."""
+    order = _places(graph, nodes)
+    return from_ends(nodes, np.pad(to_ends(graph), (0, 1))[np.ix_(order, order)])
 
 
 def _aligned(scores: Any, visible: Sequence[Hashable], estimate: Graph) -> Floats | None:

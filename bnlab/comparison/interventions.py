@@ -14,7 +14,7 @@ import numpy as np
 
 from bnlab.core.arrays import Ints, Matrix
 from bnlab.graph.equivalence import causal_order, extend
-from bnlab.graph.node_sets import as_bits, as_matrix, members
+from bnlab.graph.paths import around, as_bits, as_matrix, members, reachable
 
 _MOST_CHOICES = 20_000  # which is enough for 11 variables that undirected edges all join
 Choice = tuple[int, int, list[int]]  # a node to come first, its parents, and the pieces then left
@@ -73,7 +73,7 @@ def _choices(
     while waiting and n_choices <= _MOST_CHOICES:
         if (piece := waiting.pop()) in choices:
             continue
-        earlier, choices[piece] = _around(piece, loose) & ~piece, []
+        earlier, choices[piece] = around(piece, loose) & ~piece, []
         for node in members(piece):
             if not earlier & ~loose[node] and not told[node] & piece:
                 left = list(_pieces(piece ^ (1 << node), loose))
@@ -86,19 +86,9 @@ def _choices(
 def _pieces(nodes: int, near: list[int]) -> Iterator[int]:
     """The connected components of some nodes."""
     while nodes:
-        piece = front = nodes & -nodes
-        while front and piece != nodes:
-            front = _around(front, near) & nodes & ~piece
-            piece |= front
+        piece = reachable(nodes & -nodes, near, within=nodes, until=nodes)
         yield piece
         nodes ^= piece
-
-
-def _around(nodes: int, near: list[int]) -> int:
-    found = 0
-    for node in members(nodes):
-        found |= near[node]
-    return found
 
 
 def ancestor_aid(truth: Matrix, estimate: Matrix) -> int:

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -13,11 +14,11 @@ from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Bits, Ends, Floats, Ints
 from bnlab.core.compiling import inner, kernel, popcount
 from bnlab.core.series import counted_pairs, lags_of
 from bnlab.graph import Graph, marks_of, projection, to_matrix
-from bnlab.graph.equivalence import cpdag, interventional_class
+from bnlab.graph.equivalence import class_in_time, cpdag, directed_by_time, interventional_class
 from bnlab.graph.projection import pag_of
-from bnlab.graph.series import class_in_time, directed_by_time
 
 
+@dataclass(eq=False)
 class Estimate:
     """`matrix` is the paper's view. `marks` has all the edge marks, if any edge is marked.
 
@@ -25,14 +26,10 @@ class Estimate:
     scores of pairs, the arcs may have their own in `arc_scores`.
     """
 
-    def __init__(
-        self,
-        matrix: Matrix,
-        marks: Ends | None = None,
-        scores: Floats | None = None,
-        arc_scores: Floats | None = None,
-    ) -> None:
-        self.matrix, self.marks, self.scores, self.arc_scores = matrix, marks, scores, arc_scores
+    matrix: Matrix
+    marks: Ends | None = None
+    scores: Floats | None = None
+    arc_scores: Floats | None = None
 
     @classmethod
     def of(cls, graph: Graph, nodes: Sequence[Hashable], *scores: Floats | None) -> Self:

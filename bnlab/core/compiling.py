@@ -226,6 +226,22 @@ def _compile(function: F, **options: Any) -> F:
     return cast(F, compiled)
 
 
+@inlined
+def copy_into(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """In a kernel: `target[:] = source`, for which numba would allocate."""
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@inlined
+def holds(values: NDArray[Any], value: Any) -> bool:
+    """In a kernel: `value in values`, with no branch."""
+    found = False
+    for one in values:
+        found |= one == value
+    return found
+
+
 @intrinsic
 def _popcount(_context: Any, _word: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:

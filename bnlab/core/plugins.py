@@ -28,6 +28,10 @@ class Builtin(NamedTuple):
     `check` takes all the options by name, and refuses combinations that cannot work. A study also
     passes a learner's `check` each source's `n_variables`. `warm_up` takes a tiny data set, and
     compiles what `function` would not.
+
+    The rest is for learners. One with a `copy_mark` does without copied columns, and that is then
+    the edge mark at a copy. One that `has_one_graph` for a table takes 0 for no seed, and never
+    goes by the position of a column. `default_score` takes whether any column is continuous.
     """
 
     function: Callable[..., Any]
@@ -35,6 +39,9 @@ class Builtin(NamedTuple):
     check: Callable[..., None] | None = None
     library: str | None = None
     warm_up: Callable[[Any], None] | None = None
+    copy_mark: int | None = None
+    has_one_graph: bool = False
+    default_score: Callable[[bool], str] | None = None
 
 
 @dataclass(frozen=True)

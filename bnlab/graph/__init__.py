@@ -8,11 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix, ends_of, has_marks, matrix_of
+from bnlab.core.arrays import (
+    CIRCLE,
+    HEAD,
+    NONE,
+    TAIL,
+    Ends,
+    Ints,
+    Matrix,
+    ends_of,
+    has_marks,
+    matrix_of,
+)
 from bnlab.core.names import name_list, require_names, require_unique
 from bnlab.core.plugins import plain
 from bnlab.core.series import lags_of, present_names, series_of
-from bnlab.graph import equivalence, projection, series
+from bnlab.graph import equivalence, projection
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -117,7 +128,7 @@ class Graph:
         _refuse_marks(self, "for a CPDAG the graph must have only arcs and undirected edges")
         is_past = lags_of(self._nodes) > 0
         pattern = (
-            series.class_in_time(self._matrix, is_past)
+            equivalence.class_in_time(self._matrix, is_past)
             if is_past.any()
             else equivalence.cpdag(self._matrix)
         )
@@ -142,10 +153,15 @@ class Graph:
         It may have cycles. Two series that act on each other have an undirected edge.
         """
         places, lags = series_of(self._nodes), lags_of(self._nodes)
-        ends = series.summarise(to_ends(self), places)
+        ends = to_ends(self)
+        tails, circles, joined = (
+            _by_series(cells, places) for cells in (ends.T == TAIL, ends == CIRCLE, ends != NONE)
+        )
+        # Two series with only marked edges have a head where all of those do, and else a circle.
+        ends = np.select([tails | tails.T, circles, joined], [ends_of(tails), CIRCLE, HEAD], NONE)
         found = with_notes(from_ends(present_names(self._nodes), ends), self.notes)
         if lags.any() and not self.marked:
-            found._lags = series.lag_texts(self._matrix, places, lags)
+            found._lags = _lag_texts(self._matrix, places, lags)
         return found
 
     def to_networkx(self) -> nx.DiGraph:
@@ -259,6 +275,24 @@ def marks_of(graph: Graph, nodes: Sequence[Hashable] | None = None) -> Ends | No
 def arc_lags(graph: Graph) -> Any:
     """For a graph that `summary` made, the text on each arc as `[parent, child]`. Else None."""
     return getattr(graph, "_lags", None)
+
+
+def _by_series(cells: Matrix, series: Ints) -> Matrix:
+    """`[series, other series]`: whether any of their cells is set."""
+    found = np.zeros((series.max(initial=-1) + 1,) * 2, dtype=bool)
+    found[*series[np.argwhere(cells).T]] = True
+    np.fill_diagonal(found, False)
+    return found
+
+
+def _lag_texts(matrix: Matrix, series: Ints, lags: Ints) -> Any:
+    """`[series, other series]`: the lags of its arcs, as "0, 2". An undirected edge is "0?"."""
+    found = np.full((series.max(initial=-1) + 1,) * 2, "", dtype=object)
+    for a, b in sorted(np.argwhere(matrix).tolist(), key=lambda arc: lags[arc[0]]):
+        text = f"{lags[a] - lags[b]}{'?' if matrix[b, a] else ''}"
+        found[series[a], series[b]] = f"{found[series[a], series[b]]}, {text}".removeprefix(", ")
+    np.fill_diagonal(found, "")
+    return found.astype(str)
 
 
 def _in_order(graph: Graph, cells: Any, nodes: Sequence[Hashable] | None) -> Any:

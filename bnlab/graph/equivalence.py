@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bnlab.core.arrays import Matrix
-from bnlab.graph.node_sets import any_apart, as_bits, as_matrix, members
-from bnlab.graph.orders import add_arcs
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix, ends_of, matrix_of
+from bnlab.graph.paths import add_arcs, ancestry, any_apart, as_bits, as_matrix, members, reachable
 
 
 class _Pattern:
@@ -18,14 +17,7 @@ class _Pattern:
 
     def leads(self, start: int, ends: int) -> bool:
         """Whether arcs lead from a node to any of some others."""
-        seen = front = self.children[start]
-        while front and not front & ends:
-            reached = 0
-            for node in members(front):
-                reached |= self.children[node]
-            front = reached & ~seen
-            seen |= front
-        return bool(front)
+        return bool(reachable(self.children[start], self.children, until=ends) & ends)
 
     def remove(self, a: int, b: int) -> None:
         """Delete a loose edge."""
@@ -107,10 +99,26 @@ def interventional_class(matrix: Matrix, apart: Matrix) -> Matrix | None:
     pattern = cpdag(matrix)
     if pattern is None:
         return None
-    return _with_forced_arcs(pattern & (_with_forced_arcs(matrix) | ~apart))
+    return with_forced_arcs(pattern & (with_forced_arcs(matrix) | ~apart))
 
 
-def _with_forced_arcs(matrix: Matrix) -> Matrix:
+def directed_by_time(ends: Ends, is_past: Matrix) -> Ends:
+    """No edge joins two past nodes, and any from the past has its head at the present."""
+    onward = (ends != NONE) & np.outer(is_past, ~is_past)
+    found = np.where(np.outer(is_past, is_past), NONE, ends).astype(np.int8)
+    found[(onward & (ends == TAIL)).T] = TAIL
+    found[(onward & (ends == CIRCLE)).T] = CIRCLE
+    found[onward] = HEAD
+    return found
+
+
+def class_in_time(matrix: Matrix, is_past: Matrix, apart: Matrix | bool = False) -> Matrix | None:
+    """As `interventional_class`, where time also tells the past `apart` from the present."""
+    onward = matrix_of(directed_by_time(ends_of(matrix), is_past))
+    return interventional_class(onward, apart | (is_past[:, None] != is_past))
+
+
+def with_forced_arcs(matrix: Matrix) -> Matrix:
     """Direct each edge that all extensions direct one way, by the four rules of Meek (1995)."""
     return direct(matrix | matrix.T, (), matrix & ~matrix.T, np.zeros_like(matrix))
 
@@ -133,9 +141,7 @@ def to_dag(matrix: Matrix) -> Matrix:
     dag = extend(matrix)
     if dag is not None:
         return dag
-    reach = add_arcs(len(matrix), np.argwhere(matrix & ~matrix.T).tolist())
-    for via in range(len(reach)):
-        reach[reach[:, via]] |= reach[via]
+    reach = ancestry(add_arcs(len(matrix), np.argwhere(matrix & ~matrix.T).tolist()))
     rank = reach.sum(axis=0) * len(reach) + np.arange(len(reach))
     return (matrix | matrix.T) & (rank[:, None] < rank)
 

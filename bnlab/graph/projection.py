@@ -7,7 +7,7 @@ import numpy as np
 
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix, has_marks, matrix_of
 from bnlab.graph.equivalence import extend
-from bnlab.graph.node_sets import any_apart, as_bits, as_set, members
+from bnlab.graph.paths import ancestry, any_apart, as_bits, as_set, members, reachable
 
 IsCollider = Callable[[int, int, int], bool | None]
 NewMarks = Iterator[tuple[int, int, int]]  # a node, its neighbour, and the edge mark at the node
@@ -165,14 +165,6 @@ def through_hidden(dag: Matrix, n_visible: int) -> Matrix:
     return through[:, :n_visible]
 
 
-def ancestry(arcs: Matrix) -> Matrix:
-    """`[a, b]`: whether a directed path leads from a to b."""
-    reach = arcs.copy()
-    for via in np.flatnonzero(arcs.any(axis=0) & arcs.any(axis=1)):
-        reach[reach[:, via]] |= reach[via]
-    return reach
-
-
 def mag(dag: Matrix, n_visible: int) -> Ends:
     """Join the pairs that no visible set separates, with a tail at an end that causes the other.
 
@@ -193,15 +185,7 @@ def _maximal(arcs: Matrix, confounded: Matrix) -> Ends:
     # The colliders of a longer path share hidden causes, and both of its ends point at one.
     entries = np.flatnonzero(((arcs | confounded) & confounded.any(axis=0)).any(axis=1))
     for a, b in entries[np.argwhere(np.triu(~joined[np.ix_(entries, entries)], 1))].tolist():
-        allowed = ancestors[a] | ancestors[b]
-        reached = new = points_at[a] & allowed
-        while new:
-            beside = 0
-            for node in members(new):
-                beside |= spouses[node]
-            new = beside & allowed & ~reached
-            reached |= new
-        if reached & points_at[b]:
+        if reachable(points_at[a], spouses, ancestors[a] | ancestors[b]) & points_at[b]:
             joined[a, b] = joined[b, a] = True
     return np.where(joined, np.where(causes.T, TAIL, HEAD), NONE).astype(np.int8)
 

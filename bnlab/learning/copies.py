@@ -12,15 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from bnlab.core.arrays import CIRCLE, HEAD, TAIL, Floats, Matrix
+from bnlab.core.arrays import HEAD, TAIL, Floats, Matrix
 from bnlab.core.frames import to_floats
 from bnlab.core.series import lags_of
 from bnlab.graph import Graph, from_ends, to_ends, with_notes
 from bnlab.learning.knowledge import known_matrices, tier_ranks
 from bnlab.learning.scores.cases import Cases
-
-# The learners that set copies aside, each with the mark of an end that it leaves undecided.
-OPEN_MARKS = {"boss": None, "mmhc": None, "pc": TAIL, "three_phase": TAIL, "fci": CIRCLE}
 
 _FEWEST_CASES = 20  # of fewer, closely related columns often agree
 _SAMPLE = 2_000  # cases, which quickly tell most columns apart
@@ -99,12 +96,12 @@ def attach(
     originals: dict[int, int],
     cases: Cases,
     known: Mapping[str, Any],
-    open_mark: int | None,
+    open_mark: int,
 ) -> Graph:
     """The graph on all the columns, with each copy a child of its original if that is allowed.
 
     In an equivalence class that edge has `open_mark` at both ends, unless an arrowhead at the
-    original, or the knowledge, directs it.
+    original, or the knowledge, directs it. In a DAG that mark is a head.
     """
     names, kept = cases.names, [i for i in range(len(cases.names)) if i not in originals]
     required, forbidden, earlier = known_matrices(names, known)
@@ -114,7 +111,7 @@ def attach(
     for copy, original in originals.items():
         if is_barred[original, copy] or required[:, copy].any():
             continue
-        if open_mark is None or (ends[:, original] == HEAD).any():
+        if open_mark == HEAD or (ends[:, original] == HEAD).any():
             marks = TAIL, HEAD
         elif is_barred[copy, original]:
             marks = open_mark, HEAD

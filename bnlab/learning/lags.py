@@ -16,7 +16,7 @@ from bnlab.core.frames import MOST_ORDINAL, DataWarning, to_floats, warn
 from bnlab.core.names import listed
 from bnlab.core.series import lag_table, lags_of
 from bnlab.graph import from_ends, to_ends, with_notes
-from bnlab.graph.series import directed_by_time
+from bnlab.graph.equivalence import directed_by_time
 from bnlab.learning.answers import Answer
 from bnlab.learning.missing.treatments import on_complete
 from bnlab.learning.scores.cases import Cases, WithinContext, within_context

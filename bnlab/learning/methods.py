@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.core.arrays import NONE
+from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL
 from bnlab.core.frames import warn
 from bnlab.core.names import listed
 from bnlab.core.options import Natural, Seed, check
@@ -19,20 +19,14 @@ from bnlab.core.targets import TargetsWarning
 from bnlab.graph import Graph, from_ends, to_ends, with_notes
 from bnlab.learning import knowledge
 from bnlab.learning.answers import Answer, read_answer
-from bnlab.learning.baselines import naive_bayes, sort_regress
+from bnlab.learning.baselines import chow_liu, naive_bayes, sort_regress
 from bnlab.learning.constraints.fci import fci
-from bnlab.learning.constraints.pc import pc, three_phase
-from bnlab.learning.copies import OPEN_MARKS, attach, choose_originals, find_copies, known_among
+from bnlab.learning.constraints.pc import mmhc, pc, three_phase
+from bnlab.learning.copies import attach, choose_originals, find_copies, known_among
 from bnlab.learning.independence import READS_AS, default_test
 from bnlab.learning.lags import in_time, lagged_cases, on_complete_within, warn_of_rows
 from bnlab.learning.missing.evidence import Scoring, unsupported_edges
-from bnlab.learning.missing.treatments import (
-    Incomplete,
-    combine,
-    treatment_notes,
-    treatment_of,
-)
-from bnlab.learning.mmhc import mmhc
+from bnlab.learning.missing.treatments import Incomplete, combine, treatment_notes, treatment_of
 from bnlab.learning.posterior.edges import (
     check_posterior,
     default_bayesian_score,
@@ -42,12 +36,10 @@ from bnlab.learning.posterior.edges import (
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import check_score, default_score
 from bnlab.learning.searches.boss import boss
-from bnlab.learning.searches.chow_liu import chow_liu
 from bnlab.learning.searches.exact import check_exact, exact
 from bnlab.learning.searches.ges import ges
-from bnlab.learning.searches.hill_climb import hill_climb, repeated_hill_climb
+from bnlab.learning.searches.hill_climb import hill_climb, repeated_hill_climb, tabu
 from bnlab.learning.searches.k2 import k2
-from bnlab.learning.searches.tabu import tabu
 
 TRIAL_CASES = 128  # all alike: nothing to learn from, but room for any likely required parents
 # The options that bnlab applies around any learner, each with its type and its default.
@@ -61,16 +53,22 @@ METHODS = {
     "repeated_hill_climb": Builtin(repeated_hill_climb, revision=3, check=check_score),
     "k2": Builtin(k2, revision=3, check=check_score),
     "tabu": Builtin(tabu, revision=3, check=check_score),
-    "boss": Builtin(boss, revision=4, check=check_score),
+    "boss": Builtin(boss, revision=4, check=check_score, copy_mark=HEAD, has_one_graph=True),
     "exact": Builtin(exact, revision=3, check=check_exact),
-    "pc": Builtin(pc, revision=4),
-    "fci": Builtin(fci, revision=3),
-    "three_phase": Builtin(three_phase, revision=3),
-    "mmhc": Builtin(mmhc, revision=3, check=check_score),
-    "ges": Builtin(ges, revision=4, check=check_score),
+    "pc": Builtin(pc, revision=4, copy_mark=TAIL),
+    "fci": Builtin(fci, revision=3, copy_mark=CIRCLE),
+    "three_phase": Builtin(three_phase, revision=3, copy_mark=TAIL),
+    "mmhc": Builtin(mmhc, revision=3, check=check_score, copy_mark=HEAD),
+    "ges": Builtin(ges, revision=5, check=check_score),
     "chow_liu": Builtin(chow_liu, revision=4, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),
-    "posterior": Builtin(posterior, revision=4, check=check_posterior, warm_up=warm_up),
+    "posterior": Builtin(
+        posterior,
+        revision=4,
+        check=check_posterior,
+        warm_up=warm_up,
+        default_score=default_bayesian_score,
+    ),
     "sort_regress": Builtin(sort_regress, revision=1, library="scikit-learn"),
 }
 
@@ -174,8 +172,8 @@ def learn(
     """
     targets = options.pop("targets", None)
     learner = bind_learner(method, options, "seed", "targets")
-    if seed is None and learner.builtin and learner.name == "boss":
-        seed = 0  # so that a table has one default graph
+    if seed is None and learner.builtin and learner.builtin.has_one_graph:
+        seed = 0
     cases = Cases(data, targets)
     if not learner.options.keys() & {"lags", "context"}:
         warn_of_rows(cases)
@@ -192,7 +190,7 @@ def bind_learner(method: Any, options: Mapping[str, Any], *kept: str) -> Plugin:
     if "targets" in takes and takes["targets"].default is Parameter.empty:
         options.setdefault("targets", None)  # until `apply` knows them
     around = {name: one for name, one in _AROUND.items() if name not in takes}
-    if method != "posterior":  # which averages probabilities over the imputations, not graphs
+    if not (isinstance(method, str) and method in METHODS):  # ours may take the imputations itself
         around["incomplete"] = _AROUND["incomplete"]
     given = {
         name: check(name, options.pop(name), annotation)
@@ -228,8 +226,8 @@ def choices_of(learner: Plugin, has_continuous: bool) -> dict[str, Any]:
         "score": default_score(has_continuous, settings.get("equivalent_sample_size", 1)),
         "test": default_test(has_continuous),
     }
-    if learner.name == "posterior":
-        usual["score"] = default_bayesian_score(has_continuous)
+    if learner.builtin.default_score:
+        usual["score"] = learner.builtin.default_score(has_continuous)
     for option in usual.keys() & settings.keys():
         chosen[option] = settings[option] or usual[option]
     return chosen
@@ -243,20 +241,19 @@ def incomplete_of(learner: Plugin, cases: Cases) -> Incomplete | None:
 
 def apply(learner: Plugin, cases: Cases, seed: Seed) -> Answer:
     """Run a learner on some cases, with any copies set aside and missing values treated."""
-    seed, known = whole_seed(seed), learner.settings
-    if not (learner.builtin and learner.name in OPEN_MARKS):
+    seed, known, builtin = whole_seed(seed), learner.settings, learner.builtin
+    if builtin is None or builtin.copy_mark is None:
         return _on_complete(learner, cases, seed)
     copies = find_copies(cases, ranked=_scoring(learner, cases).score == "additive")
     if not copies.any():
         return _on_complete(learner, cases, seed)
     places = list(range(len(cases.names)))
-    # The graph of `boss` never goes by the position of a column.
-    order = cases.order().tolist() if learner.name == "boss" else places
+    order = cases.order().tolist() if builtin.has_one_graph else places
     originals = choose_originals(copies, order, cases, known)
     kept = cases.of_columns(np.delete(places, list(originals)))
     told = replace(learner, options=learner.options | known_among(known, kept.names))
     graph = _on_complete(told, kept, seed).graph
-    return Answer(attach(graph, originals, cases, known, OPEN_MARKS[learner.name]))
+    return Answer(attach(graph, originals, cases, known, builtin.copy_mark))
 
 
 def _on_complete(learner: Plugin, cases: Cases, seed: int) -> Answer:

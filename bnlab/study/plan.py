@@ -23,7 +23,7 @@ from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, Share, check
 from bnlab.core.plugins import Plugin, function_name
 from bnlab.generation.recording import Recording
-from bnlab.graph.orders import add_arcs, random_order
+from bnlab.graph.paths import add_arcs, random_order
 from bnlab.learning.methods import bind_learner, choices_of
 from bnlab.simulation import SOURCES, bind_source, check_cases, learner_of, table_of
 from bnlab.study.command import Command, ask_versions, bind_command, with_folder

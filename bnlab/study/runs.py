@@ -19,10 +19,10 @@ import numpy as np
 import pandas as pd
 from numba.core import event
 
+from bnlab.comparison.compare import align, on_nodes
 from bnlab.comparison.measure import Estimate, Truth, is_interventional, measure
 from bnlab.comparison.metrics import audit
 from bnlab.comparison.prediction import predict, read_columns
-from bnlab.comparison.series import align, on_nodes
 from bnlab.core.arrays import CIRCLE, Matrix
 from bnlab.core.frames import Column, DataWarning, to_columns
 from bnlab.core.plugins import Plugin

@@ -5,8 +5,8 @@ import numpy as np
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix
 from bnlab.core.options import takes
 from bnlab.graph import Graph, from_ends
-from bnlab.graph.node_sets import as_bits, as_matrix, members
-from bnlab.graph.projection import ancestry, complete
+from bnlab.graph.paths import ancestry, as_bits, as_matrix, members
+from bnlab.graph.projection import complete
 from bnlab.learning.constraints.pc import Triple, colliders, stable_skeleton
 from bnlab.learning.constraints.separations import Separations, Testing
 
@@ -70,7 +70,7 @@ def _search_farther(tests: Separations, ends: Ends, checked: Ends) -> None:
     neighbours. So only possible causes are walked, and only the end with the smaller pool is tried.
     """
     near, into = as_bits(ends != NONE), as_bits(ends.T == HEAD)
-    causes = _possible_causes(checked)
+    causes = as_bits(ancestry((checked != NONE) & (checked != HEAD)))  # no head points back
     rows = []
     for a, b in np.argwhere(np.triu(checked != NONE)).tolist():
         within = (causes[a] | causes[b]) & ~(1 << a) & ~(1 << b)
@@ -87,17 +87,6 @@ def _search_farther(tests: Separations, ends: Ends, checked: Ends) -> None:
         matrices = as_matrix(targets, len(ends)), as_matrix(sets, len(ends))
         for size in range(1, min(max(sizes), tests.most_given) + 1):
             tests.search(*matrices, size, roots=np.array(roots))
-
-
-def _possible_causes(ends: Ends) -> list[int]:
-    """For each node, those from which a path to it has no head pointing back."""
-    reach = as_bits((ends != NONE) & (ends != HEAD))
-    for via, behind in enumerate(reach):
-        bit = 1 << via
-        for node, causes in enumerate(reach):
-            if causes & bit:
-                reach[node] = causes | behind
-    return reach
 
 
 def _collider_paths(near: list[int], into: list[int], root: int, first: int, within: int) -> int:

@@ -1,4 +1,4 @@
-"""Learners of a CPDAG: stable PC, and the three phases of Cheng, Bell and Liu (1997).
+"""Learners on tests that assume no hidden cause: stable PC, `three_phase` and `mmhc`.
 
 PC is that of Spirtes and Glymour (1991), with the skeleton of Colombo and Maathuis (2014).
 """
@@ -9,8 +9,10 @@ from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.options import takes
 from bnlab.graph import Graph, from_matrix
 from bnlab.graph.equivalence import direct
-from bnlab.graph.node_sets import as_bits, as_matrix, as_set, members
+from bnlab.graph.paths import as_bits, as_matrix, as_set, members, reachable
 from bnlab.learning.constraints.separations import Separations, Testing
+from bnlab.learning.searches.hill_climb import Climber, start_arcs
+from bnlab.learning.searches.problem import Problem
 
 Triple = list[int]
 _THOROUGH = 3  # larger sets are slow to test and gave no better colliders
@@ -43,9 +45,6 @@ def colliders(tests: Separations, near: Matrix) -> list[Triple]:
     log_p = tests.log_p[a, c]
     is_found = (log_p >= tests.log_alpha) & (tests.sets[a, c] != middle[:, None]).all(axis=1)
     return triples.T[is_found][np.argsort(-log_p[is_found], kind="stable")].tolist()
-
-
-# The PC algorithm (Spirtes and Glymour, 1991).
 
 
 @takes(Testing)
@@ -94,14 +93,7 @@ def three_phase(testing: Testing, *, seed: int) -> Graph:
 
 def _on_paths(near: list[int], root: int, end: int) -> int:
     """The neighbours of `root` that some other path to `end` passes."""
-    seen, front = (1 << end) | (1 << root), 1 << end
-    while front and near[root] & ~seen:
-        reached = 0
-        for node in members(front):
-            reached |= near[node]
-        front = reached & ~seen
-        seen |= front
-    return near[root] & seen & ~(1 << end)
+    return near[root] & reachable(1 << end, near, ~(1 << root), until=near[root]) & ~(1 << end)
 
 
 def _separates(
@@ -136,3 +128,31 @@ def _shrinks_to_a_set(tests: Separations, a: int, b: int, cut: int) -> bool:
             break
         size -= 1
     return bool(tests.log_p[a, b] >= tests.log_alpha)
+
+
+# Max-min hill climbing (Tsamardinos, Brown and Aliferis, 2006): tests, and then a score.
+
+
+@takes(Problem, Testing)
+def mmhc(problem: Problem, testing: Testing, *, seed: int) -> Graph:
+    """A DAG, by one climb among the edges that the tests leave."""
+    start = start_arcs(problem, "empty")
+    with Separations("mmhc", testing) as t:
+        skeleton = t.in_columns(max_min(t))
+    return Climber(problem, skeleton).climb(start)
+
+
+def max_min(tests: Separations) -> Matrix:
+    """The skeleton of MMPC, for all variables at once.
+
+    Each takes in the candidate whose weakest dependence on it is the strongest, and tests all the
+    others given subsets of those that it has taken in. A pair separated at either end is gone.
+    """
+    taken, allowed = np.zeros_like(tests.required), tests.allowed
+    while len(roots := np.flatnonzero((left := tests.joined() & allowed & ~taken).any(axis=1))):
+        taken[roots, np.where(left, tests.log_p, np.inf)[roots].argmin(axis=1)] = True
+        targets = (tests.joined() & allowed)[roots]
+        pools = taken[roots] & targets
+        for size in range(1, min(int(pools.sum(axis=1).max()), tests.most_given) + 1):
+            tests.search(targets, pools, size, roots=roots)
+    return tests.joined() & allowed

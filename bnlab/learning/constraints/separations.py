@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.compiling import allow_interrupt, inlined, kernel
+from bnlab.core.compiling import allow_interrupt, holds, inlined, kernel
 from bnlab.core.options import Natural
 from bnlab.core.progress import Progress
 from bnlab.core.series import lags_of
-from bnlab.graph.node_sets import as_set
+from bnlab.graph.paths import as_set
 from bnlab.learning.independence import (
     Level,
     Test,
@@ -171,7 +171,7 @@ def _search(
                 column = f.columns[other]
                 others[n_others], t.log_p[column] = column, best[other]
                 is_too_late = latest > max(f.tiers[f.columns[root]], f.tiers[column])
-                n_others += not (is_too_late or _holds(given, column))
+                n_others += not (is_too_late or holds(given, column))
             if n_others:
                 test_others(t, f.columns[root], given, others[:n_others])
             n_kept = 0
@@ -185,14 +185,6 @@ def _search(
                 waiting[n_kept] = other
                 n_kept += best[other] < enough
             n_waiting = n_kept if _advance(places, n_pool) else 0
-
-
-@inlined
-def _holds(values: Ints, value: int) -> bool:
-    found = False
-    for one in values:
-        found |= one == value
-    return found
 
 
 @inlined

@@ -20,7 +20,7 @@ from bnlab.core.arrays import NONE, Floats, Matrix
 from bnlab.core.frames import Column, DataWarning
 from bnlab.core.progress import silenced
 from bnlab.graph import Graph, from_matrix, to_ends, to_matrix
-from bnlab.graph.orders import random_order
+from bnlab.graph.paths import random_order
 from bnlab.learning.scores.cases import Cases, ReadCases
 from bnlab.learning.scores.seam import (
     encode,

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.compiling import allow_interrupt, inlined, inner, kernel
+from bnlab.core.compiling import allow_interrupt, copy_into, inlined, inner, kernel
 from bnlab.core.progress import tracked
-from bnlab.graph.orders import random_order
+from bnlab.graph.paths import random_order
 from bnlab.learning.posterior.families import Families, Posterior, prior_weights, thin
 
 _NATS = 40.0
@@ -148,7 +148,7 @@ def move(
     for place in range(n - 2, -1, -1):
         child = order[place]
         if f.required[mover, child]:  # the mover stays before it, so its sums stay as they are
-            _copy(sums[child], w.joint[place])
+            copy_into(sums[child], w.joint[place])
             w.share[place], latest = 1.0, place
         else:
             gain += _gain(f, w, sums[child], child, place, mover, place >= old)
@@ -173,9 +173,9 @@ def move(
         passed += w.chances[place]
     for place in range(n - 2, new - 1, -1):
         order[place + 1] = order[place]
-        _copy(w.joint[place], sums[order[place]])
+        copy_into(w.joint[place], sums[order[place]])
     order[new] = mover
-    _copy(w.own[new], sums[mover])
+    copy_into(w.own[new], sums[mover])
 
 
 @inner
@@ -299,12 +299,6 @@ def _merge(source: Floats, target: Floats) -> None:
     for i in range(len(target) - 1):
         target[i] = old * target[i] + new * source[i]
     target[_LEVEL] = level
-
-
-@inlined
-def _copy(source: Floats, target: Floats) -> None:
-    for i in range(len(target)):
-        target[i] = source[i]
 
 
 @inlined

@@ -19,7 +19,7 @@ from bnlab.core.arrays import Floats, Ints
 from bnlab.core.options import Natural, Positive, Seed, Share, check_options, generator, takes
 from bnlab.core.plugins import whole_seed
 from bnlab.graph import from_matrix, mark_pairs, to_matrix
-from bnlab.graph.orders import add_arcs
+from bnlab.graph.paths import add_arcs
 from bnlab.learning.answers import Answer
 from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
 from bnlab.learning.lags import lagged_cases, on_complete_within, warn_of_rows

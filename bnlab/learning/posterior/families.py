@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import kernel
 from bnlab.core.progress import tracked
-from bnlab.graph.projection import ancestry
+from bnlab.graph.paths import ancestry
 from bnlab.learning.scores.seam import Scorer, score_extras, score_family
 
 

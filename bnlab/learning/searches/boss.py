@@ -11,11 +11,11 @@ from pydantic import Field
 
 from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
-from bnlab.core.compiling import allow_interrupt, inlined, inner, kernel
+from bnlab.core.compiling import allow_interrupt, copy_into, inlined, inner, kernel
 from bnlab.core.options import Natural, takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.graph.orders import nearest_order
+from bnlab.graph.paths import nearest_order
 from bnlab.learning.knowledge import Knowledge
 from bnlab.learning.scores.seam import TIE, Scorer, stride
 from bnlab.learning.searches.problem import (
@@ -81,7 +81,7 @@ def _place(s: Scorer, near: Neighbours, o: Ordering, mover: int) -> None:
     best_gain, best_place, best_score = 0.0, now, 0.0
     for step in (-1, 1):
         own = o.marks[TRIED, mover]
-        _copy(o.marks[NOW, mover], own)
+        copy_into(o.marks[NOW, mover], own)
         score, others_gain, n_more = o.scores[NOW, mover], 0.0, 0
         for place in range(now + step, n if step > 0 else -1, step):
             other = o.order[place]
@@ -89,7 +89,7 @@ def _place(s: Scorer, near: Neighbours, o: Ordering, mover: int) -> None:
                 break
             o.ranks[mover] = 2 * place + step
             if o.marks[NOW, other, mover]:
-                _copy(o.marks[NOW, other], o.marks[TRIED, other])
+                copy_into(o.marks[NOW, other], o.marks[TRIED, other])
                 o.scores[TRIED, other], more = _fit(s, near, o, other, o.marks[TRIED, other])
                 others_gain += o.scores[TRIED, other] - o.scores[NOW, other]
                 n_more += more
@@ -100,7 +100,7 @@ def _place(s: Scorer, near: Neighbours, o: Ordering, mover: int) -> None:
             is_farther = abs(place - now) > abs(best_place - now)
             if gain > best_gain + (-TIE if is_farther else TIE):
                 best_gain, best_place, best_score = max(gain, best_gain), place, score
-                _copy(own, o.best_marks)
+                copy_into(own, o.best_marks)
             elif gain < 0 and n_more > o.most_stand_ins:
                 break
     step = 1 if best_place > now else -1
@@ -108,11 +108,11 @@ def _place(s: Scorer, near: Neighbours, o: Ordering, mover: int) -> None:
         other = o.order[place] = o.order[place + step]
         o.ranks[other] = 2 * place
         if o.marks[NOW, other, mover]:
-            _copy(o.marks[TRIED, other], o.marks[NOW, other])
+            copy_into(o.marks[TRIED, other], o.marks[NOW, other])
             o.scores[NOW, other] = o.scores[TRIED, other]
     o.order[best_place], o.ranks[mover] = mover, 2 * best_place
     if best_place != now:
-        _copy(o.best_marks, o.marks[NOW, mover])
+        copy_into(o.best_marks, o.marks[NOW, mover])
         o.scores[NOW, mover] = best_score
 
 
@@ -162,12 +162,6 @@ def _fit(s: Scorer, near: Neighbours, o: Ordering, child: int, marks: Marks) -> 
     for parent in parents[:k]:
         marks[parent] = PARENT
     return score, k - n_before
-
-
-@inlined
-def _copy(source: Marks, target: Marks) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
 
 
 # The first order, the parents kept from one order to the next, and the restarts are ideas of FLOP

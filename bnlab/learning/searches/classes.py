@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlab.core.arrays import Ints, Matrix
-from bnlab.core.compiling import allow_interrupt, always_inlined, inlined, inner, kernel
+from bnlab.core.compiling import always_inlined, inlined, inner
 from bnlab.learning.knowledge import Knowledge
 from bnlab.learning.searches.problem import toggle_parent
 
@@ -183,19 +183,6 @@ def _can_be_last(m: Member, node: int) -> bool:
                 if _is_left(m, node, third) and m.marks[other, third] == APART:
                     return False
     return True
-
-
-@kernel
-def mark_forced(m: Member, is_forced: Matrix) -> None:
-    """Set `[parent, child]` for each loose edge that no allowed member points the other way."""
-    for child in range(len(m.order)):
-        allow_interrupt()
-        for parent in around(m, child):
-            if m.arcs[child, parent] and m.marks[child, parent] == LOOSE:
-                m.unpinned[child, parent] = False
-                is_forced[parent, child] = not orient(m, m.roots[child])
-                m.unpinned[child, parent] = True
-                restore(m)
 
 
 # The moves from a class to its neighbours: Insert, Delete and Turn.

@@ -15,13 +15,7 @@ from bnlab.core.compiling import allow_interrupt, inlined, kernel, popcount
 from bnlab.core.options import takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.learning.scores.seam import (
-    TIE,
-    Scorer,
-    check_score,
-    score_extras,
-    score_family,
-)
+from bnlab.learning.scores.seam import TIE, Scorer, check_score, score_extras, score_family
 from bnlab.learning.searches.problem import Cap, Problem
 
 Bytes = NDArray[np.uint8]

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.compiling import allow_interrupt, always_inlined, inlined, inner, kernel
+from bnlab.core.compiling import allow_interrupt, always_inlined, copy_into, inlined, inner, kernel
 from bnlab.core.options import takes
 from bnlab.core.progress import Progress
 from bnlab.core.targets import group_targets
 from bnlab.graph import Graph, from_matrix
+from bnlab.graph.equivalence import with_forced_arcs
 from bnlab.learning.scores.seam import TIE, Scorer, stride
 from bnlab.learning.searches.classes import (
     APART,
@@ -32,7 +33,6 @@ from bnlab.learning.searches.classes import (
     make_clique,
     make_member,
     mark_below,
-    mark_forced,
     next_clique,
     play,
     take_back,
@@ -129,7 +129,7 @@ def _weigh(s: Scorer, near: Neighbours, m: Member, c: Clique, o: Offers, child: 
             take_back(m, kind, child, other)
             if _beats(kind, gain, o.kinds[child], o.gains[child]):
                 o.kinds[child], o.gains[child], o.others[child] = kind, gain, other
-                _copy(c.has, o.clique)
+                copy_into(c.has, o.clique)
         n_seen += 1
         size = next_clique(m, c, child, size, n_seen)
 
@@ -147,7 +147,7 @@ def _best_newcomer(marks: Marks, is_below: Flags, gains: Floats) -> int:
 @always_inlined
 def _take(m: Member, c: Clique, o: Offers, child: int) -> None:
     other = o.others[child]
-    _copy(o.clique, c.has)
+    copy_into(o.clique, c.has)
     play(m, c, o.kinds[child], child, other)
     m.marks[child, other] = m.marks[other, child] = APART  # `classify` marks only what is there
     m.is_remarked[child] = m.is_remarked[other] = True
@@ -190,12 +190,6 @@ def _score(s: Scorer, near: Neighbours, child: int, parents: Ints, gains: Floats
     return score
 
 
-@inlined
-def _copy(source: Flags, target: Flags) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
 # Deleting and turning edges before inserting any is the order of XGES (Nazaret and Blei, 2024).
 
 _SLOTS_PER_CHILD = 500
@@ -215,11 +209,11 @@ def ges(problem: Problem, *, seed: int) -> Graph:
     with Progress("ges", "steps") as progress:
         while not advance(scorer, near, member, clique, offers, steps):
             progress.advance(steps)
-    is_forced = np.zeros((n, n), dtype=bool)
     # With interventions the class is the one in which the edges that they direct cannot turn.
     if targets := problem.cases.targets:
         groups = group_targets(targets.interventions)
         member.unpinned[(groups[:, None] != groups) & member.arcs.T] = False
-    if problem.required or problem.forbidden or problem.tiers or targets:
-        mark_forced(member, is_forced)
-    return from_matrix(data.names, (member.marks >= CHILD) & ~is_forced.T)
+    pattern = member.marks >= CHILD
+    if (is_barred := pattern & ~member.arcs.T & ~member.unpinned.T).any():
+        pattern = with_forced_arcs(pattern & ~is_barred)
+    return from_matrix(data.names, pattern)

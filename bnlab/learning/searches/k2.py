@@ -13,7 +13,7 @@ from bnlab.core.names import require_same_names, require_unique
 from bnlab.core.options import takes
 from bnlab.core.progress import tracked
 from bnlab.graph import Graph, from_matrix
-from bnlab.graph.orders import random_order
+from bnlab.graph.paths import random_order
 from bnlab.learning.scores.seam import TIE, Scorer, score_extras, stride
 from bnlab.learning.searches.problem import Problem
 

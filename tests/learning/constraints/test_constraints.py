@@ -10,8 +10,8 @@ from hypothesis import given, settings
 import bnlab
 from bnlab.graph import from_matrix
 from bnlab.learning.constraints import separations
+from bnlab.learning.constraints.pc import max_min
 from bnlab.learning.constraints.separations import Separations
-from bnlab.learning.mmhc import max_min
 from bnlab.learning.scores.cases import Cases
 
 pytestmark = pytest.mark.filterwarnings("ignore:the columns")
