@@ -18,7 +18,7 @@ from bnlab.core.series import lags_of, present_names
 from bnlab.graph import Graph, dag_matrix, to_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.graph.equivalence import extend
-from bnlab.learning.independence import Level, Test, encode_for, log_p_values, make_tester
+from bnlab.learning.independence import Level, Test, encode_for, make_tester, strict_log_p_value
 from bnlab.learning.lags import lagged_cases, warn_of_rows
 from bnlab.learning.scores.cases import Cases
 
@@ -50,10 +50,14 @@ def check(
     graph : Graph
         A DAG or a CPDAG, or anything that `as_graph` takes. A node that is no column is hidden, and
         "<->" is a hidden common cause. With past nodes such as "x[t-1]", `data` is a time series.
-    alpha : float
+        Cycles and the edge marks "o->" and "o-o" are refused. The level does not hold for a graph
+        that was learned from the same rows.
+    alpha : float, default 0.01
         The chance of rejecting anything in a graph that is right, by Holm's correction.
     test : str, optional
-        `chi_squared`, `fisher_z` or `additive`, with the default of `learn`.
+        `chi_squared`, `fisher_z` or `additive`, with the default of `learn`. Where `chi_squared`
+        gives a p-value under 0.01, the likelihood-ratio (G) test is made too and the greater of the
+        two stands, since rare states make Pearson's too small.
 
     Returns
     -------
@@ -211,7 +215,7 @@ def _test_all(cases: Cases, claims: list[_Claim], test: str | None) -> Floats:
     logs = []
     for a, b, given, _ in tracked(claims, "testing", "pairs"):
         places = np.searchsorted(used, [a, b, *given])
-        logs.append(log_p_values(tester, int(places[1]), places[2:], places[:1])[0])
+        logs.append(strict_log_p_value(tester, data, int(places[0]), int(places[1]), places[2:]))
     return np.array(logs)
 
 

@@ -147,3 +147,27 @@ def test_the_command_prints_the_tests_and_their_count(tmp_path, capsys):
     assert lines[1].split()[:3] == ["a", "c", "b"]
     assert lines[1].endswith("yes")
     assert lines[-1].startswith("The table rejects 1 of the 1 independences")
+
+
+def from_counts(table):
+    cells = np.argwhere(np.ones_like(table)).repeat(np.ravel(table), axis=0)
+    return pd.DataFrame(cells, columns=list("bac")[-cells.shape[1] :]).sample(
+        frac=1, random_state=0
+    )
+
+
+def test_a_few_cases_in_a_rare_cell_prove_no_more_than_fishers_exact_test_allows():
+    table = [[450, 36], [9, 5]]
+    assert stats.chi2_contingency(table, correction=False).pvalue < 0.0002
+    assert stats.fisher_exact(table).pvalue > 0.002
+    assert not check(from_counts(table), Graph("ac"), alpha=0.002)["rejected"].any()
+
+
+def test_a_far_p_value_is_that_of_the_likelihood_ratio_in_each_stratum():
+    tables = np.array([[[300, 20, 9], [6, 5, 0], [0, 0, 0]], [[90, 8, 0], [4, 4, 0], [7, 1, 0]]])
+    tests = [
+        stats.chi2_contingency(one[one.any(1)][:, one.any(0)], False, "log-likelihood")
+        for one in tables
+    ]
+    expected = stats.chi2.sf(sum(one.statistic for one in tests), sum(one.dof for one in tests))
+    assert check(from_counts(tables), CHAIN)["p_value"].tolist() == [pytest.approx(expected)]

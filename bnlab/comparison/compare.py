@@ -216,7 +216,7 @@ def _html(comparison: Comparison) -> str:
     def table(columns: dict[str, Any], caption: str) -> str:
         return to_html(pd.DataFrame(columns), list(columns), caption)
 
-    found, (truth, estimate) = vars(comparison), graphs_of(comparison)
+    found, (truth, estimate) = dict(vars(comparison)), graphs_of(comparison)
     matrices, pags = (to_matrix(truth), to_matrix(estimate, truth.nodes)), pags_of(comparison)
     parts = [comparison_image(truth.nodes, *matrices, pags)]
     counts = {title(name): found[name] for name in _SHOWN_COUNTS}

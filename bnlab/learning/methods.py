@@ -55,10 +55,10 @@ METHODS = {
     "tabu": Builtin(tabu, revision=3, check=check_score),
     "boss": Builtin(boss, revision=4, check=check_score, copy_mark=HEAD, has_one_graph=True),
     "exact": Builtin(exact, revision=3, check=check_exact),
-    "pc": Builtin(pc, revision=4, copy_mark=TAIL),
-    "fci": Builtin(fci, revision=3, copy_mark=CIRCLE),
-    "three_phase": Builtin(three_phase, revision=3, copy_mark=TAIL),
-    "mmhc": Builtin(mmhc, revision=3, check=check_score, copy_mark=HEAD),
+    "pc": Builtin(pc, revision=5, copy_mark=TAIL),
+    "fci": Builtin(fci, revision=4, copy_mark=CIRCLE),
+    "three_phase": Builtin(three_phase, revision=4, copy_mark=TAIL),
+    "mmhc": Builtin(mmhc, revision=4, check=check_score, copy_mark=HEAD),
     "ges": Builtin(ges, revision=5, check=check_score),
     "chow_liu": Builtin(chow_liu, revision=4, check=check_score),
     "naive_bayes": Builtin(naive_bayes, revision=1),
@@ -129,9 +129,11 @@ def learn(
         default is "auto". `exact` then has the highest that it can afford, which is none on up to
         20 variables. `posterior` has 3, or up to 6 where a search needs more.
     required, forbidden : list of (parent, child)
-        Prior knowledge, for all searches on a score or on tests.
+        Prior knowledge, for all searches on a score or on tests. To forbid an arc is not to forbid
+        a longer path. For `fci` it puts a head at the parent, so the pair can still be "<->".
     tiers : list of lists of columns
-        Likewise. No arc goes to an earlier tier, and a column in no tier is free.
+        Likewise. No arc goes to an earlier tier, and a column in no tier is free. No test is given
+        a variable of a later tier than both ends.
     start : "empty", "naive_bayes" or a DAG
         Where `hill_climb`, `repeated_hill_climb` and `tabu` begin.
     reversal : bool, default True
@@ -140,7 +142,7 @@ def learn(
         The climbs of `repeated_hill_climb`, by default 10. For `boss`, the searches after its
         first: by default a quarter of the square of the variables, or fewer on a large table.
     order : list of all the columns
-        The order of `k2`. By default it is random.
+        The order of `k2`. By default it is random, and respects the knowledge.
     tabu_length, patience : int, default 50
         The recent graphs that `tabu` bars, and its moves without a new best before it stops.
     threshold : float, default 0.5
@@ -151,7 +153,8 @@ def learn(
     alpha : float, default 0.01
         The level of each test.
     max_conditioning : int, default 5
-        The most variables on which a test conditions.
+        The most variables on which a test conditions. A lower value bounds the time, which for
+        `fci` grows quickly with the rows.
     by : "variance", "r2", "columns" or "random", default "variance"
         The order in which `sort_regress`, a baseline, regresses each variable on those before it.
 
@@ -161,6 +164,8 @@ def learn(
         A DAG. From `ges`, `pc` and `three_phase`, an equivalence class (CPDAG), with any directions
         that knowledge forces. From `fci`, a PAG, whose undecided and confounded edges are `marked`.
         Its `notes` say how missing values were treated, and which columns repeat others.
+        `boss`, `pc`, `fci`, `three_phase` and `mmhc` learn without such copies, and then join each
+        to its original.
 
     Examples
     --------

@@ -9,7 +9,8 @@ from scipy import special, stats
 import bnlab
 from bnlab.learning.constraints import separations
 from bnlab.learning.constraints.separations import Separations
-from bnlab.learning.independence import log_tail
+from bnlab.learning.independence import encode_for, make_tester, strict_log_p_value
+from bnlab.learning.independence.chi_squared import log_tail
 from bnlab.learning.scores.cases import Cases
 
 pytestmark = pytest.mark.filterwarnings("ignore:the columns")
@@ -99,8 +100,10 @@ def test_fisher_z_on_states_is_close_to_the_analysis_of_variance():
 @pytest.mark.parametrize("test", ["chi_squared", "fisher_z", "additive"])
 def test_a_variable_that_those_given_fix_or_too_few_cases_show_no_dependence(test):
     a, b = np.random.default_rng(0).integers(5, size=(2, 200))
-    assert p_value(pd.DataFrame({"a": a, "b": a + b, "copy": 2 * a}), test) == 1
-    assert p_value(pd.DataFrame({"a": a, "b": a + b, "c": [*range(2)] * 100})[:2], test) == 1
+    fixed = pd.DataFrame({"a": a, "b": a + b, "c": 2 * a})
+    for data in (fixed, fixed.assign(c=[*range(2)] * 100)[:2]):
+        encoded = encode_for(Cases(data), test)
+        assert strict_log_p_value(make_tester(encoded, 1), encoded, 0, 1, np.array([2])) == 0
 
 
 def test_additive_sees_a_curve_either_way_round():

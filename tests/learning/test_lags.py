@@ -223,3 +223,23 @@ def test_a_panel_without_its_context_gives_a_warning_and_quarters_give_none():
         bnlab.lagged(data.assign(firm=list("abcd") * 10), 1)
     with warnings.catch_warnings(action="error"):
         assert len(bnlab.lagged(data.assign(quarter=[1, 2, 3, 4] * 10), 1)) == 39
+
+
+def test_fci_denies_that_the_past_is_a_cause_only_where_a_hidden_series_acts():
+    own, other, hidden = np.random.default_rng(0).standard_normal((3, 2000))
+    x = lfilter([1], [1, -0.6], own + hidden)
+    found = learn(pd.DataFrame({"x": x, "y": other + np.roll(hidden, 1)}), "fci", lags=2)
+    assert found.marked == (("x[t-1]", "<->", "y"),)
+    n_judged = 0
+    for seed in range(20):
+        data, truth = bnlab.simulate("var", 2000, n_variables=6, seed=seed)
+        found = learn(data, "fci", lags=1, test="fisher_z")
+        if not compare(truth, found).adjacency_fn:  # an edge that cancels out looks like a collider
+            n_judged += 1
+            assert not [edge for edge in found.marked if edge[1] == "<->" and "[" in edge[0]]
+    assert n_judged >= 5
+
+
+def test_ges_directs_what_follows_from_time():
+    data = series()[["a"]].assign(b=lambda d: d.a + np.random.default_rng(1).standard_normal(600))
+    assert set(learn(data, "ges", lags=1, **FAST).arcs) == {("a[t-1]", "a"), ("a", "b")}

@@ -1,5 +1,7 @@
 """Fast causal inference (Spirtes, Glymour and Scheines, 2000), which allows for hidden causes."""
 
+import functools
+
 import numpy as np
 
 from bnlab.core.arrays import CIRCLE, HEAD, NONE, TAIL, Ends, Matrix
@@ -7,7 +9,7 @@ from bnlab.core.options import takes
 from bnlab.graph import Graph, from_ends
 from bnlab.graph.paths import ancestry, as_bits, as_matrix, members
 from bnlab.graph.projection import complete
-from bnlab.learning.constraints.pc import Triple, colliders, stable_skeleton
+from bnlab.learning.constraints.pc import Triple, colliders, stable_skeleton, without_derived
 from bnlab.learning.constraints.separations import Separations, Testing
 
 
@@ -16,15 +18,43 @@ def fci(testing: Testing, *, seed: int) -> Graph:
     """A partial ancestral graph, or PAG. A forbidden arc can have no tail at its parent."""
     with Separations("fci", testing) as t:
         near = stable_skeleton(t, np.ones_like(t.required))
-        triples = colliders(t, near)
+        triples = _colliders(t, near)
+        without_derived(t, near, triples)
         _check_colliders(t, near, triples)
         _search_farther(t, _ends(t, near, triples), _ends(t, t.joined(), triples))
         if (t.joined() != near).any():
             near = t.joined()
-            triples = colliders(t, near)
-        ends = complete(_ends(t, near, triples), t.is_collider)
+            triples = _colliders(t, near)
+        ends = complete(_ends(t, near, triples), functools.partial(_is_collider, t))
         ends[_contradicted(ends).T & ~t.required.T] = CIRCLE
         return from_ends(t.names, t.in_columns(ends))
+
+
+def _colliders(tests: Separations, near: Matrix) -> list[Triple]:
+    return [one for one in colliders(tests, near) if not _is_doubtful(tests, *one)]
+
+
+def _is_collider(tests: Separations, a: int, middle: int, c: int) -> bool | None:
+    found = tests.is_collider(a, middle, c)
+    return None if found and _is_doubtful(tests, a, middle, c) else found
+
+
+def _is_doubtful(tests: Separations, a: int, middle: int, c: int) -> bool:
+    """Whether the middle of a collider is past, and a set that has it separates the ends too.
+
+    Earlier steps join past nodes by many weak paths, so small sets often seem to separate them by
+    chance. No set with a real collider does. Those tried are the pair's own set, and each end's
+    strongest neighbours, with and without the present ones.
+    """
+    if not tests.lags[middle]:
+        return False
+    near, sets = tests.joined(), [list(members(tests.given(a, c)))]
+    for end in (a, c):
+        strongest = np.argsort(tests.log_p[end], kind="stable").tolist()
+        others = [one for one in strongest if near[end, one] and one not in (a, middle, c)]
+        sets += [others, [one for one in others if tests.lags[one]]]
+    tried = ([middle, *others][: tests.most_given] for others in sets)
+    return any(tests.log_p_given(a, c, given) >= tests.log_alpha for given in tried if given)
 
 
 def _contradicted(ends: Ends) -> Matrix:

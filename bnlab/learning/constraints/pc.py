@@ -47,6 +47,23 @@ def colliders(tests: Separations, near: Matrix) -> list[Triple]:
     return triples.T[is_found][np.argsort(-log_p[is_found], kind="stable")].tolist()
 
 
+def without_derived(tests: Separations, near: Matrix, triples: list[Triple]) -> Matrix:
+    """`near`, less each edge of which the common causes of both ends fix one.
+
+    In general such a test shows nothing: given a sum and one part, the other part is fixed too.
+    But a variable that its own causes fix needs no other, and adds nothing to them.
+    """
+    causes = [0] * len(near)
+    for a, middle, c in triples:
+        causes[middle] |= (1 << a) | (1 << c)
+    for a, b in np.argwhere(np.triu(near)).tolist():
+        if 1 < (common := causes[a] & causes[b]).bit_count() <= tests.most_given:
+            given = list(members(common))
+            if np.isnan(tests.log_p_given(a, b, given)):
+                tests.separate(a, b, given)
+    return near & tests.joined()
+
+
 @takes(Testing)
 def pc(testing: Testing, *, seed: int) -> Graph:
     """An equivalence class, from tests of independence at the level `alpha`."""
@@ -56,7 +73,10 @@ def pc(testing: Testing, *, seed: int) -> Graph:
 
 def as_class(tests: Separations, near: Matrix) -> Graph:
     """Direct what can be directed of a skeleton."""
-    pattern = direct(near, colliders(tests, near), tests.required, tests.forbidden)
+    triples = colliders(tests, near)
+    if ((left := without_derived(tests, near, triples)) != near).any():
+        triples = colliders(tests, left)
+    pattern = direct(left, triples, tests.required, tests.forbidden)
     return from_matrix(tests.names, tests.in_columns(pattern))
 
 
@@ -123,7 +143,8 @@ def _shrinks_to_a_set(tests: Separations, a: int, b: int, cut: int) -> bool:
     while size:
         pool = as_matrix([cut], n)
         tests.search(as_matrix([1 << b], n), pool, size, roots=np.array([a]), is_thorough=True)
-        cut = tests.given(a, b)
+        if tests.log_p[a, b] > -np.inf:  # or else those given fix an end
+            cut = tests.given(a, b)
         if tests.log_p[a, b] >= tests.log_alpha or cut.bit_count() > size:
             break
         size -= 1

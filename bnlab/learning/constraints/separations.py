@@ -18,6 +18,7 @@ from bnlab.learning.independence import (
     Test,
     Tester,
     encode_for,
+    log_p_value,
     make_tester,
     test_others,
 )
@@ -98,6 +99,17 @@ class Separations(Progress):
         """The set behind `log_p[a, b]`."""
         return as_set(one for one in self.sets[a, b].tolist() if one >= 0)
 
+    def log_p_given(self, a: int, b: int, given: list[int]) -> float:
+        """The log p-value of one test, which is not recorded."""
+        columns = self._nearest.columns
+        return log_p_value(self._tester, int(columns[a]), int(columns[b]), columns[given])
+
+    def separate(self, a: int, b: int, given: list[int]) -> None:
+        """Record that a pair is surely independent, given some others."""
+        self._make_room(len(given))
+        self.log_p[[a, b], [b, a]], self.sets[[a, b], [b, a]] = 0, -1
+        self.sets[[a, b], [b, a], : len(given)] = given
+
     def is_collider(self, a: int, middle: int, b: int) -> bool | None:
         """Whether the set that separates a and b leaves `middle` out. None if no set does."""
         if self.log_p[a, b] < self.log_alpha:
@@ -128,9 +140,7 @@ class Separations(Progress):
         pair once that is separated. No test is given a variable of a later tier than both ends:
         that causes neither, so no separating set needs it, and it can make a true edge cancel out.
         """
-        if size > self.sets.shape[2]:
-            sets = np.pad(self.sets, [(0, 0), (0, 0), (0, size)], constant_values=-1)
-            self._nearest = self._nearest._replace(sets=sets)
+        self._make_room(size)
         roots = np.arange(len(targets)) if roots is None else roots
         enough = math.inf if is_thorough else self.log_alpha
         for first in range(0, len(roots), _JOBS_PER_CALL):
@@ -138,6 +148,11 @@ class Separations(Progress):
             rows: Any = map(np.ascontiguousarray, (roots[these], targets[these], pools[these]))
             _search(self._tester, self._nearest, size, enough, *rows)
             self.advance(len(roots[these]))
+
+    def _make_room(self, size: int) -> None:
+        if size > self.sets.shape[2]:
+            sets = np.pad(self.sets, [(0, 0), (0, 0), (0, size)], constant_values=-1)
+            self._nearest = self._nearest._replace(sets=sets)
 
 
 @kernel

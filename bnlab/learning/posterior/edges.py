@@ -18,9 +18,10 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.options import Natural, Positive, Seed, Share, check_options, generator, takes
 from bnlab.core.plugins import whole_seed
-from bnlab.graph import from_matrix, mark_pairs, to_matrix
+from bnlab.graph import from_matrix, mark_pairs, to_matrix, with_notes
 from bnlab.graph.paths import add_arcs
 from bnlab.learning.answers import Answer
+from bnlab.learning.copies import find_copies
 from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
 from bnlab.learning.lags import lagged_cases, on_complete_within, warn_of_rows
 from bnlab.learning.missing.evidence import Scoring, supported_shares
@@ -115,7 +116,8 @@ def edge_probabilities(
     -------
     DataFrame
         From row to column. Add its transpose for the probabilities of edges. `attrs["notes"]`
-        says how missing values were treated.
+        says how missing values were treated, and names any column that repeats another. The data
+        cannot tell which of those two has an edge, so they share its probability.
 
     Examples
     --------
@@ -145,6 +147,7 @@ def edge_probabilities(
     arcs, _ = _arcs(Problem(cases, **options), cap, incomplete, whole_seed(seed))
     found = pd.DataFrame(arcs, index=cases.frame.columns, columns=cases.frame.columns)
     found.attrs["notes"] = notes + treatment_notes(cases, treatment_of(cases, incomplete))
+    found.attrs["notes"] += _notes_on_copies(cases)
     return found
 
 
@@ -166,7 +169,19 @@ def posterior(
     names = problem.cases.names
     given = np.argwhere(mark_pairs(names, problem.required or ())).tolist()
     graph = from_matrix(names, likely_arcs(arcs, threshold, cap, given))
-    return Answer(graph, scores=arcs + arcs.T, arc_scores=arcs)
+    return Answer(
+        with_notes(graph, _notes_on_copies(problem.cases)), scores=arcs + arcs.T, arc_scores=arcs
+    )
+
+
+def _notes_on_copies(cases: Cases) -> list[str]:
+    """The data cannot tell which of two copies has an edge, so sharing it is right."""
+    names, copies = cases.names, np.triu(find_copies(cases, ranked=False))
+    return [
+        f"{names[copy]} repeats {names[copies[:, copy].argmax()]}, so they share the probability "
+        "of each edge: drop one to see it whole."
+        for copy in np.flatnonzero(copies.any(axis=0))
+    ]
 
 
 def default_bayesian_score(has_continuous: bool) -> str:

@@ -187,3 +187,16 @@ def test_the_arcs_of_fci_lead_to_no_node_that_points_back():
         heads = [*graph.arcs, *((a, b) for a, mark, b in graph.marked if mark != "o-o")]
         heads += [(b, a) for a, mark, b in graph.marked if mark == "<->"]
         assert not any(reach.has_edge(b, a) for a, b in heads)
+
+
+@pytest.mark.parametrize("test", ["fisher_z", "additive"])
+@pytest.mark.parametrize("method", ["pc", "fci"])
+def test_columns_that_others_fix_are_their_effects_and_hide_no_edge(method, test):
+    a, b, c, d = np.random.default_rng(0).standard_normal((4, 500))
+    data = pd.DataFrame({"gap": a - 2 * b, "total": a + b, "a": a, "b": b})
+    sums = [(part, name) for part in "ab" for name in ("total", "gap")]
+    more = data.drop(columns="gap").assign(c=a + b + c, d=a + d)
+    for table, arcs in ((data, sums), (more, [*sums[::2], ("total", "c"), ("a", "d")])):
+        truth = bnlab.Graph(table, arcs)
+        expected = truth.pag() if method == "fci" else truth.cpdag()
+        assert bnlab.learn(table, method, test=test) == expected

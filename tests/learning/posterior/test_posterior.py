@@ -142,3 +142,12 @@ def test_the_learner_skips_cycles_and_extra_parents_surest_first():
 def test_bad_input_is_refused(n_variables, options, message):
     with pytest.raises(ValueError, match=message):
         bnlab.edge_probabilities(dependent_data(0, 5, [2] * n_variables), **options)
+
+
+def test_a_column_and_its_copy_share_each_edge_and_a_note_says_so():
+    data = dependent_data(0, 200, [2, 3, 2]).assign(again=lambda table: table["X1"])
+    found = bnlab.edge_probabilities(data, score="bdeu", max_parents=3)
+    assert found.to_numpy() == pytest.approx(enumerated(data, "bdeu", 3)[0], abs=1e-9)
+    assert found.loc["X1", "X2"] == pytest.approx(found.loc["again", "X2"])
+    for notes in (found.attrs["notes"], bnlab.learn(data, "posterior").notes):
+        assert notes[0].startswith("again repeats X1, so they share the probability")
