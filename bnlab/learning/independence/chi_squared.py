@@ -183,7 +183,7 @@ def log_p_by_deviance(c: Counter, a: int, b: int, given: Ints) -> float:
         for one in variables:
             cells, size = cells * c.n_states[one] + c.codes[one], size * c.n_states[one]
         seen, counts = np.unique(cells, return_counts=True)
-        return counts @ np.log(counts), np.unique(seen // size, return_counts=True)[1]
+        return float(counts @ np.log(counts)), np.unique(seen // size, return_counts=True)[1]
 
     (of_rows, n_rows), (of_columns, n_columns) = tally(a), tally(b)
     deviance = 2 * (tally(a, b)[0] + tally()[0] - of_rows - of_columns)
