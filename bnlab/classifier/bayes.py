@@ -72,22 +72,30 @@ class Normals:
 class BayesClassifier(NormalClassifier):
     """A Bayes classifier with one multivariate normal per class, sampled by PyMC with NUTS.
 
-    After `fit`, `model_` and `idata_` are there for ArviZ. Much of a fit is compiling.
-    NaN is a missing value, which is summed out in fitting and in prediction.
+    After `fit`, `model_` and `idata_` are there for ArviZ. Their `mean` and `sd` have the features'
+    own units, as have the hierarchical model's `population_mean`, `between_sd` and `typical_sd`.
+    A fit gives a `ConvergenceWarning` if r-hat passes 1.01, the effective sample size is below 400,
+    or the sampler diverges. Much of a first fit is compiling.
+
+    NaN is a missing value, which is summed out in fitting and in prediction. A feature that is
+    constant within a class is refused, unless the prior is hierarchical.
 
     Parameters
     ----------
-    mean_prior : "normal", "exponential" or "hierarchical"
-        The first standardises the features, and so works at any scale or sign. The second is the
-        model of Yap (2021), on raw features whose class means are positive. In the third, the
-        classes' means and spreads come from a shared population, and they share their
-        correlations: it is for many classes of few cases.
-    covariance : "full" or "diagonal"
-        The first has an LKJ prior. The second is naive Bayes.
-    draws, chains : int
-        Each of the chains gives so many draws.
+    mean_prior : "normal", "exponential" or "hierarchical", default "normal"
+        The first is Normal(0, 5) on standardised features, and so works at any scale or sign. The
+        second is the Exponential(1) of Yap (2021), on raw features whose class means are positive.
+        In the third, the classes' means and spreads come from a shared population, and they share
+        their correlations: it is for many classes of few cases.
+    covariance : "full" or "diagonal", default "full"
+        The first has LKJ(2) correlations, refuses collinear features, and can take many minutes on
+        over 15 features. The second is naive Bayes. Standard deviations are HalfCauchy(2.5).
+    draws : int, default 1000
+        In each chain. It is first tuned for twice as many steps, but at least 200 and at most 1000.
+    chains : int, default 4
+        They run in parallel processes on four cores or more.
     random_state : int or None
-        The sampler's seed.
+        The sampler's seed. One seed can give other draws with a cold and a warm PyTensor cache.
 
     Examples
     --------

@@ -100,7 +100,7 @@ class ConjugateClassifier(NormalClassifier):
 
     Parameters
     ----------
-    draws : int
+    draws : int, default 4000
         From the posterior, for `vote_shares` only.
     random_state : int or None
         The seed of those draws.

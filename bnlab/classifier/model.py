@@ -13,6 +13,7 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from sklearn.exceptions import ConvergenceWarning
 
@@ -21,6 +22,11 @@ from bnlab.core.arrays import Floats, Ints
 DIMS = ("class", "feature")
 
 _main_lock = threading.Lock()
+
+
+def _data(values: Any) -> Any:
+    """Compiled code is cached with its constants. As inputs, other data of one shape reuse it."""
+    return pytensor.shared(values, shape=values.shape)
 
 
 def lkj_factor(name: str, n_features: int) -> Any:
@@ -52,9 +58,10 @@ def population(classes: list[Floats], *, full: bool) -> tuple[Any, Any, Any]:
     averages = np.nan_to_num([frame.mean() for frame in frames])
     spreads = np.hypot(np.nan_to_num([frame.std() for frame in frames]), floor)
     # The log of the standard deviation of n cases has a variance of about 1 / (2 (n - 1)).
-    log_sd = _members("sd_step", pt.log(typical), variation, np.log(spreads), 2 * (n - 1).clip(0))
-    sd = pm.Deterministic("scaled_sd", pt.sqrt(pt.exp(2 * log_sd) + floor**2), dims=DIMS)
-    mean = _members("mean_step", centre, between, averages, n / sd**2)
+    precision = _data(2.0 * (n - 1).clip(0))
+    log_sd = _members("sd_step", pt.log(typical), variation, np.log(spreads), precision)
+    sd = pm.Deterministic("scaled_sd", pt.sqrt(pt.exp(2 * log_sd) + _data(floor**2)), dims=DIMS)
+    mean = _members("mean_step", centre, between, averages, _data(n) / sd**2)
     mean = pm.Deterministic("scaled_mean", mean, dims=DIMS)
     if not full:
         return mean, sd, None
@@ -71,7 +78,7 @@ def _members(name: str, centre: Any, spread: Any, estimate: Floats, precision: A
     standard normal in both cases. The data's `estimate` and `precision` change only that geometry.
     """
     width = (spread**-2 + precision) ** -0.5
-    shift = width**2 * precision * (estimate - centre)
+    shift = width**2 * precision * (_data(estimate) - centre)
     step = pm.Normal(name, -shift / width, spread / width, dims=DIMS)
     return centre + shift + width * step
 
@@ -96,21 +103,21 @@ def build_model(
 
     The priors on the covariance, and the exponential one on the mean, are those of Yap (2021).
     """
-    centre, scale = units
+    (centre, scale), rows = map(_data, units), np.vstack(classes)
+    labels = np.repeat(np.arange(len(classes)), [len(own) for own in classes])
     with pm.Model(coords=coords) as model:
         if mean_prior == "hierarchical":
             mean, sd, factors = population(classes, full=full)
-            labels = np.repeat(np.arange(len(classes)), [len(rows) for rows in classes])
             if full:
-                _observe_rows("cases", np.vstack(classes), labels, mean, factors)
-            else:
-                _observe_cells("cases", np.vstack(classes), mean[labels], sd[labels])
+                _observe_rows("cases", rows, labels, mean, factors)
         else:
             if mean_prior == "exponential":
                 mean = pm.Exponential("mean", 1, dims=DIMS)
             else:
                 mean = pm.Normal("scaled_mean", 0, 5, dims=DIMS)
-            sd = _full(classes, mean) if full else _diagonal(classes, mean)
+            sd = _full(classes, mean) if full else pm.HalfCauchy("scaled_sd", 2.5, dims=DIMS)
+        if not full:
+            _observe_cells(rows, labels, mean, sd)
         if mean_prior != "exponential":
             pm.Deterministic("mean", centre + scale * mean, dims=DIMS)
         pm.Deterministic("sd", scale * sd, dims=DIMS)
@@ -119,14 +126,6 @@ def build_model(
             pm.Deterministic("between_sd", scale * model["between"], dims="feature")
             pm.Deterministic("typical_sd", scale * model["typical"], dims="feature")
     return model
-
-
-def _diagonal(classes: list[Floats], mean: Any) -> Any:
-    """Give each class its own standard deviations, and return them."""
-    sd = pm.HalfCauchy("scaled_sd", 2.5, dims=DIMS)
-    for k, rows in enumerate(classes):
-        _observe_cells(f"cases_{k}", rows, mean[k], sd[k])
-    return sd
 
 
 def _full(classes: list[Floats], mean: Any) -> Any:
@@ -144,13 +143,14 @@ def _full(classes: list[Floats], mean: Any) -> Any:
     return pt.sqrt((pt.stack(factors) ** 2).sum(axis=-1))
 
 
-def _observe_cells(name: str, rows: Floats, mean: Any, sd: Any) -> None:
-    """Independent features, where to sum a missing value out is to skip it."""
-    if np.isnan(rows).any():
-        seen = np.nonzero(~np.isnan(rows))
-        mean, sd = (pt.broadcast_to(value, rows.shape)[seen] for value in (mean, sd))
-        rows = rows[seen]
-    pm.Normal(name, mean, sd, observed=rows)
+def _observe_cells(rows: Floats, labels: Ints, mean: Any, sd: Any) -> None:
+    """Independent features, where to sum a missing value out is to skip it.
+
+    One term serves all the classes, since each term adds to the time that compiling takes.
+    """
+    row, feature = np.nonzero(~np.isnan(rows))
+    cell = _data(labels[row] * rows.shape[1] + feature)
+    pm.Normal("cases", mean.ravel()[cell], sd.ravel()[cell], observed=_data(rows[row, feature]))
 
 
 def _observe_rows(name: str, rows: Floats, labels: Ints, mean: Any, factors: Any) -> None:
@@ -178,6 +178,7 @@ def run_nuts(model: pm.Model, start: dict[str, Floats], draws: int, chains: int,
     with _script_not_rerun(), _quiet():
         idata = pm.sample(
             draws,
+            tune=min(max(2 * draws, 200), 1000),
             chains=chains,
             model=model,
             initvals=start,
