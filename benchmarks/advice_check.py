@@ -35,6 +35,11 @@ def errors(table: pd.DataFrame, by: list[str]) -> str:
     off = pd.DataFrame({one[11:]: table[one] - table[f"true_{one}"] for one in METRICS})
     keys = [table[key] for key in by]
     both = {"mean error": off.groupby(keys).mean(), "mean size": off.abs().groupby(keys).mean()}
+    held = {
+        one[11:]: table[f"true_{one}"].between(table[f"{one}_low"], table[f"{one}_high"])
+        for one in METRICS
+    }
+    both["in range"] = pd.DataFrame(held).groupby(keys).mean()
     return pd.concat(both, axis=1).round(3).to_string()
 
 

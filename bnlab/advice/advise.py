@@ -6,14 +6,11 @@ from typing import Any
 import pandas as pd
 
 from bnlab.advice.columns import Bins
-from bnlab.advice.network import check_graph, find_network
-from bnlab.advice.outlook import Outlook
-from bnlab.advice.prepare import Prepared, ask
-from bnlab.advice.result import Advice, for_bif
-from bnlab.advice.writing import findings, methods
+from bnlab.advice.network import find_network
+from bnlab.advice.question import ask
+from bnlab.advice.result import Advice
 from bnlab.core.options import Seed
 from bnlab.core.plugins import whole_seed
-from bnlab.graph import Graph
 from bnlab.graph.conversions import as_graph
 from bnlab.learning.knowledge import Arcs, Tiers
 from bnlab.study.running import check_workers
@@ -28,7 +25,7 @@ def advise(
     required: Arcs = None,
     forbidden: Arcs = None,
     context: Iterable[Hashable] | None = None,
-    lags: int = 0,
+    lags: int | None = None,
     graph: Any = None,
     targets: Any = None,
     categorical: Iterable[Hashable] = (),
@@ -42,53 +39,75 @@ def advise(
 ) -> Advice:
     """Which edges to believe in a table, how strong they are, and what more cases would buy.
 
-    Columns have the types that `learn` gives them. Identifiers, free text, constants and columns
-    that were computed from others are set aside.
+    `boss` learns a graph from each of 40 subsamples, which have three quarters of the rows, or at
+    most 2,000. Those graphs are behind every edge, direction and effect.
+
+    Columns have the types that `learn` gives them. Identifiers, free text, dates written as text,
+    constants and columns that were computed from others are set aside, and adjacent one-hot columns
+    become one variable. To keep such a column, name it in `categorical` or `continuous`.
 
     Parameters
     ----------
     data : DataFrame
-        As from `read_table`.
+        As from `read_table`. It needs 10 to 100,000 rows, and 2 to 100 variables.
     seed : int, Generator or None
         Fixes every random choice.
     outcome : column, optional
-        The findings lead with what acts on it. It changes no edge.
+        The findings lead with what acts on it, and `effects` are on it. It changes no edge.
     tiers : list of lists of columns
         Nothing acts on an earlier tier. A column in no tier is free.
     required, forbidden : list of (parent, child)
-        Arcs that you know to be there, and not to be.
-    context : list of columns
-        Such as a batch or a site. They may affect any variable, and are taken out.
-    lags : int, default 0
-        For a time series, how many steps back a cause may lie, as for `learn`.
+        Arcs that you know to be there, and not to be. The findings name what the data contradict.
+    context : column or list of columns
+        Such as a batch, site or subject. They may affect any variable, nothing affects them, and
+        they are taken out. A column that never varies within one is set aside.
+    lags : int, optional
+        For a time series, how many steps back a cause may lie, as for `learn`. Dates, and columns
+        named year, quarter, month, week or day, are then no variables. By default there are no
+        lags, and an edge that the likeness of neighbouring rows may explain is not firm. With 0 you
+        state that the rows are independent, however they are sorted.
     graph : Graph, optional
-        Your own, to be tested against the table by `check`. It changes no edge.
+        Your own, to be tested against the table by `check`, given any context. It changes no edge.
     targets : list or column, optional
         The target of any intervention in each row, as for `learn`; or the column that says so.
     categorical, continuous, drop : list of columns
-        Those to use as states, to use as continuous, and to set aside, whatever they look like.
+        Those to use as unordered states (at most 50), to use as continuous, and to set aside,
+        whatever they look like. Name a code such as a country's, or it counts as ordered.
     bins : int or mapping, optional
         Cut every continuous variable into so many bins, by quantile. A mapping gives some columns
-        their own cut points or number, and the rest get 3. By default nothing is binned.
+        their own cut points or number, and the rest get 3. By default nothing is binned, since
+        binning makes false edges.
     incomplete : "drop", "impute" or "state", optional
         By default, rows with missing values are dropped if they are a tenth or fewer, and else
-        imputed.
+        imputed. A missing context is never imputed.
     score : "additive", "sparse_qnml", "bayes", "bdeu" or "k2", optional
         By default `additive` with continuous variables or context, and otherwise `sparse_qnml`.
         The last four bin any continuous variables.
     max_parents : int, optional
-        The most direct causes that any variable may have. By default there is no cap, except for
-        one of 3 under `bayes`, `bdeu` and `k2`.
+        The most direct causes that any variable may have, besides the context. By default there is
+        no cap, except for one of 3 under `bayes`, `bdeu` and `k2`.
     workers : int, optional
-        Processes for the forecast. By default, one per core.
+        Processes for `learners` and `forecast`. By default, one per core.
 
     Returns
     -------
     Advice
-        `findings` and `methods` are the result in words. `edges`, `graph` and `probabilities` are
-        the network, and `effect(cause, outcome)` says how much. `checked` has the tests of your own
-        graph. `learners`, `graphs` and `forecast` say what to expect, and are computed when first
-        read. `table`, `data`, `columns` and `notes` say what was used. `save(out)` writes files.
+        `findings` and `methods` are the result in words, and `checked` has the tests of your graph.
+        `table` is what was learned from, and `data` the same in states and with no missing value.
+        `columns` and `notes` say what was changed. `probabilities` has the share of the graphs that
+        join each pair, which is no posterior probability. `edges` and `graph` have those over 0.5.
+        `effect`, `effects`, `learners`, `graphs`, `forecast` and `save` have their own help.
+
+        The columns of `edges` are `parent`, `child` and these:
+
+        - `probability` either way, and `direction_probability` this way.
+        - `directed`: 80% of the graphs with the edge compel its direction. It is `directed_by`
+          "data" or "knowledge", and `rests_on` "time", "colliders", "interventions" or "knowledge".
+          Resting on "shape" only suggests a direction.
+        - `strength`: the root of the share that it explains of what the other parents leave.
+        - `sign`: 1 or -1 for a trend on which 90% of the graphs agree, and otherwise 0.
+        - `firm`: it has no `doubt`. That takes a probability of 0.9 without being required, a
+          strength of 0.2, and no likeness of rows that may explain it.
 
     Examples
     --------
@@ -101,16 +120,16 @@ def advise(
     [False, False]
     """
     seed, workers = whole_seed(seed), check_workers(workers)
-    own = None if graph is None else as_graph(graph)
-    asked = ask(
+    question = ask(
         data,
+        seed=seed,
         outcome=outcome,
         tiers=tiers,
         required=required,
         forbidden=forbidden,
         context=context,
         lags=lags,
-        nodes=own.nodes if own is not None else (),
+        graph=None if graph is None else as_graph(graph),
         targets=targets,
         categorical=categorical,
         continuous=continuous,
@@ -120,42 +139,4 @@ def advise(
         score=score,
         max_parents=max_parents,
     )
-    prepared, checked = asked.prepared, None
-    if own is not None:
-        checked = check_graph(prepared.table, len(prepared.variables), own)
-    found = find_network(asked, seed)
-    states, edges = prepared.as_states(found.question.versions[0].frame), found.edges
-    bif, changes = for_bif(states, found.dag, found.graphs.edges)
-    notes = [*found.notes, *changes]
-    pairs = (edges.loc[edges["directed"] == way, ["parent", "child"]] for way in (True, False))
-    nodes = pd.Index(prepared.variables, dtype=states.columns.dtype)
-    return Advice(
-        findings=findings(asked, found, checked, len(data)),
-        methods=methods(asked, found, len(data), seed),
-        table=prepared.table,
-        data=states,
-        columns=_columns(data, prepared, states),
-        notes=[*(f"Take care: {failure}." for failure in found.failures), *notes],
-        graph=Graph(prepared.variables, *(some.to_numpy(object).tolist() for some in pairs)),
-        edges=edges,
-        probabilities=pd.DataFrame(found.graphs.edges, nodes, nodes),
-        checked=checked,
-        _network=found,
-        _outlook=Outlook(found.question, prepared.table, seed, workers),
-        _bif=bif,
-    )
-
-
-def _columns(data: pd.DataFrame, prepared: Prepared, states: pd.DataFrame) -> pd.DataFrame:
-    """A continuous variable's states are its bins in `Advice.data` and in the network's file."""
-    names = list(prepared.uses)
-    return pd.DataFrame(
-        {
-            "column": names,
-            "use": list(prepared.uses.values()),
-            "states": [list(states[one].cat.categories) if one in states else [] for one in names],
-            "n_missing": [
-                (data if one in data else prepared.given)[one].isna().sum() for one in names
-            ],
-        }
-    )
+    return Advice(find_network(question), data, workers)

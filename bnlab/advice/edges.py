@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnlab.advice.graphs import Graphs, Question, compelled_shares
+from bnlab.advice.graphs import Graphs, compelled_shares
+from bnlab.advice.question import Question
 from bnlab.advice.regression import Ridge, regressors
 from bnlab.advice.rows import Rows
 from bnlab.core.arrays import Floats, Ints, Matrix
@@ -23,10 +23,10 @@ _MOSTLY = 0.5  # the share of what an edge explains that a trend must, for it to
 _AMPLE = 30  # rows times squared strength, past which no subsample would miss an edge for its size
 
 # Why an edge is not firm. The first that applies is given.
-ROWS = "the rows are not independent"
 ASSUMED = "only required"
-FEW = "too few rows"
 WEAK = "weak"
+ROWS = "the rows are not independent"
+FEW = "too few rows"
 RIVAL = "other edges can stand in for it"
 
 
@@ -38,7 +38,7 @@ class Measured(NamedTuple):
 
 
 def likely_edges(
-    rows: Rows, found: Graphs, free: Graphs, members: Matrix, ordered: set[Hashable]
+    rows: Rows, found: Graphs, free: Graphs, members: Matrix
 ) -> tuple[pd.DataFrame, Matrix]:
     """The edges that most graphs have, firm ones first, and a DAG with each from its `parent`.
 
@@ -51,17 +51,17 @@ def likely_edges(
     leans = compelled_shares(found.classes(q.apart | q.told | found.by_shape)) >= DECIDED
     dag, bases = one_dag(pattern & ~leans.T, arcs, q.knowledge.allowed), _bases(q, free)
     is_assumed = (q.knowledge.required | q.knowledge.required.T) & (free.edges < FIRM)
-    has_order = np.array([name in ordered for name in names])
-    lines, table = _lines(rows, has_order), []
+    lines, table = _lines(rows), []
     for a, b in tracked(np.argwhere(dag).tolist(), "measuring", "edges"):
         others, used = _held_fixed(pattern, a, b), _natural_rows(q, b)
-        each = [_measure(rows, i, (a, b), others, has_order) for i in range(len(rows.versions))]
+        each = [_measure(rows, i, (a, b), others) for i in range(len(rows.versions))]
         edge = Measured(*np.mean(each, axis=0))
         strength = math.sqrt(np.clip(edge.share, 0, 1))
+        is_strong = strength >= WEAKEST
         doubts = {
-            ROWS: len(used) > 3 and rows.may_explain(a, b, others, used, edge.share),
             ASSUMED: is_assumed[a, b],
-            WEAK: strength < WEAKEST,
+            WEAK: not is_strong,
+            ROWS: is_strong and len(used) > 3 and rows.may_explain(a, b, others, used, edge.share),
             FEW: edges[a, b] < FIRM and q.n_sampled * edge.share < _AMPLE,
             RIVAL: edges[a, b] < FIRM,
         }
@@ -140,9 +140,7 @@ def _held_fixed(pattern: Matrix, parent: int, child: int) -> list[int]:
     return np.flatnonzero(is_held).tolist()
 
 
-def _measure(
-    rows: Rows, version: int, arc: tuple[int, int], others: list[int], has_order: Matrix
-) -> Measured:
+def _measure(rows: Rows, version: int, arc: tuple[int, int], others: list[int]) -> Measured:
     if len(used := _natural_rows(rows.q, arc[1])) < 3:
         return Measured(0.0, 0.0)
     cause, effect = (rows.versions[version][i].of_rows(used) for i in arc)
@@ -151,7 +149,7 @@ def _measure(
     without = Ridge(fixed)
     whole = Ridge(np.hstack([fixed, regressors([cause, *rest[: len(others)]], len(used))]))
     # An ordered child is judged by its ranks, and a discrete one by its states.
-    forms = [effect.ranks] if has_order[arc[1]] else []
+    forms = [effect.ranks] if rows.q.has_order[arc[1]] else []
     if effect.codes is None and rows.trend:  # whose ranks would spread the errors at either end
         forms = [effect.values]
     if effect.codes is not None:
@@ -160,16 +158,16 @@ def _measure(
     for y in forms:
         before, after = ((fit.residuals(y) ** 2).sum() / fit.freedom for fit in (without, whole))
         share = max(share, 1 - after / before if before else 0.0)
-    if has_order[list(arc)].all():
+    if rows.q.has_order[list(arc)].all():
         x, y = without.residuals(np.hstack([cause.ranks, effect.ranks])).T
         trend = x @ y / (math.sqrt((x @ x) * (y @ y)) or 1)
     return Measured(share, trend)
 
 
-def _lines(rows: Rows, has_order: Matrix) -> tuple[Floats, Ints]:
+def _lines(rows: Rows) -> tuple[Floats, Ints]:
     """The covariances of every variable's ranks or states, given the context; and their owners."""
     terms, everyone = rows.versions[0], np.arange(rows.q.recorded.n_cases)
-    blocks = [terms[i].ranks if one else terms[i].values for i, one in enumerate(has_order)]
+    blocks = [terms[i].ranks if one else terms[i].values for i, one in enumerate(rows.q.has_order)]
     fit = Ridge(regressors(rows.given(0, [], everyone), len(everyone)))
     left = fit.residuals(np.hstack(blocks))
     return left.T @ left, np.repeat(np.arange(len(blocks)), [one.shape[1] for one in blocks])

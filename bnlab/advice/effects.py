@@ -85,7 +85,7 @@ def effect(drawn: Drawn, cause: int, outcome: int) -> pd.DataFrame:
         sizes = sizes.clip(-span, span)
     overlap = np.quantile(overlaps, 1 - _TAIL, **tail).astype(int)
     sizes[:, overlap == _NONE] = np.nan
-    given = [*usual[0], *range(q.n_variables, table.shape[1])] if usual else []
+    given = [*usual[0], *range(len(q.variables), table.shape[1])] if usual else []
     frame = pd.DataFrame(labels, columns=["cause_from", "cause_to", "outcome_state"], dtype=object)
     return frame.assign(
         effect=sizes[0],
@@ -120,7 +120,7 @@ def _adjustments(drawn: Drawn, cause: int, outcome: int) -> dict[Adjustment, flo
     """
     q = drawn.rows.q
     known, targets = q.knowledge, q.recorded.targets
-    is_set = targets.interventions.any(axis=0) if targets else np.zeros(q.n_variables, bool)
+    is_set = targets.interventions.any(axis=0) if targets else np.zeros(len(q.variables), bool)
     # Where no path orders the two, what is known does, or else either is as likely to be first.
     unjoined = 0 if known.before[outcome, cause] else 0.5 if known.allowed[outcome, cause] else 1
     # An earlier cause of the outcome may confound by an edge that was too weak to be found, or by

@@ -1,72 +1,23 @@
 """The one set of graphs behind every number: those that `boss` finds on subsamples of the rows."""
 
-import functools
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnlab.advice.question import Question
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.progress import tracked
-from bnlab.core.series import lags_of
-from bnlab.core.targets import group_targets
 from bnlab.graph import to_matrix
 from bnlab.graph.equivalence import cpdag, direct, to_dag
-from bnlab.learning.knowledge import OPTIONS, Knowledge, compile_knowledge
 from bnlab.learning.missing.evidence import Scoring, supported_shares
 from bnlab.learning.scores.cases import Cases, within_context
 from bnlab.learning.scores.seam import encode, make_scorer, score_family
 from bnlab.learning.searches.boss import boss
 
 SUBSAMPLES = 40
-SHARE, MOST_ROWS = 0.75, 2_000  # of the rows, in a subsample
 _MEMBERS = 10  # DAGs drawn from each equivalence class
 _SHAPE = 0.5  # times the root of the rows: the lead in score that no slight misfit would give
-
-
-@dataclass(frozen=True)
-class Question:
-    """What is to be learned. Each of `versions` is complete, and has its context last."""
-
-    versions: list[Cases]
-    recorded: Cases  # the variables, before any imputation
-    score: str
-    max_parents: int | None
-    known: dict[str, Any]
-
-    @property
-    def n_variables(self) -> int:
-        """With any lags, and without the context."""
-        return len(self.recorded.names)
-
-    @property
-    def n_sampled(self) -> int:
-        """The rows of a subsample."""
-        return min(math.ceil(SHARE * self.recorded.n_cases), MOST_ROWS)
-
-    @functools.cached_property
-    def lags(self) -> Ints:
-        """That of each variable."""
-        return lags_of(self.recorded.names)
-
-    @functools.cached_property
-    def knowledge(self) -> Knowledge:
-        """`known`, as matrices."""
-        data = encode(within_context(self.versions[0], self.n_variables), self.score)
-        return compile_knowledge(data, self.max_parents, *map(self.known.get, OPTIONS))
-
-    @property
-    def told(self) -> Matrix:
-        """The arcs whose direction is known, if the edge is there at all."""
-        return self.knowledge.required | self.knowledge.forbidden.T
-
-    @property
-    def apart(self) -> Matrix:
-        """The pairs whose edge the interventions would direct."""
-        targets = self.recorded.targets
-        groups = group_targets(targets.interventions) if targets else np.zeros(self.n_variables)
-        return groups[:, None] != groups
 
 
 class Graphs(NamedTuple):
@@ -89,20 +40,20 @@ class Graphs(NamedTuple):
         return np.array([direct(dag | dag.T, (), known, none) for dag, known in pairs])
 
 
-def find_graphs(q: Question, seed: int, n_graphs: int = SUBSAMPLES) -> Graphs:
+def find_graphs(q: Question, known: dict[str, Any], n_graphs: int = SUBSAMPLES) -> Graphs:
     """Rows are drawn without replacement, since repeated ones would pass for ties and curves."""
-    rng, dags, by_shape = np.random.default_rng([seed, 1]), [], []
-    options = {"score": q.score, "max_parents": q.max_parents, "restarts": 0, **q.known}
+    rng, dags, by_shape = np.random.default_rng([q.seed, 1]), [], []
+    options = {"score": q.score, "max_parents": q.max_parents, "restarts": 0, **known}
     for i in tracked(range(n_graphs), "learning graphs", "subsamples"):
         whole = q.versions[i % len(q.versions)]
         rows = np.sort(rng.permutation(whole.n_cases)[: q.n_sampled])
-        cases = within_context(whole.of_rows(rows), q.n_variables)
+        cases = within_context(whole.of_rows(rows), len(q.variables))
         dags.append(to_matrix(boss(cases, seed=int(rng.integers(2**31)), **options)))
         by_shape.append(_by_shape(cases, dags[-1], q.score))
     found = np.array(dags)
     if len(q.versions) > 1:  # an edge may rest on the imputations alone
-        arcs = found.mean(axis=0)
-        shares = supported_shares(q.recorded, Scoring(q.score), arcs, q.knowledge.required)
+        arcs, required = found.mean(axis=0), q.knowledge.required & bool(known)
+        shares = supported_shares(q.recorded, Scoring(q.score), arcs, required)
         found &= rng.random((n_graphs, 1, 1)) < shares
     return Graphs(found, found & np.array(by_shape))
 

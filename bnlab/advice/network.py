@@ -1,10 +1,8 @@
 """From what was asked to a network, with every reason to doubt it."""
 
-import itertools
 import math
 import warnings
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,27 +11,15 @@ from scipy.stats import binom
 
 from bnlab.advice.edges import FIRM, ROWS, likely_edges
 from bnlab.advice.effects import Drawn
-from bnlab.advice.graphs import (
-    MOST_ROWS,
-    SUBSAMPLES,
-    Graphs,
-    Question,
-    compelled_shares,
-    find_graphs,
-    members_of,
-)
-from bnlab.advice.prepare import Asked, Prepared
+from bnlab.advice.graphs import SUBSAMPLES, Graphs, compelled_shares, find_graphs, members_of
+from bnlab.advice.question import MOST_ROWS, Question, check_within
 from bnlab.advice.rows import Rows
-from bnlab.checking import check
 from bnlab.core.arrays import Matrix
 from bnlab.core.frames import DataWarning
 from bnlab.core.names import listed
-from bnlab.core.series import lags_of
-from bnlab.graph import Graph, from_matrix
+from bnlab.graph import from_matrix
 from bnlab.graph.paths import ancestry
-from bnlab.learning.missing.evidence import Scoring
-from bnlab.learning.missing.treatments import on_complete
-from bnlab.learning.scores.cases import Cases, within_context
+from bnlab.learning.scores.cases import within_context
 from bnlab.learning.scores.seam import encode, make_scorer
 
 _TESTED = 4  # graphs of subsamples, besides that of the likely edges
@@ -51,88 +37,58 @@ class Network(NamedTuple):
     dag: Matrix  # each edge from its `parent` to its `child`
     failures: list[str]  # a clause for each check that failed
     notes: list[str]
-    outcome: Hashable | None
 
 
-def find_network(asked: Asked, seed: int) -> Network:
+def find_network(q: Question) -> Network:
     """Learn the graphs, measure their edges, and check the result against the table."""
-    prepared, n = asked.prepared, len(asked.prepared.variables)
-    whole = Cases(prepared.table)
-    versions = on_complete(lambda cases: cases, whole, "impute", Scoring(asked.score), seed)
-    recorded = whole.of_columns(np.arange(n))
-    q = Question(versions, recorded, asked.score, asked.max_parents, asked.known)
+    names, whole = q.recorded.frame.columns, within_context(q.versions[0], len(q.variables))
     with warnings.catch_warnings(record=True) as caught:  # which are of the whole table
         warnings.simplefilter("always")
-        _warn_of_table(q)
+        make_scorer(encode(whole, q.score), 1.0, 1.0, 1)
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        found = find_graphs(q, seed)
-        free = find_graphs(replace(q, known={}), seed, SUBSAMPLES // 2) if q.known else found
-    members = members_of(found.classes(q.apart | q.told), seed)
-    rows = Rows(q, asked)
-    edges, dag = likely_edges(rows, found, free, members, prepared.ordered)
-    blind = blind_spots(prepared.table, prepared.variables)
-    is_guess = recorded.missing_cells() & recorded.frame.columns.isin(list(blind))
+        found = find_graphs(q, q.known)
+        free = find_graphs(q, {}, SUBSAMPLES // 2) if q.known else found
+    members, rows = members_of(found.classes(q.apart | q.told), q.seed), Rows(q)
+    edges, dag = likely_edges(rows, found, free, members)
+    blind = _blind_spots(q.table, q.variables)
+    is_guess = q.recorded.missing_cells() & names.isin(list(blind))
     drawn = Drawn(rows, members, np.array(list(map(ancestry, members))), is_guess)
 
     is_doubted = bool(edges["doubt"].eq(ROWS).any())
-    on_rows, notes = rows.diagnosis(is_doubted), list(prepared.notes)
+    on_rows, notes = rows.diagnosis(is_doubted), list(q.notes)
     if on_rows and not is_doubted:
-        notes.append(f"Take care: {on_rows}.")
+        notes.append(f"Take care: {on_rows}. That does not seem to account for any firm edge.")
     # The tests of the network take the rows to be independent.
-    failures = [
-        on_rows if is_doubted else _missing_edge(prepared, [dag, *found.dags[:_TESTED]]),
-        *list(blind.values())[:3],
-    ]
+    first = on_rows if is_doubted else _missing_edge(q, [dag, *found.dags[:_TESTED]])
+    failures = [*([first] if first else []), *list(blind.values())[:3]]
     if (is_full := (found.dags.sum(axis=1) == q.max_parents).mean(axis=0) > 0.5).any():
         failures.append(
-            f"{listed(map(str, recorded.frame.columns[is_full]))} may need more direct causes than "
-            f"the {q.max_parents} allowed (raise max_parents)"
+            f"{listed(map(str, names[is_full]))} may need more direct causes than the "
+            f"{q.max_parents} allowed (raise max_parents)"
         )
     failures += dict.fromkeys(str(one.message) for one in caught if one.category is DataWarning)
-    is_hub = (dag | dag.T).sum(axis=0) >= max(4, 2 / 3 * (n - 1))
-    hubs = [name for name in recorded.frame.columns[is_hub] if name not in prepared.ordered]
-    notes += [*_on_knowledge(q, free), *rows.batch_notes(hubs)]
-    failed = [one for one in failures if one]
-    return Network(q, found, drawn, edges, dag, failed, notes, asked.outcome)
+    is_hub = (dag | dag.T).sum(axis=0) >= max(4, 2 / 3 * (len(names) - 1))
+    notes += [*_on_knowledge(q, free), *rows.batch_notes(list(names[is_hub & ~q.has_order]))]
+    return Network(q, found, drawn, edges, dag, failures, notes)
 
 
-def check_graph(table: pd.DataFrame, n_variables: int, graph: Graph) -> pd.DataFrame:
-    """`check`, where the columns after the variables are a context that acts on every node."""
-    context = table.columns[n_variables:].tolist()
-    nodes = [node for node in graph.nodes if node not in context]
-    arcs = [arc for arc in graph.arcs if set(nodes).issuperset(arc)]
-    arcs += [*itertools.combinations(context, 2), *itertools.product(context, nodes)]
-    if lags_of(list(table)).any():
-        table = table[[name for name in table if name in [*nodes, *context]]]
-    with warnings.catch_warnings(action="ignore", category=DataWarning):  # see its `attrs`
-        return check(table, Graph([*nodes, *context], arcs, graph.undirected, marked=graph.marked))
-
-
-def _missing_edge(prepared: Prepared, dags: list[Matrix]) -> str | None:
+def _missing_edge(q: Question, dags: list[Matrix]) -> str | None:
     """What the table rejects of the first of some graphs, unless one of them fits.
 
     The test has as many rows as a subsample may, since more would find what no graph could.
     """
-    table, names = (
-        prepared.table.iloc[:: math.ceil(len(prepared.table) / MOST_ROWS)],
-        prepared.variables,
-    )
-    rejected = []
+    table, rejected = q.table.iloc[:: math.ceil(len(q.table) / MOST_ROWS)], []
     for dag in dags:
-        rejected.append(check_graph(table, len(names), from_matrix(names, dag)).query("rejected"))
+        tests = check_within(table, q.context, from_matrix(q.variables, dag))
+        rejected.append(tests[tests["rejected"]])
         if rejected[-1].empty:
             return None
-    found = rejected[0]
-    more = f", as are {len(found) - 1} more pairs" if len(found) > 2 else ""
-    a, b = found.iloc[0][["a", "b"]]
+    more = f", as are {len(rejected[0]) - 1} more pairs" if len(rejected[0]) > 2 else ""
+    a, b = rejected[0].iloc[0][["a", "b"]]
     return f"{a} and {b} are related in a way that the network does not explain{more}"
 
 
-def _warn_of_table(q: Question) -> None:
-    make_scorer(encode(within_context(q.versions[0], q.n_variables), q.score), 1.0, 1.0, 1)
-
-
-def blind_spots(table: pd.DataFrame, variables: list[Hashable]) -> dict[Hashable, str]:
+def _blind_spots(table: pd.DataFrame, variables: list[Hashable]) -> dict[Hashable, str]:
     """The variables that are nearly always missing in one state or tenth of another column.
 
     A missing value only gets a value that its column shows, so there the imputations may be far

@@ -1,6 +1,5 @@
 """Which learner suits a table, and what more cases would buy: studies on the source `fitted`."""
 
-import functools
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.advice.graphs import Question
+from bnlab.advice.question import Question
 from bnlab.core.names import as_keywords
 from bnlab.core.progress import tracked
 from bnlab.generation.fixed_sources import NamedTable
@@ -17,91 +16,88 @@ from bnlab.learning.methods import learn
 from bnlab.learning.posterior.edges import MOST_EXACT
 from bnlab.study.running import run_study
 
-SIMULATIONS, TIMES = 12, (1, 2, 5, 10)
+_SIMULATIONS, _TIMES = 12, [1, 2, 5, 10]
 # How many missed edges are as bad as a false one, in the F measure that picks the learner.
-AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
-METRICS = ["undirected_precision", "undirected_sensitivity", "undirected_f1"]
-_COLUMNS = [f"{metric}{end}" for metric in METRICS for end in ("", "_low", "_high")]
+_AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
+# How far below and above a simulated figure the true one may lie. A study's own intervals allow for
+# chance, and not for the weak edges that a fitted network lacks, which matter far more. So these
+# are the errors on known networks, from benchmarks/advice_check.py.
+_MARGINS = {
+    "undirected_precision": (0.2, 0.2),
+    "undirected_sensitivity": (0.5, 0.1),
+    "undirected_f1": (0.35, 0.1),
+}
 
 
-class Outlook:
-    """Each part is computed when it is first read.
-
-    The intervals are left empty. A study's own allow for the chance of its simulations, and not for
-    the edges that a fitted network lacks, which matter far more.
-    """
-
-    def __init__(self, q: Question, table: pd.DataFrame, seed: int, workers: int | None) -> None:
-        self._q, self._table, self._seed, self._workers = q, table, seed, workers
-        self._context = table.columns[q.n_variables :].tolist()
-        self._entries = dict(_entries(q, bool(self._context)))
-
-    def _options(self, label: str) -> dict[str, Any]:
-        """Those of `learn` on the user's table."""
-        options = self._entries[label] | self._q.known | {"seed": self._seed}
-        if len(self._q.versions) > 1:
-            options["incomplete"] = "impute"
-        return options | ({"context": self._context} if self._context else {})
-
-    @functools.cached_property
-    def graphs(self) -> dict[str, Graph]:
-        """Each learner's, on the table itself."""
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # as the findings do
-            labels = tracked(list(self._entries), "learning", "learners")
-            return {label: learn(self._table, **self._options(label)) for label in labels}
-
-    @functools.cached_property
-    def learners(self) -> pd.DataFrame:
-        """The best balance first."""
-        found = self._study(list(self._entries), [1]).set_index("learner").loc[list(self._entries)]
-        precision, sensitivity = (found[metric].fillna(1) for metric in METRICS[:2])
-        merits = {
-            aim: ((1 + w) * precision * sensitivity / (precision + w * sensitivity)).fillna(0)
-            for aim, w in AIMS.items()
-        }
-        rows = []
-        for label in merits["balance"].sort_values(ascending=False, kind="stable").index:
-            options, graph = self._options(label), self.graphs[label]
-            method = options.pop("method")
-            row = {"learner": label, "method": method, "score": options.get("score")}
-            row["n_edges"] = len(graph.arcs) + len(graph.undirected) + len(graph.marked)
-            row |= found.loc[label, _COLUMNS].to_dict()
-            row["best_for"] = ", ".join(aim for aim in AIMS if merits[aim].idxmax() == label)
-            rows.append(row | {"call": f"bnlab.learn(data, {method!r}{as_keywords(options)})"})
-        return pd.DataFrame(rows)
-
-    @functools.cached_property
-    def forecast(self) -> pd.DataFrame:
-        """The best of the learners, and `boss`, now and on more cases."""
-        labels = [self.learners.at[0, "learner"], next(iter(self._entries))]
-        found = self._study(list(dict.fromkeys(labels)), list(TIMES))
-        found = found.assign(times=found["n_cases"] // len(self._table))
-        found = found.iloc[np.lexsort([found["times"], found["learner"] != labels[0]])]
-        return found[["learner", "times", "n_cases", *_COLUMNS]].reset_index(drop=True)
-
-    def _study(self, labels: list[str], times: list[int]) -> pd.DataFrame:
-        """In the simulations a context is a variable on which nothing acts."""
-        known, names = dict(self._q.known), self._table.columns.tolist()
-        if into := [(one, other) for one in names for other in self._context if one != other]:
-            known["forbidden"] = [*known.get("forbidden", []), *into]
-        unswept = {option: [value] for option, value in known.items()}
-        source = {"kind": "fitted", "name": NamedTable.load(self._q.versions[0].frame)}
-        study = {
-            "name": "simulated data sets",
-            "seed": self._seed,
-            "replicates": SIMULATIONS,
-            "n_cases": [one * len(self._table) for one in times],
-            "sources": [source | {"learner": {"method": "boss", **known}}],
-            "learners": [{"label": label, **self._entries[label], **unswept} for label in labels],
-        }
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            found = run_study(study, workers=self._workers).summary(["learner", "n_cases"])
-        # A study adds to a label the options that it was given as lists.
-        found["learner"] = [next(filter(one.startswith, labels)) for one in found["learner"]]
-        return found.assign(**dict.fromkeys(set(_COLUMNS) - set(METRICS), np.nan))
+def graphs(q: Question) -> dict[str, Graph]:
+    """Each learner's, on the table itself."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # as the findings do
+        entries = tracked(list(_entries(q)), "learning", "learners")
+        return {label: learn(q.table, **_options(q, entry)) for label, entry in entries}
 
 
-def _entries(q: Question, has_context: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+def learners(q: Question, learned: dict[str, Graph], workers: int | None) -> pd.DataFrame:
+    """The best balance first."""
+    entries = dict(_entries(q))
+    found = _study(q, list(entries), [1], workers).set_index("learner").drop(columns="n_cases")
+    p, s = (found[f"undirected_{metric}"].fillna(1) for metric in ("precision", "sensitivity"))
+    merits = {aim: ((1 + w) * p * s / (p + w * s)).fillna(0) for aim, w in _AIMS.items()}
+    rows = []
+    for label in merits["balance"].sort_values(ascending=False, kind="stable").index:
+        options, graph = _options(q, entries[label]), learned[label]
+        method = options.pop("method")
+        row = {"learner": label, "method": method, "score": options.get("score")}
+        row["n_edges"] = len(graph.arcs) + len(graph.undirected) + len(graph.marked)
+        row |= found.loc[label].round(2).to_dict()
+        row["best_for"] = ", ".join(aim for aim in _AIMS if merits[aim].idxmax() == label)
+        rows.append(row | {"call": f"bnlab.learn(data, {method!r}{as_keywords(options)})"})
+    return pd.DataFrame(rows)
+
+
+def forecast(q: Question, best: str, workers: int | None) -> pd.DataFrame:
+    """The `best` learner, and that of the advice, now and on more cases."""
+    found = _study(q, list(dict.fromkeys([best, next(_entries(q))[0]])), _TIMES, workers)
+    found.insert(1, "times", found["n_cases"] // len(q.table))
+    return found.round(2)
+
+
+def _options(q: Question, entry: dict[str, Any]) -> dict[str, Any]:
+    """Those of `learn` on the user's table."""
+    options = entry | q.known | {"seed": q.seed}
+    if len(q.versions) > 1:
+        options["incomplete"] = "impute"
+    return options | ({"context": q.context} if q.context else {})
+
+
+def _study(q: Question, labels: list[str], times: list[int], workers: int | None) -> pd.DataFrame:
+    """A row for each learner and size. In the simulations, nothing acts on a context."""
+    known, entries = dict(q.known), dict(_entries(q))
+    if into := [(one, other) for one in q.table for other in q.context if one != other]:
+        known["forbidden"] = [*known.get("forbidden", []), *into]
+    unswept = {option: [value] for option, value in known.items()}
+    source = {"kind": "fitted", "name": NamedTable.load(q.versions[0].frame)}
+    study = {
+        "name": "simulated data sets",
+        "seed": q.seed,
+        "replicates": _SIMULATIONS,
+        "n_cases": [one * len(q.table) for one in times],
+        "sources": [source | {"learner": {"method": "boss", **known}}],
+        "learners": [{"label": label, **entries[label], **unswept} for label in labels],
+    }
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        summary = run_study(study, workers=workers).summary(["learner", "n_cases"])
+    # A study adds to a label the options that it was given as lists.
+    own = [next(filter(one.startswith, labels)) for one in summary["learner"]]
+    found = summary[["learner", "n_cases"]].assign(learner=own)
+    for metric, (below, above) in _MARGINS.items():
+        found[metric] = summary[metric]
+        found[f"{metric}_low"] = (summary[metric] - below).clip(0, 1)
+        found[f"{metric}_high"] = (summary[metric] + above).clip(0, 1)
+    order = np.lexsort([found["n_cases"], list(map(labels.index, own))])
+    return found.iloc[order].reset_index(drop=True)
+
+
+def _entries(q: Question) -> Iterator[tuple[str, dict[str, Any]]]:
     """The learners that can use all that is known, by label. The first is that of the advice."""
     is_additive, targets = q.score == "additive", q.recorded.targets
     others = ["gaussian_bic"] if is_additive else ["sparse_qnml", "bdeu", "bayes", "mdl", "qnml"]
@@ -112,11 +108,11 @@ def _entries(q: Question, has_context: bool) -> Iterator[tuple[str, dict[str, An
             yield f"{method}(score={score})", entry
     # Discrete data get `additive` too if they have a context, which a simulation does not.
     scored, test = ({name: "additive"} if is_additive else {} for name in ("score", "test"))
-    if len(q.versions[0].names) <= MOST_EXACT:  # past which its chains take minutes
+    if q.table.shape[1] <= MOST_EXACT:  # past which its chains take minutes
         yield "posterior", {"method": "posterior", **scored}
     if targets and not targets.is_observed().any():  # the rest use only rows with nothing set
         return
-    if not (q.known or has_context or q.lags.any()):
+    if not (q.known or q.context or q.lags.any()):
         yield "chow_liu", {"method": "chow_liu", **scored}
     yield "mmhc", {"method": "mmhc", **scored, **test}
     for method in ("pc", "three_phase", "fci"):

@@ -4,19 +4,18 @@ import contextlib
 import functools
 import re
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnlab.advice import effects
+from bnlab.advice import effects, outlook
 from bnlab.advice.columns import CONTINUOUS, STATES
 from bnlab.advice.network import Network
-from bnlab.advice.outlook import Outlook
-from bnlab.advice.prepare import require_variable
+from bnlab.advice.question import require_variable
+from bnlab.advice.writing import findings, methods
 from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.files import OutputFolder, PathLike
 from bnlab.core.frames import DataWarning
@@ -99,43 +98,56 @@ def _with_plain_cells(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**lists.map(lambda some: "; ".join(map(str, some))))
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Advice:
-    """What `advise` found. Its docstring names the parts."""
+    """What `advise` found. Its docstring describes the parts."""
 
-    findings: Sequence[str]
-    methods: str
-    table: pd.DataFrame
-    data: pd.DataFrame
-    columns: pd.DataFrame
-    notes: list[str]
-    graph: Graph
-    edges: pd.DataFrame
-    probabilities: pd.DataFrame
-    checked: pd.DataFrame | None
-    _network: Network
-    _outlook: Outlook
-    _bif: Bif
+    def __init__(self, found: Network, data: pd.DataFrame, workers: int | None) -> None:
+        q, edges = found.question, found.edges
+        self._network, self._q, self._workers = found, q, workers
+        self.findings, self.methods = findings(found), " ".join(methods(found))
+        self.table, self.data = q.table, q.as_states(q.versions[0].frame)
+        self.edges, self.checked = edges, q.checked
+        pairs = (edges.loc[edges["directed"] == way, ["parent", "child"]] for way in (True, False))
+        self.graph = Graph(q.variables, *(some.to_numpy(object).tolist() for some in pairs))
+        self.probabilities = pd.DataFrame(found.graphs.edges, self.data.columns, self.data.columns)
+        self._bif, changes = for_bif(self.data, found.dag, found.graphs.edges)
+        self.notes = [*(f"Take care: {one}." for one in found.failures), *found.notes, *changes]
+        states = {name: list(column.cat.categories) for name, column in self.data.items()}
+        self.columns = pd.DataFrame(q.uses.items(), columns=["column", "use"]).assign(
+            states=[states.get(name, []) for name in q.uses],
+            n_missing=[(data if name in data else q.given)[name].isna().sum() for name in q.uses],
+        )
 
-    @property
-    def learners(self) -> pd.DataFrame:
-        """How well each learner does on data simulated from this table, the best balance first."""
-        return self._outlook.learners
-
-    @property
+    @functools.cached_property
     def graphs(self) -> dict[str, Graph]:
         """Each learner's graph, by name."""
-        return self._outlook.graphs
+        return outlook.graphs(self._q)
 
-    @property
+    @functools.cached_property
+    def learners(self) -> pd.DataFrame:
+        """How well each learner does on 12 data sets from the source `fitted`, the best first.
+
+        The columns are `learner`, `method`, `score`, `n_edges`, the `call` that runs it with
+        `table` as its `data`, and `undirected_precision`, `undirected_sensitivity` and
+        `undirected_f1`. Those lean high, since a fitted network lacks the edges that are too weak
+        to find. Read each as the range from its `_low` to its `_high`, which comes from the errors
+        on known networks and has no exact level. `best_for` goes by the F measure in which a false
+        edge counts as ten missed ones, as one, or as a tenth.
+        """
+        return outlook.learners(self._q, self.graphs, self._workers)
+
+    @functools.cached_property
     def forecast(self) -> pd.DataFrame:
-        """How well the best learner and `boss` do on simulated data of up to ten times the rows."""
-        return self._outlook.forecast
+        """The metrics of the best learner and `boss`, at 1, 2, 5 and 10 `times` the rows.
+
+        The simulated rows are complete, independent and free of interventions.
+        """
+        return outlook.forecast(self._q, self.learners.at[0, "learner"], self._workers)
 
     @functools.cached_property
     def effects(self) -> pd.DataFrame:
         """`effect` on the `outcome`, of every other variable for which it can be estimated."""
-        nodes, outcome, found = self.graph.nodes, self._network.outcome, []
+        nodes, outcome, found = self.graph.nodes, self._q.outcome, []
         causes = [] if outcome is None else [node for node in nodes if node != outcome]
         for cause in tracked(causes, "estimating effects", "causes"):
             with contextlib.suppress(effects.TooFewRowsError):
@@ -163,6 +175,11 @@ class Advice:
             effect is only that among rows which could have had either state. It is "none", and the
             effect NaN, if the adjustment set all but determines the cause.
 
+            Two states are compared from the first, and more from the commonest. A nonlinear effect
+            is given as the slope of the best straight line. A graph in which the outcome comes
+            first gives 0, so an undecided direction gives an interval that reaches 0, with a mean
+            about halfway. All of this assumes no hidden common cause.
+
         Examples
         --------
         >>> import bnlab, numpy as np, pandas as pd
@@ -173,9 +190,9 @@ class Advice:
            effect  probability
         0     2.0          1.0
         """
-        uses, nodes = dict(self.columns[["column", "use"]].to_numpy()), list(self.graph.nodes)
-        require_variable("cause", cause, uses, nodes)
-        require_variable("outcome", outcome, uses, nodes)
+        nodes = self._q.variables
+        require_variable("cause", cause, self._q)
+        require_variable("outcome", outcome, self._q)
         if cause == outcome:
             raise ValueError(f"cause and outcome are both {cause!r}: name two variables")
         if split_name(outcome)[1]:
@@ -188,7 +205,9 @@ class Advice:
     def save(self, out: PathLike, *, forecast: bool = True) -> None:
         """Write each table as a CSV file in a folder, and the network as `network.bif`.
 
-        Without `forecast`, the slow `learners.csv` and `forecast.csv` are left out.
+        Without `forecast`, the slow `learners.csv` and `forecast.csv` are left out. The network has
+        the tables that `fit` makes of `data`. BIF needs every direction, so undecided ones are
+        chosen, and it cannot quote, so `notes` lists any names that were respelt.
         """
         folder, contents = OutputFolder(Path(out).expanduser()), {}
         folder.require_writable(SAVED)

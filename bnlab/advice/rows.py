@@ -10,11 +10,10 @@ import pandas as pd
 from scipy.special import betainc, chdtrc
 
 from bnlab.advice.columns import ASKED, CLOCK, CONTEXT, TARGETS
-from bnlab.advice.graphs import Question
-from bnlab.advice.prepare import Asked
+from bnlab.advice.question import Question
 from bnlab.advice.regression import Ridge, Terms, regressors, terms_of
 from bnlab.core.arrays import Floats, Ints
-from bnlab.core.frames import MOST_ORDINAL, as_text
+from bnlab.core.frames import MOST_ORDINAL
 from bnlab.core.names import listed
 from bnlab.core.series import is_label, series_of
 from bnlab.learning.lags import diagnose_rows
@@ -23,7 +22,7 @@ LEVEL = 0.005  # for all pairs together
 _FEWEST = 50  # independent rows, below which their number is itself too unsure
 # An inflation counts past the first, and past 1 plus the second over the root of the rows.
 _PLAIN, _CHANCE = 1.5, 8
-_SERIES = 0.5  # the correlation of neighbouring residuals, past which rows were not merely sorted
+_SERIES = 0.5  # the autocorrelation of residuals, past which rows were not merely sorted
 _OUT_OF_PLACE = 0.2  # the share of its steps that a key may take the wrong way
 _VERSIONS = 5  # imputations, on which regressions are averaged
 _BATCH = re.compile(
@@ -37,29 +36,21 @@ _BATCH = re.compile(
 class Rows:
     """The table as the regressions read it, with what is known of the order of its rows."""
 
-    def __init__(self, q: Question, asked: Asked) -> None:
-        self.q, self._asked, given = q, asked, asked.prepared.given
+    def __init__(self, q: Question) -> None:
+        self.q = q
         self.versions = [
             [terms_of(column) for _, column in one.frame.items()] for one in q.versions[:_VERSIONS]
         ]
-        placed = {name for groups in asked.known.values() for group in groups for name in group}
-        uses = asked.prepared.uses
-        self._free = [
-            name
-            for name in given
-            if uses[name] not in (CONTEXT, TARGETS, CLOCK) and name not in {*placed, asked.outcome}
-        ]
-        seen = given.loc[:, [uses[name] != CONTEXT for name in given]]
-        # A column of objects may hold lists, which only their text tells apart.
-        self._found = diagnose_rows(
-            seen.apply(lambda one: as_text(one) if one.dtype == object else one)
-        )
+        placed = {q.outcome, *(n for groups in q.known.values() for one in groups for n in one)}
+        uses = {name: use for name, use in q.uses.items() if use != CONTEXT}
+        self._free = [n for n in uses if uses[n] not in (TARGETS, CLOCK) and n not in placed]
+        self._found = diagnose_rows(q.given[list(uses)])
         self.groups = [name for name in self._free if self._names_subjects(name)]
 
     def given(self, version: int, places: Sequence[int], rows: Ints) -> list[Terms]:
         """Some variables, and the context."""
         terms = self.versions[version]
-        held = [*(terms[i] for i in places), *terms[self.q.n_variables :]]
+        held = [*(terms[i] for i in places), *terms[len(self.q.variables) :]]
         return [one.of_rows(rows) for one in held]
 
     @functools.cached_property
@@ -67,8 +58,8 @@ class Rows:
         """The time, if there are lags. They do not take a trend out of a noisy series."""
         if not self.q.lags.any():
             return []
-        table = self._asked.prepared.table
-        context = table.iloc[:, self.q.n_variables :].select_dtypes("category")
+        table = self.q.table
+        context = table[self.q.context].select_dtypes("category")
         groups = [np.zeros(len(table)), *(one.cat.codes.to_numpy() for _, one in context.items())]
         return [terms_of(table.groupby(groups).cumcount())]
 
@@ -81,6 +72,8 @@ class Rows:
         the two residuals. A table that was only sorted has none, once its key is held fixed. For
         the interval `of_effect` of a on b, that effect is no part of b's error.
         """
+        if self.q.is_independent:
+            return 1.0
         held = set(others)
         if self._keys and self._is_sorted(a, b, others, rows):
             held |= set(self._keys)
@@ -95,11 +88,12 @@ class Rows:
         return found
 
     def _is_sorted(self, a: int, b: int, others: Sequence[int], rows: Ints) -> bool:
-        """Whether the keys account for the order. If not, they are just series that rise."""
+        """Whether the keys account for the order, so that no drift or season is left."""
         if not (free := {a, b} - set(self._keys)):
             return all(self.versions[0][end].codes is not None for end in (a, b))
         left = np.hstack([self._residuals(end, {*others, *self._keys}, rows) for end in free])
-        return bool(((left[1:] * left[:-1]).sum(axis=0) <= _SERIES * (left**2).sum(axis=0)).all())
+        sums = np.fft.ifft(_spectra(left), axis=0).real[: len(rows)]  # of products, by distance
+        return bool((sums[1:] <= _SERIES * sums[0]).all())
 
     def may_explain(self, a: int, b: int, others: Sequence[int], rows: Ints, share: float) -> bool:
         """Whether an edge, which explains some `share`, may be due to the likeness of rows.
@@ -107,11 +101,11 @@ class Rows:
         It is cleared if it is significant on as many rows as they are worth, or else in the changes
         from one row to the next. Those are rid of a drift, a trend, and the level of a subject.
         """
-        names, series = self.q.recorded.names, series_of(self.q.recorded.names)
+        names, series = self.q.variables, series_of(self.q.variables)
+        if self.q.is_independent or series[a] == series[b]:
+            return False
         if names[a] in self.groups or names[b] in self.groups:
             return True
-        if series[a] == series[b]:
-            return False
         if a in self._keys or b in self._keys:  # whose changes are those of the sorting
             return not self._is_sorted(a, b, others, rows)
         # Without lags, another series may stand in for a trend, and hide it.
@@ -132,9 +126,7 @@ class Rows:
 
     def _orders(self, rows: Ints) -> list[Ints]:
         """That of the table, and then that of any subjects."""
-        labels = (
-            pd.factorize(as_text(self._asked.prepared.given[name]))[0] for name in self.groups[:1]
-        )
+        labels = (pd.factorize(self.q.given[name])[0] for name in self.groups[:1])
         return [np.arange(len(rows)), *(np.argsort(one[rows], kind="stable") for one in labels)]
 
     def _residuals(self, end: int, others: set[int], rows: Ints) -> Floats:
@@ -161,52 +153,53 @@ class Rows:
         return found
 
     def _names_subjects(self, name: Hashable) -> bool:
-        column = self._asked.prepared.given[name]
-        is_named = _is_named_as_batch(name) and MOST_ORDINAL < _count_labels(column) < len(column)
+        column = self.q.given[name]
+        is_named = _is_named_as_batch(name) and MOST_ORDINAL < column.nunique() < len(column)
         return is_named or name in self._found.groups
 
     def diagnosis(self, is_doubted: bool) -> str | None:
         """A clause with the call to use, if the signs are plain or some edge `is_doubted`."""
-        table, has_lags = self._asked.prepared.table, self.q.lags.any()
-        context = list(table.columns[self.q.n_variables :])
+        q, context, lags = self.q, self.q.context, int(self.q.lags.max())
+        if q.is_independent:
+            return None
         if self.groups and (is_doubted or self.groups[0] in self._found.groups):
-            call = _call(context=[*context, self.groups[0]], lags=self.q.lags.max())
             return (
-                f"the rows look grouped by {self.groups[0]}, so use {call}, with lags too if each "
-                "group is a time series"
+                f"the rows look grouped by {self.groups[0]}, so use "
+                f"{_call([*context, self.groups[0]], lags)}, with lags too if each group is a "
+                "time series"
             )
-        is_plain = self._found.serial and not (has_lags or context or self.q.recorded.targets)
+        is_plain = self._found.serial and not (lags or context or q.recorded.targets)
         if not (is_doubted or is_plain):
             return None
-        if has_lags:
+        if lags:
             return (
                 "neighbouring rows are alike in ways that the lags leave out, so try "
-                f"{_call(context=context, lags=self.q.lags.max() + 1)}, or take out any trend or "
-                "season"
+                f"{_call(context, lags + 1)}, or take out any trend or season"
             )
         return (
-            "neighbouring rows are alike, as in a time series or in groups of rows. For a series "
-            f"use {_call(context=context, lags=1)}, and for groups give their column as context"
+            f"neighbouring rows are alike. For a time series use {_call(context, 1)}, and for "
+            "groups of rows give their column as context. If the rows were only sorted, as those "
+            "of a designed experiment often are, set lags to 0"
         )
 
     def batch_notes(self, hubs: Sequence[Hashable]) -> Iterator[str]:
         """One warning for all the columns that may be a batch."""
-        prepared, found = self._asked.prepared, []
-        for name in self._free:
-            if prepared.uses[name] != ASKED and (why := _why_batch(prepared.given[name], hubs)):
-                found.append(f"{name} ({why})")
-        if found:
+        columns = [self.q.given[name] for name in self._free if self.q.uses[name] != ASKED]
+        if found := [f"{one.name} ({why})" for one in columns if (why := _why_batch(one, hubs))]:
             yield (
                 f"Take care: the rows may come in batches or clusters. See {listed(found)}. If "
                 "that is no subject of your study, give it as context, which takes it out."
             )
 
 
+def _spectra(x: Floats) -> Floats:
+    """Each column's, padded so that its last rows are no neighbours of its first."""
+    return np.abs(np.fft.fft(x, 2 * len(x), axis=0)) ** 2
+
+
 def _bartlett(x: Floats, y: Floats) -> float:
     """The sum is that of the product of two spectra. Independent rows give about 1."""
-    first, second = (
-        (np.abs(np.fft.fft(one, 2 * len(x), axis=0)) ** 2).sum(axis=1) for one in (x, y)
-    )
+    first, second = (_spectra(one).sum(axis=1) for one in (x, y))
     shared = ((x.T @ y) ** 2).sum() / ((x**2).sum() * (y**2).sum() or 1)  # which the edge adds
     return float(2 * len(x) * (first @ second) / (first.sum() * second.sum() or 1) - shared)
 
@@ -224,8 +217,8 @@ def _p_value(x: Floats, y: Floats, freedom: float) -> float:
     return float(betainc(n_left / 2, n_terms / 2, left)) if n_left > 1 else 1.0
 
 
-def _call(context: list[Hashable], lags: int | np.integer) -> str:
-    options = {"context": context[0] if len(context) == 1 else context, "lags": int(lags)}
+def _call(context: list[Hashable], lags: int) -> str:
+    options = {"context": context[0] if len(context) == 1 else context, "lags": lags}
     written = ", ".join(f"{name}={value!r}" for name, value in options.items() if value)
     flags = [f"--context {','.join(map(str, context))}"] if context else []
     flags += [f"--lags {lags}"] if lags else []
@@ -236,12 +229,8 @@ def _is_named_as_batch(name: Hashable) -> bool:
     return bool(_BATCH.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()))
 
 
-def _count_labels(column: pd.Series) -> int:
-    return as_text(column).nunique()
-
-
 def _why_batch(column: pd.Series, hubs: Sequence[Hashable]) -> str | None:
-    labels = pd.factorize(column.dropna().astype(str))[0]
+    labels = pd.factorize(column.dropna())[0]
     n_labels, n_runs = labels.max(initial=0) + 1, np.count_nonzero(np.diff(labels)) + 1
     if not 2 <= n_labels <= len(labels) / 2 or not is_label(column):
         return None

@@ -15,7 +15,7 @@ _ADVISING = {
     "required": ("CAUSE,EFFECT", "an arc that you know to be there"),
     "forbidden": ("CAUSE,EFFECT", "an arc that you know not to be"),
     "context": ("COLUMNS", "a batch, site or experiment to take out"),
-    "lags": ("N", "for a time series, how many steps back a cause may lie"),
+    "lags": ("N", "how many steps back a cause may lie; 0 says that the rows are independent"),
     "targets": ("COLUMN", "names the variable intervened on in each row"),
     "categorical": ("COLUMNS", "treat as discrete"),
     "continuous": ("COLUMNS", "treat as continuous"),
@@ -47,8 +47,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     """Report which edges to believe in a table of your own."""
-    from bnlab.advice.network import check_graph
-    from bnlab.advice.prepare import ask
+    from bnlab.advice.question import ask
     from bnlab.advice.result import SAVED
     from bnlab.reading.graph_files import read_graph
     from bnlab.reading.table_files import read_table
@@ -64,10 +63,7 @@ def execute(arguments: argparse.Namespace) -> None:
     table = read_table(arguments.table, **reading)
     options = _options({name: given[name] for name in _ADVISING if name in given}, table.columns)
     own = None if arguments.graph is None else read_graph(arguments.graph).graph
-    # Both are done again for the page, and here refuse what is wrong before anything is written.
-    prepared = ask(table, nodes=() if own is None else own.nodes, **options).prepared
-    if own is not None:
-        check_graph(prepared.table, len(prepared.variables), own)
+    ask(table, graph=own, **options)  # to refuse what is wrong before anything is written
     if arguments.workers is not None:
         options["workers"] = arguments.workers
     parameters = {"table": str(arguments.table), "seed": arguments.seed, "out": str(out)}

@@ -53,6 +53,15 @@ def test_each_learner_has_a_call_that_gives_its_graph_and_a_forecast(advice, tmp
 
 
 @pytest.mark.slow
+def test_the_range_of_sensitivity_allows_for_the_edges_that_a_fitted_network_lacks():
+    data, truth = bnlab.simulate("network", 100, name="sachs", seed=1)
+    advice = bnlab.advise(data, seed=0, workers=1)
+    best = advice.learners.iloc[0]
+    real = bnlab.compare(truth, advice.graphs[best["learner"]]).undirected_sensitivity
+    assert best["undirected_sensitivity_low"] <= real < best["undirected_sensitivity"]
+
+
+@pytest.mark.slow
 def test_the_learners_use_what_is_known():
     table = pd.DataFrame(
         np.random.default_rng(0).normal(size=(90, 2)).cumsum(axis=1), None, [*"ab"]

@@ -70,3 +70,21 @@ def test_a_cause_that_alternates_down_the_rows_does_not_widen_its_effect():
     found = bnlab.advise(data, tiers=[["a"], ["y"]], seed=0).effect("a", "y").iloc[0]
     width = 2 * 1.96 * (4 / n) ** 0.5  # for a difference of two means
     assert found["effect_high"] - found["effect_low"] == pytest.approx(width, rel=0.25)
+
+
+def test_a_season_is_not_firmly_joined_to_the_year():
+    """Given anything that grows with time, a later quarter means an earlier year."""
+    time = np.arange(300)
+    table = pd.DataFrame({"year": time // 4, "quarter": time % 4})
+    advice = bnlab.advise(table.assign(size=time + 0.5 * errors()["a"]), seed=0)
+    assert advice.probabilities.at["quarter", "year"] > 0.9
+    assert not any("quarter" in pair for pair in firm(advice))
+
+
+def test_a_sorted_experiment_keeps_its_edges_once_its_rows_are_said_to_be_independent():
+    table = pd.DataFrame({"a": np.arange(300) // 20 * 0.1, "b": np.arange(300) % 20 * 0.1})
+    table["c"] = table["a"] + table["b"] + 0.5 * errors()["c"]
+    assert "set lags to 0" in " ".join(bnlab.advise(table, seed=0).findings)
+    advice = bnlab.advise(table, lags=0, seed=0)
+    assert firm(advice) == {frozenset("ac"), frozenset("bc")}
+    assert "passed its checks" in advice.findings[1]

@@ -10,12 +10,12 @@ from scipy.stats import ttest_ind
 import bnlab
 from bnlab.advice.effects import effect
 from bnlab.advice.network import find_network
-from bnlab.advice.prepare import ask
+from bnlab.advice.question import ask
 from bnlab.core.files import BUNDLED
 
 
 def network(table, **options):
-    return find_network(ask(pd.DataFrame(table), **options), 0)
+    return find_network(ask(pd.DataFrame(table), **options))
 
 
 def pairs(edges):

@@ -134,3 +134,24 @@ def test_cholesterol_by_friedewalds_formula_is_set_aside():
     uses = prepare(load_diabetes(as_frame=True, scaled=False).frame).uses
     aside = {name: use for name, use in uses.items() if "aside" in use}
     assert aside == {"s2": "set aside: computed from s1, s3 and s5"}
+
+
+def test_codes_for_a_missing_value_are_suspected_and_real_zeros_are_not():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(
+        {
+            "visits": rng.negative_binomial(1, 0.2, 500),
+            "rain": (rng.gamma(0.7, 8, 500) * (rng.random(500) < 0.4)).round(1),
+            "dose": rng.choice([0, 50, 75], 500),
+            "mark": rng.normal(85, 10, 500).round().clip(max=99),
+            "pressure": rng.normal(70, 10, 500).round(),
+            "rating": rng.integers(1, 6, 500),
+            "change": rng.normal(size=500),
+        }
+    )
+    assert not prepare(real).notes
+    codes = {"pressure": 0, "rating": 999, "change": -99}
+    coded = real.assign(**{n: real[n].mask(real.index < 50, code) for n, code in codes.items()})
+    (note,) = prepare(coded).notes
+    assert "pressure=0 (50 rows), rating=999 (50 rows) and change=-99 (50 rows)." in note
+    assert "option missing" in note
