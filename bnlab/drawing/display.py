@@ -32,11 +32,6 @@ def framed(markup: str) -> str:
     return f'<style>{_STYLE}</style><div class="bnlab tex2jax_ignore mathjax_ignore">{markup}</div>'
 
 
-def side_by_side(*pieces: str) -> str:
-    """Pieces of markup in a row, or one under another where they do not fit."""
-    return f'<div class="panels">{"".join(pieces)}</div>'
-
-
 def folded(heading: str, markup: str, *, is_open: bool = False) -> str:
     """Markup that is set apart, under a heading which shows or hides it."""
     state = " open" if is_open else ""
@@ -49,12 +44,12 @@ def counts_html(counts: dict[str, int], caption: str) -> str:
     return f'<figure><figcaption>{caption}</figcaption><div class="counts">{cells}</div></figure>'
 
 
-def image(figure: Figure, words: str) -> str:
+def image(figure: Figure, words: str, pixels: int = _PIXELS) -> str:
     """A figure as an image within the markup: SVG, unless that is heavy and a PNG is lighter."""
     with theme.styled():
         svg = theme.saved(figure, format="svg", metadata={"Date": None})
         png = theme.saved(figure, format="png", dpi=150) if len(svg) > _LIGHT else None
-    width = round(_PIXELS * figure.get_figwidth())
+    width = round(pixels * figure.get_figwidth())
     return f'<img src="{lighter(svg, png)}" alt="{html.escape(words)}" width="{width}">'
 
 
@@ -105,9 +100,8 @@ def comparison_image(
     estimate = comparison_drawing(nodes, true, learned, pags)
     titles = ("The true PAG", "The estimate's PAG") if pags else ("The truth", "The estimate")
     pair = zip((truth, estimate), titles, strict=True)
-    return side_by_side(
-        *(_drawing_image(one, words, estimate.inches, words) for one, words in pair)
-    )
+    panels = "".join(_drawing_image(one, words, estimate.inches, words) for one, words in pair)
+    return f'<div class="panels">{panels}</div>'
 
 
 def _drawing_image(

@@ -53,7 +53,7 @@ def test_a_study_file_gets_its_report_and_group_pages(tmp_path, study):
 def test_widgets_become_pictures_in_a_batch_and_the_reports_get_an_index(tmp_path):
     assert main(["render", "explorer"]) == main(["render", "start", "--out", "reports/a&b #1"]) == 0
     page = (tmp_path / "reports" / "explorer" / "index.html").read_text(encoding="utf-8")
-    assert (page.count("<img"), page.count('role="alert"'), page.count("<script")) == (6, 0, 0)
+    assert (page.count("<img"), page.count('role="alert"'), page.count("<script")) == (5, 0, 0)
     index = (tmp_path / "reports" / "index.html").read_text(encoding="utf-8")
     links = re.findall(r'<a href="(.*?)">(.*?)</a>', index)
     assert links == [

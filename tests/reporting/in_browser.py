@@ -85,7 +85,7 @@ def write_cells(tmp_path, cells):
 def drawn_views(page, address):
     run_all(page, address)
     views = page.locator(".jp-OutputArea-output > .widget-vbox")
-    expect(views.locator("img")).to_have_count(6)
+    expect(views.locator("img")).to_have_count(5)
     return views
 
 

@@ -113,7 +113,7 @@ def test_the_scores_and_controls_on_offer_are_those_that_fit():
         assert 'role="alert"' not in shown(view)
         return {label for label, _ in view.controls["score"].options}
 
-    assert offered() & {"default (sparse_qnml)", "mdl", "bge"} == {"default (sparse_qnml)", "mdl"}
+    assert offered(source="random") & {"default (sparse_qnml)", "mdl", "bge"} == {"default (sparse_qnml)", "mdl"}
     assert view.controls["mechanism"].layout.display == "none"
     assert offered(source="sem") == {"default (additive)", "additive", "gaussian_bic", "bge"}
     assert view.controls["mechanism"].layout.display is None
@@ -221,10 +221,7 @@ def test_a_run_is_named_with_its_cases_source_and_learner(study):
 
 
 def test_a_run_with_hidden_causes_is_shown_as_its_study_scored_it():
-    def learner(data, *, seed):
-        return bnlab.learn(data, "k2", seed=seed).pag()
-
-    study = {"replicates": 1, "n_cases": 200, "learners": {"method": learner}}
+    study = {"replicates": 1, "n_cases": 200, "learners": "fci"}
     study["sources"] = {"kind": "random", "n_variables": 9, "hidden": 0.4}
     results = bnlab.run_study(study, workers=1)
     markup = shown(bnlab.explore(results), 1)
@@ -269,19 +266,19 @@ def test_the_reports_of_the_folder_above_are_on_offer(study, tmp_path, monkeypat
 
 
 def test_a_filter_can_name_any_metric(study):
-    def broken(data, *, seed):
-        raise RuntimeError
-
-    with pytest.warns(UserWarning, match="12 of 24 runs failed"):
-        results = bnlab.run_study(study | {"learners": ["k2", {"method": broken}]}, workers=1)
-    each = {row: bnlab.compare(*results.graphs(row)) for row in range(0, 24, 2)}
+    study["sources"][0]["missing"] = 0.4  # which in some data sets leaves no complete row
+    study["learners"] = {"method": "k2", "score": "bayes", "incomplete": "drop"}
+    with pytest.warns(UserWarning, match="runs failed"):
+        results = bnlab.run_study(study, workers=1)
+    rows = results.runs.query("status == 'ok'").index
+    each = {row: bnlab.compare(*results.graphs(row)) for row in rows}
     for metric in ("shd", "undirected_f1", "chance_precision"):
         least = pd.Series([getattr(found, metric) for found in each.values()]).mean()
         expected = [row for row, found in each.items() if getattr(found, metric) > least]
         assert 0 < len(expected) < len(each)
         assert results.query(f"{metric} > @least").runs.index.tolist() == expected
     view = bnlab.explore(results)
-    set_controls(view, condition="shd > 0 and n_cases == 10")
+    set_controls(view, condition="shd > 0 and n_cases == 40")
     assert 'role="alert"' not in shown(view) + shown(view, 1)
 
 

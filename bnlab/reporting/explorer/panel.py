@@ -30,7 +30,7 @@ class Panel(widgets.VBox):
         self.status = widgets.HTML(layout={"height": "2em", "margin": "0"})
         for control in controls.values():
             control.style.description_width = "9em"
-            control.layout.width = control.layout.width or "22em"
+            control.layout.width = control.layout.width or "23.5em"
             control.layout.max_width = "98%"
             if isinstance(control, _TYPED):
                 control.continuous_update = False

@@ -9,8 +9,6 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bnlab.comparison.compare import compare
@@ -18,7 +16,7 @@ from bnlab.comparison.metrics import METRICS, weigh
 from bnlab.core.files import PathLike
 from bnlab.core.names import as_keywords
 from bnlab.drawing import theme
-from bnlab.drawing.display import image, side_by_side
+from bnlab.drawing.display import image
 from bnlab.drawing.words import paragraph, title
 from bnlab.graph import from_matrix
 from bnlab.reporting import study_plots
@@ -31,6 +29,8 @@ _AXES = {"y": "Show", "x": "Against", "hue": "Colour by"}
 _STEPS = {"Best": 0, "Typical": 0.5, "Worst": 1}
 _OF_DAGS = "undirected_precision", "undirected_sensitivity"
 _OF_CLASSES = "arrowhead_f1", "adjacency_f1"
+# A figure for print, enlarged, has its legend below, and so fits a narrow window.
+_WIDTH, _PIXELS = 4.4, 125
 _MANIFEST = "results/manifest.json"
 
 
@@ -60,7 +60,7 @@ class StudyView(View):
         for wide in (overview["folder"], overview["condition"]):
             wide.layout.width = "30em"
         for fitted in (overview["y"], overview["x"], single["group"], single["learner"]):
-            fitted.layout.width, fitted.layout.min_width = "max-content", "min(22em, 98%)"
+            fitted.layout.width, fitted.layout.min_width = "max-content", "min(23.5em, 98%)"
         single["rank"].observe(self._on_rank, "value")
         self.controls, self._stepping = overview | single, False
         self._single = Panel(single, self._draw_run)
@@ -82,13 +82,10 @@ class StudyView(View):
         hue = self._offer("hue", ["learner", *varied])
         draw: Any = study_plots.curve if x in varied else study_plots.tradeoff
         options = {"metric" if x in varied else "y": y, "x": x, "hue": hue}
+        height = max(3.6, 0.3 * runs[x].nunique() if x in varied else 0)  # for rows of dots
         with theme.styled():
-            # Rows of dots have their names beside them, which take room.
-            named = x in varied and not pd.api.types.is_numeric_dtype(runs[x])
-            ax = Figure(figsize=(7.5 if named else 5.2, 4)).subplots()
-            picture = _with_legend_apart(
-                draw(chosen, ax=ax, **options), f"{title(y)} against {title(x)}"
-            )
+            ax = draw(chosen, ax=Figure(figsize=(_WIDTH, height)).subplots(), **options)
+        picture = image(ax.figure, f"{title(y)} against {title(x)}", _PIXELS)
         shown = self._name + (f".query({condition.strip()!r})" if condition.strip() else "")
         plotting = f"bnlab.plot.{draw.__name__}({shown}{as_keywords(options)})"
         about = f"{manifest_of(chosen)['name']}: {len(runs):,} of {len(self._all[1].runs):,} runs"
@@ -181,24 +178,6 @@ def _nearby(folder: str) -> list[str]:
     parents = Path(folder).expanduser().parent, Path("reports"), Path("..", "reports")
     found = (path.parents[1] for parent in parents for path in parent.glob(f"*/{_MANIFEST}"))
     return sorted({path.resolve(): str(path) for path in found}.values())
-
-
-def _with_legend_apart(ax: Axes, words: str) -> str:
-    """A plot and its legend as two images, so that a narrow window shrinks neither."""
-    figure: Any = ax.figure
-    if (legend := ax.get_legend()) is None:
-        return image(figure, words)
-    legend.remove()
-    key = Figure()
-    key.set_layout_engine("none")
-    FigureCanvasAgg(key)
-    handles: list[Any] = legend.legend_handles
-    labels = [text.get_text() for text in legend.get_texts()]
-    heading = legend.get_title().get_text()
-    moved = key.legend(handles, labels, title=heading, loc="center", alignment="left")
-    width, height = np.divide(moved.get_window_extent().size, key.dpi) + 0.1
-    key.set_size_inches(width, height)
-    return side_by_side(image(figure, words), image(key, "The legend"))
 
 
 def _words(column: str) -> str:
