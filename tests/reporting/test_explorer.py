@@ -113,7 +113,8 @@ def test_the_scores_and_controls_on_offer_are_those_that_fit():
         assert 'role="alert"' not in shown(view)
         return {label for label, _ in view.controls["score"].options}
 
-    assert offered(source="random") & {"default (sparse_qnml)", "mdl", "bge"} == {"default (sparse_qnml)", "mdl"}
+    discrete = offered(source="random")
+    assert discrete & {"default (sparse_qnml)", "mdl", "bge"} == {"default (sparse_qnml)", "mdl"}
     assert view.controls["mechanism"].layout.display == "none"
     assert offered(source="sem") == {"default (additive)", "additive", "gaussian_bic", "bge"}
     assert view.controls["mechanism"].layout.display is None
