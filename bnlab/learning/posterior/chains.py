@@ -16,7 +16,7 @@ from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import allow_interrupt, copy_into, inlined, inner, kernel
 from bnlab.core.progress import tracked
 from bnlab.graph.paths import random_order
-from bnlab.learning.posterior.families import Families, Posterior, prior_weights, thin
+from bnlab.learning.posterior.families import Families, prior_weights, thin
 
 _NATS = 40.0
 _STEP = math.exp(-_NATS)
@@ -351,12 +351,12 @@ class Chain:
 
 
 def sample_orders(
-    families: list[Families],
-    max_parents: int,
-    before: Matrix,
-    rng: np.random.Generator,
-) -> Posterior:
-    """Run the chains until they agree or the work allowed is done. The first quarter is dropped."""
+    families: list[Families], max_parents: int, before: Matrix, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """Run the chains until they agree or the work allowed is done. The first quarter is dropped.
+
+    Return the probability of every arc, and the largest of their standard errors.
+    """
     n = len(families)
     # The stronger the data, the higher the barriers between good orders, and the taller the ladder.
     span = math.log(max(max(-own.scores[0] for own in families) / _BARRIER, 1))
@@ -373,7 +373,7 @@ def sample_orders(
         error = arcs.std(axis=0, ddof=1).max() / math.sqrt(CHAINS)
         if len(blocks) >= least and error <= enough:
             break
-    return Posterior(arcs.mean(axis=0), error)
+    return arcs.mean(axis=0), error
 
 
 @kernel

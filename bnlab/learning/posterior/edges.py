@@ -22,21 +22,14 @@ from bnlab.graph import from_matrix, mark_pairs, to_matrix, with_notes
 from bnlab.graph.paths import add_arcs
 from bnlab.learning.answers import Answer
 from bnlab.learning.copies import find_copies
-from bnlab.learning.knowledge import OPTIONS, Arcs, Knowledge, Tiers, as_matrices
+from bnlab.learning.knowledge import OPTIONS, Arcs, Tiers, as_matrices
 from bnlab.learning.lags import lagged_cases, on_complete_within, warn_of_rows
 from bnlab.learning.missing.evidence import Scoring, supported_shares
 from bnlab.learning.missing.treatments import Incomplete, treatment_notes, treatment_of
 from bnlab.learning.posterior.chains import AGREED, CHAINS, Chain, sample_orders
-from bnlab.learning.posterior.families import Posterior, score_families, sum_orders, thin
+from bnlab.learning.posterior.families import score_families, sum_orders, thin
 from bnlab.learning.scores.cases import Cases
-from bnlab.learning.scores.seam import (
-    Encoded,
-    Score,
-    check_score,
-    encode,
-    make_scorer,
-    reads_moments,
-)
+from bnlab.learning.scores.seam import Score, check_score, encode, make_scorer, reads_moments
 from bnlab.learning.searches.boss import boss
 from bnlab.learning.searches.problem import Cap, Problem
 
@@ -214,51 +207,41 @@ def check_posterior(max_parents: Cap, n_variables: int = 1, **options: Any) -> N
     limits.require_few_families(n_variables, cap, limits.POSTERIOR_FAMILIES, "a posterior")
 
 
-def parents_needed(cases: Cases, score: str, known: dict[str, Any], seed: int) -> int:
-    """The most parents of a variable in a search that may pass the highest automatic cap by one.
+def _automatic_cap(problem: Problem, n_variables: int, seed: int) -> int:
+    """The usual cap, or as many parents as a search needs, as far as the parent sets stay few.
 
     On discrete data it uses `mdl`, since Bayesian scores reward parents that leave tables empty.
     """
-    most_required = int(mark_pairs(cases.names, known.get("required") or ()).sum(axis=0).max())
-    score, most = score if reads_moments(score) else "mdl", max(MOST_PARENTS + 1, most_required)
-    found = boss(cases, seed=seed, score=score, max_parents=most, restarts=0, **known)
-    return int(to_matrix(found).sum(axis=0).max())
+    most_required = int(problem.knowledge.required.sum(axis=0).max())
+    options = {option: getattr(problem, option) for option in OPTIONS}
+    options["score"] = problem.data.score if reads_moments(problem.data.score) else "mdl"
+    options["max_parents"] = max(MOST_PARENTS + 1, most_required)
+    needed = int(to_matrix(boss(problem.cases, seed=seed, restarts=0, **options)).sum(axis=0).max())
+    affordable = limits.most_parents(max(n_variables, 1), _MOST_FAMILIES)
+    return max(min(needed, affordable, MOST_PARENTS), USUAL_PARENTS, most_required)
 
 
-def parents_allowed(needed: int, n_variables: int) -> int:
-    """The usual cap, or as many as are `needed` as far as the parent sets stay few."""
-    affordable = limits.most_parents(n_variables, _MOST_FAMILIES)
-    return max(min(needed, affordable, MOST_PARENTS), USUAL_PARENTS)
-
-
-def infer(
-    data: Encoded,
-    rng: np.random.Generator,
-    equivalent_sample_size: float,
-    penalty: float,
-    knowledge: Knowledge,
-) -> Posterior:
-    """The posterior over those variables that have more than one state, or a required arc."""
-    variables = taking_part(data, knowledge)
-    n, among = len(variables), np.ix_(variables, variables)
+def _infer(problem: Problem, variables: Ints, rng: np.random.Generator) -> Floats:
+    """The probability of every arc among some of the variables."""
+    knowledge, n, among = problem.knowledge, len(variables), np.ix_(variables, variables)
     check_posterior(knowledge.max_parents, n)
     cap, required = min(knowledge.max_parents, n - 1), knowledge.required[among]
-    scorer = make_scorer(data, equivalent_sample_size, penalty, cap)
+    scorer = make_scorer(problem.data, problem.equivalent_sample_size, problem.penalty, cap)
     families = score_families(scorer, variables, cap, required, knowledge.allowed[among])
     if n <= MOST_EXACT:
-        found = sum_orders(list(families), cap)
+        arcs, error = sum_orders(list(families), cap), 0.0
     else:
         thinned = [thin(own, _KEPT, rng) for own in families]
-        found = sample_orders(thinned, cap, knowledge.before[among], rng)
-    found.arcs[required] = 1.0  # against rounding
-    if found.error > AGREED:
+        arcs, error = sample_orders(thinned, cap, knowledge.before[among], rng)
+    if error > AGREED:
         warnings.warn(
             f"the {CHAINS} chains of the posterior disagree: an arc's probability has a standard "
-            f"error of {found.error:.2f}, so read the probabilities as rough",
+            f"error of {error:.2f}, so read the probabilities as rough",
             ChainWarning,
             stacklevel=6,
         )
-    return found
+    arcs[required] = 1.0  # against rounding, as is the next
+    return arcs / np.maximum(arcs + arcs.T, 1)
 
 
 def warm_up(cases: Cases) -> None:
@@ -267,12 +250,6 @@ def warm_up(cases: Cases) -> None:
     none, both = np.zeros((2, 2), dtype=bool), ~np.eye(2, dtype=bool)
     families = list(score_families(scorer, np.arange(2), 1, required=none, allowed=both))
     Chain(families, 1, none, np.ones(1), generator(0)).run(1)
-
-
-def taking_part(data: Encoded, knowledge: Knowledge) -> Ints:
-    """A constant's required arc changes no score, but it fills a parent's place and bars cycles."""
-    required = knowledge.required
-    return np.flatnonzero(data.can_vary | required.any(axis=0) | required.any(axis=1))
 
 
 def _arcs(
@@ -291,18 +268,14 @@ def _arcs(
     def arcs_of(complete: Cases) -> Floats:
         nonlocal cap
         own = replace(problem, cases=complete, score=score)
-        arcs, variables = np.zeros(required.shape), taking_part(own.data, own.knowledge)
+        # A constant's required arc changes no score, but fills a parent's place and bars cycles.
+        variables = np.flatnonzero(own.data.can_vary | (required | required.T).any(axis=0))
         check_posterior(cap, len(variables))
         if cap == "auto":  # the first version sets it for all
-            needed = parents_needed(complete, score, known, seed)
-            cap = max(
-                parents_allowed(needed, max(len(variables), 1)), int(required.sum(axis=0).max())
-            )
-        knowledge = replace(own, max_parents=cap).knowledge
-        if len(variables) > 1 and cap != 0:
-            found = infer(own.data, rng, *scoring[1:], knowledge).arcs
-            found /= np.maximum(found + found.T, 1)  # against rounding
-            arcs[np.ix_(variables, variables)] = found
+            cap = _automatic_cap(own, len(variables), seed)
+        own, arcs = replace(own, max_parents=cap), np.zeros(required.shape)
+        if own.knowledge.max_parents and len(variables) > 1:
+            arcs[np.ix_(variables, variables)] = _infer(own, variables, rng)
         return arcs
 
     arcs = np.mean(on_complete_within(arcs_of, cases, incomplete, scoring, seed), axis=0)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import kernel
@@ -22,13 +21,6 @@ class Families(NamedTuple):
     sizes: NDArray[np.uint8]
     scores: Floats  # less the best of them
     leads: NDArray[np.float32]  # log posterior odds against its best subset, for `thin`
-
-
-class Posterior(NamedTuple):
-    """What the data say of the graph."""
-
-    arcs: Floats  # [parent, child]
-    error: float  # the largest standard error of an arc's probability
 
 
 def prior_weights(n: int, max_parents: int) -> Floats:
@@ -146,8 +138,8 @@ def _score_rows(s: Scorer, child: int, rows: Ints, free: Ints, parents: Ints, ou
 # weight depends on the number of predecessors, so the sums over subsets are kept apart by size.
 
 
-def sum_orders(families: list[Families], max_parents: int) -> Posterior:
-    """The probability of every arc."""
+def sum_orders(families: list[Families], max_parents: int) -> Floats:
+    """The probability of every arc, as `[parent, child]`."""
     n = len(families)
     everything, bit = np.arange(1 << n), 1 << np.arange(n)
     with np.errstate(divide="ignore"):
@@ -171,7 +163,7 @@ def sum_orders(families: list[Families], max_parents: int) -> Posterior:
         supersets = _sum_subsets(around[:, ::-1].copy())[:, ::-1]
         chances = np.exp(own.scores + supersets[own.sizes, places[child]] - heads[-1])
         np.add.at(arcs[:, child], own.members, chances[:, None])
-    return Posterior(arcs[:n], 0.0)
+    return arcs[:n]
 
 
 def _sum_subsets(table: Floats) -> Floats:
@@ -191,7 +183,7 @@ def _heads_and_tails(placed: Floats) -> tuple[Floats, Floats]:
         # `placed` is -inf where a child is its own predecessor, which drops the wrong toggles.
         sets = np.flatnonzero(sizes == size)
         smaller = sets ^ (1 << child)
-        heads[sets] = logsumexp(heads[smaller] + placed[child, smaller], axis=0)
+        heads[sets] = np.logaddexp.reduce(heads[smaller] + placed[child, smaller])
         sets = np.flatnonzero(sizes == n - size)
-        tails[sets] = logsumexp(tails[sets ^ (1 << child)] + placed[child, sets], axis=0)
+        tails[sets] = np.logaddexp.reduce(tails[sets ^ (1 << child)] + placed[child, sets])
     return heads, tails
