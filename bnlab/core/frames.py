@@ -42,6 +42,10 @@ class Column(NamedTuple):
     values: NDArray[Any]
     n_states: int
 
+    def of_rows(self, rows: Any) -> "Column":
+        """Some of its cases."""
+        return Column(self.values[rows], self.n_states)
+
 
 class Table(NamedTuple):
     """A checked data set: `codes[variable, case]` counts from 0 to below `n_states[variable]`."""

@@ -77,7 +77,7 @@ def compile_knowledge(
         if must.sum(axis=0).max() > cap:
             child = int(must.sum(axis=0).argmax())
             raise ValueError(f"{names[child]!r} has more required parents than max_parents={cap}")
-        if (is_over := data.sizes @ must > data.room).any():
+        if (is_over := (data.sizes @ must > data.room) | data.is_too_wide(must)).any():
             child = int(is_over.argmax())
             raise ValueError(f"the required parents of {names[child]!r} {data.excess(child)}")
     banned |= earlier.T

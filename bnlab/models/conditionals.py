@@ -108,3 +108,8 @@ class Regression(NamedTuple):
 
     def _effect(self, parents: Sequence[Values]) -> Any:
         return sum(slope * one for slope, one in zip(self.slopes.values(), parents, strict=True))
+
+
+def nearest(ascending: Floats, values: Floats) -> Floats:
+    """The closest in `ascending` to each of `values`."""
+    return ascending[(ascending[1:] / 2 + ascending[:-1] / 2).searchsorted(values)]

@@ -6,16 +6,14 @@ its normal scores. The covariances propose, and the rows decide.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import inlined, inner, kernel, vectorised
-from bnlab.core.frames import Column
 from bnlab.models import likelihood
-from bnlab.models.basis import RANKED, RAW, Basis, Rows, Scale, covariances, make_basis
+from bnlab.models.basis import RANKED, RAW, Basis, Rows
 from bnlab.models.likelihood import THETA, Regression, add_multiple, dot, maximise, negentropy
 from bnlab.models.terms import (
     CHILD_FREEDOM,
@@ -69,6 +67,12 @@ class Model(NamedTuple):
     residuals: Floats  # [response, place]
     levels: Floats  # scratch: [3, level or bin]
     vectors: Floats  # the first has the parameters of a discrete child's last fit
+    reached: Floats  # [1]: the score of the last `fit_best`
+
+
+def room_of(basis: Basis, most_parents: int) -> int:
+    """The columns that a model has for one family: its child, its parents and their products."""
+    return int(np.sort(np.diff(basis.starts))[::-1][: most_parents + 1].sum()) + _PRODUCT_COLUMNS
 
 
 def make_model(
@@ -82,8 +86,7 @@ def make_model(
     """`matrix` has the covariances in those cases, which count as `n_cases`."""
     widths = np.diff(basis.starts)
     n_responses = int(np.where(basis.is_nominal, widths, 1).max())
-    largest = np.sort(widths)[::-1][: most_parents + 1]
-    room = int(largest.sum()) + _PRODUCT_COLUMNS
+    room = room_of(basis, most_parents)
     design = Design(
         np.empty((room, room)),
         np.empty((room, room)),
@@ -115,6 +118,7 @@ def make_model(
         np.empty((n_responses, len(cases))),
         np.empty((3, most_levels)),
         np.empty((likelihood.N_VECTORS, n_responses * room + most_levels)),
+        np.empty(1),
     )
 
 
@@ -439,6 +443,7 @@ def fit_best(m: Model, child: int, parents: Ints) -> int:
             score, last = decide(m, child, scale, proposed) + m.offsets[scale, child], scale
             if score > best:
                 best, best_scale = score, scale
+    m.reached[0] = best
     if best_scale != last:
         decide(m, child, best_scale, propose(m, child, parents, best_scale))
     if m.basis.n_levels[child] > 1:
@@ -448,66 +453,9 @@ def fit_best(m: Model, child: int, parents: Ints) -> int:
     return best_scale
 
 
-class Fit(NamedTuple):
-    """A fitted family. Its linear predictors are `intercepts + slopes @ terms`.
-
-    The `form` says what they predict:
-
-    - `raw` and `ranked`: the child's raw or ranked line, as its scale expands it, less an error.
-      The `errors` of the sample are taken to be normal, unless `is_shaped`.
-    - `probit`: the child has the level in whose `cuts` the predictor plus a standard normal falls.
-      `levels` has that of each of the scale's values. With one level, there is one predictor of 0.
-    - `logit`: the log odds of each of the scale's values, up to a constant.
-    """
-
-    form: Literal["raw", "ranked", "probit", "logit"]
-    scales: list[Scale]  # the child's, and then the parents'
-    sources: Ints  # [term, 2]: a column among those of all the scales, and another or else -1
-    slopes: Floats  # [predictor, term]
-    intercepts: Floats  # [predictor]
-    cuts: Floats  # [level + 1], from -inf to inf
-    levels: Ints | None
-    errors: Floats  # [case]
-    is_shaped: bool
-
-
-def fit_family(child: Column, parents: Sequence[Column], copies: int = 1) -> Fit:
-    """Choose and fit the model of complete columns, as `to_columns(ranked=True)` reads them.
-
-    The rows may be so many `copies` of the same cases, each with its own imputations.
-    """
-    scales, cases = [Scale(column) for column in (child, *parents)], np.arange(len(child.values))
-    basis = make_basis(scales, [cases] * len(scales))
-    matrix = covariances(basis.rows, cases)
-    m = make_model(basis, cases, matrix, len(cases) / copies, 1.0, len(parents))
-    if (scale := _fit_first(m, np.arange(1, len(scales)))) < 0:
-        raise ValueError(f"its parents need more cases than its {len(cases) // copies:,}")
-    d, n_levels, theta = m.design, basis.n_levels[0], m.vectors[THETA]
-    chosen = np.flatnonzero(d.is_chosen[: d.sizes[COLUMNS]])
-    form: Any = (
-        "logit" if scales[0].is_nominal else "probit" if n_levels else ("ranked", "raw")[scale]
-    )
-    slopes, intercepts, errors = d.swept[None, 0, chosen], np.zeros(1), m.residuals[0].copy()
-    cuts = np.array([-np.inf, *m.levels[0, 1:n_levels], np.inf])
-    if form == "logit":
-        slopes = theta[: n_levels * len(chosen)].reshape(n_levels, -1)
-        intercepts = theta[slopes.size :][:n_levels]
-    elif n_levels > 1:
-        slopes = theta[None, : len(chosen)]
-    first, second = m.sources[chosen].T
-    intercepts = intercepts - slopes @ np.where(second < 0, 0, matrix[first, second])
-    is_shaped = form == "raw" and _shape_gain_of(m, 0) > 0
-    levels = scales[0].levels()
-    return Fit(
-        form, scales, m.sources[chosen], slopes.copy(), intercepts, cuts, levels, errors, is_shaped
-    )
-
-
 @kernel
-def _fit_first(m: Model, parents: Ints) -> int:
-    return fit_best(m, 0, parents)
-
-
-@kernel
-def _shape_gain_of(m: Model, child: int) -> float:
-    return _shape_gain(m, child)
+def fit_first(m: Model, parents: Ints) -> tuple[int, float, bool]:
+    """`fit_best` of the first variable. Return also its parents' gain, and if errors have shape."""
+    fit_best(m, 0, parents[:0])
+    alone, scale = m.reached[0], fit_best(m, 0, parents)
+    return scale, m.reached[0] - alone, scale == RAW and _shape_gain(m, 0) > 0

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnlab.core import limits
-from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.frames import (
     Column,
     as_numbers,
@@ -26,15 +26,14 @@ from bnlab.graph import Graph, dag_matrix, from_matrix, to_matrix
 from bnlab.graph.conversions import as_graph
 from bnlab.graph.equivalence import to_dag
 from bnlab.models.conditionals import Conditional, Values, fit_table
+from bnlab.models.imputation import IMPUTATIONS, Imputer
 from bnlab.models.network import Network
-from bnlab.models.regressions import fit_regression
+from bnlab.models.regressions import fit_with_hurdle
 from bnlab.models.variables import Discrete, variable_of
 
 _PRIOR = 0.5  # cases added to every count of a table: Jeffreys's prior
-_IMPUTATIONS = 15
+_FIRST_ROUNDS, _FEWEST_WHOLE = 2, 5  # on complete rows, if there are so many for each column
 _WARM_UP = 5, 60  # rounds before the first: the least, and the most
-_CANDIDATES = 12  # values among which a missing one is drawn
-_BLOCK = 10_000  # missing values drawn at a time
 
 
 class _Layout(NamedTuple):
@@ -50,19 +49,23 @@ class _Layout(NamedTuple):
 def fit(data: pd.DataFrame, graph: Any, *, seed: Seed = None) -> Network:
     """Fit each variable's distribution, given its parents in a graph.
 
-    Discrete data get probability tables. Any other table gets the regressions of the score
-    `additive`, whose form and terms are chosen for each variable.
+    Discrete data get probability tables, with half a case added to every count. Any other table
+    gets the regressions of the score `additive`, whose form and terms are chosen for each variable.
+    A variable with one very common value, such as a cost that is often zero, gets a hurdle model if
+    that fits better.
 
     Parameters
     ----------
     data : DataFrame
-        A column for each variable, of any type. Missing values are imputed from the network itself.
-        If the index is named `targets`, each variable is fitted to the rows in which it was not
-        set.
+        A column for each variable, of any type. Missing values are taken to be missing at random,
+        and are imputed 15 times from the network itself (stochastic EM). If the index is named
+        `targets`, each variable is fitted to the rows in which it was not set.
     graph : Graph
         A DAG or a CPDAG on the columns, or anything that `as_graph` takes. Undirected edges are
         given a direction, and the network's `chosen_arcs` and `notes` name them. If it has past
         nodes such as "x[t-1]", `data` is the time series, or the table that `lagged` makes of it.
+        Every arc of a DAG is taken as causal, so give `graph.cpdag()` unless you trust them all. A
+        cycle, or a PAG's edge marks, are refused.
     seed : int, Generator or None
         Fixes the imputations, if there are any. None is the same as 0.
 
@@ -106,7 +109,7 @@ def fit(data: pd.DataFrame, graph: Any, *, seed: Seed = None) -> Network:
     if n_incomplete := np.isnan(read).any(axis=0).sum():
         notes.append(
             f"There are missing values in {n_incomplete:,} of {len(data):,} rows. They were "
-            f"imputed {_IMPUTATIONS} times."
+            f"imputed {IMPUTATIONS} times."
         )
     if lags:
         notes.append(
@@ -182,7 +185,7 @@ def _fit_one(layout: _Layout, values: list[Values], child: int) -> Conditional:
         limits.require_within(n_cells, limits.PROBABILITIES, what)
         return fit_table(own, parents, _PRIOR * copies)
     try:
-        return fit_regression(own, parents, ordinal=ordinal, copies=copies)
+        return fit_with_hurdle(own, parents, ordinal, copies)
     except ValueError as error:
         raise ValueError(f"{name!r} cannot be fitted: {error}") from None
 
@@ -191,7 +194,8 @@ def _completed(layout: _Layout, read: list[Floats], rng: np.random.Generator) ->
     """The columns as they are, if they are whole, or else several imputations one after another.
 
     This is stochastic EM (Celeux and Diebolt, 1985): fit the network, and draw the missing values
-    from it, in turn. They start as values from other rows.
+    from it, in turn. They start as values from other rows, which would pass for a curve or a skew
+    that later rounds then confirm. So the first rounds fit each family to its complete rows.
     """
     missing, values = [np.flatnonzero(np.isnan(own)) for own in read], []
     for own, rows, n_states in zip(read, missing, layout.n_states, strict=True):
@@ -202,37 +206,20 @@ def _completed(layout: _Layout, read: list[Floats], rng: np.random.Generator) ->
     # Each round keeps about as much of the start as there is missing information, which can be far
     # more than the share of missing values.
     share = max(map(len, missing)) / len(read[0])
-    n_rounds = int(np.clip(200 * share, *_WARM_UP)) + _IMPUTATIONS
+    n_rounds = int(np.clip(200 * share, *_WARM_UP)) + IMPUTATIONS
     touched = [family for family in layout.families if any(len(missing[i]) for i in family)]
-    kept: list[list[Values]] = []
+    columns = list(map(Column, values, layout.n_states))
+    imputer, kept = Imputer(columns, missing, layout.is_natural, rng), []
+    start, is_known = layout._replace(is_natural=layout.is_natural.copy()), ~np.isnan(read)
+    for family in touched:
+        is_whole = is_known[family].all(axis=0) & layout.is_natural[family[0]]
+        if is_whole.sum() >= _FEWEST_WHOLE * sum(layout.n_states[i] or 1 for i in family):
+            start.is_natural[family[0]] = is_whole
     for done in tracked(range(n_rounds), "imputing", "rounds"):
-        fitted = {family[0]: _fit_one(layout, values, family[0]) for family in touched}
-        for place, rows in enumerate(missing):
-            for first in range(0, len(rows), _BLOCK):
-                _redraw(layout, fitted, values, place, rows[first : first + _BLOCK], rng)
-        if done >= n_rounds - _IMPUTATIONS:
+        now = start if done < _FIRST_ROUNDS else layout
+        imputer.sweep(
+            {child: (parents, _fit_one(now, values, child)) for child, *parents in touched}
+        )
+        if done >= n_rounds - IMPUTATIONS:
             kept.append([own.copy() for own in values])
     return [np.concatenate(own) for own in zip(*kept, strict=True)]
-
-
-def _redraw(
-    layout: _Layout,
-    fitted: dict[int, Conditional],
-    values: list[Values],
-    place: int,
-    rows: Ints,
-    rng: np.random.Generator,
-) -> None:
-    """Choose by the children's likelihood, among the present value and draws given the parents."""
-    shape, own = (len(rows), _CANDIDATES), values[place]
-    parents = [values[i][rows, None] for i in layout.families[place][1:]]
-    drawn = fitted[place].draw(rng.standard_normal(shape), parents)
-    candidates = np.where(layout.is_natural[place, rows, None], drawn, rng.choice(own, shape))
-    candidates[:, 0] = own[rows]
-    logs = rng.gumbel(size=shape)  # so that the greatest is a draw
-    for child, *causes in layout.families:
-        if place in causes:
-            given = [candidates if i == place else values[i][rows, None] for i in causes]
-            found = fitted[child].log_density(values[child][rows, None], given)
-            logs += np.where(layout.is_natural[child, rows, None], found, 0)
-    own[rows] = candidates[np.arange(len(rows)), logs.argmax(axis=1)]

@@ -31,6 +31,14 @@ class Network:
     """A DAG with a distribution for each variable, given its parents.
 
     Get one from `fit`, `load_network` or `random_network`.
+
+    Attributes
+    ----------
+    chosen_arcs : tuple of (parent, child)
+        The edges that the graph left undirected, as `fit` directed them. An intervention on either
+        end of one gives a warning.
+    notes : tuple of str
+        What `fit` did that bears on the answers.
     """
 
     def __init__(
@@ -63,7 +71,7 @@ class Network:
         Parameters
         ----------
         n_cases : int
-            The number of rows.
+            The number of rows, from 1.
         do : dict, optional
             An intervention: each of these variables is held at its value, whatever its parents.
         seed : int, Generator or None
@@ -134,11 +142,12 @@ class Network:
         target : column
             The variable to ask about.
         given : dict, optional
-            Values that are observed, after any intervention.
+            Values that are observed, after any intervention. Evidence of probability zero is
+            refused. A number outside the range that was fitted gives a warning, here and in `do`.
         do : dict, optional
             An intervention, as for `sample`.
         seed : int, Generator or None
-            Fixes the draws, if any are needed.
+            Fixes the draws, if any are needed. None gives new ones at each call.
 
         Returns
         -------

@@ -10,7 +10,7 @@ from scipy import integrate, special, stats
 import bnlab
 from bnlab.core.frames import Column, DataWarning
 from bnlab.models.network import network_digest
-from bnlab.models.regressions import fit_regression
+from bnlab.models.regressions import fit_regression, fit_with_hurdle
 
 N = 4_000
 
@@ -109,6 +109,41 @@ def test_discrete_and_tied_children_have_their_planted_chances():
     assert found["mean"] == pytest.approx(np.pi**-0.5, abs=0.05)
 
 
+@pytest.mark.parametrize(("on_zero", "on_size"), [(0, 0.5), (0.7, 0), (-0.5, 0.5)])
+@pytest.mark.parametrize("kind", ["cost", "visits"])
+def test_parents_can_act_apart_on_whether_a_value_is_zero_and_on_its_size(kind, on_zero, on_size):
+    n, rng = 20_000, np.random.default_rng(0)
+    x, *errors = rng.standard_normal((3, n))
+    latent = on_size * x + errors[0] / 2
+    sizes = np.exp(latent) if kind == "cost" else 1 + np.searchsorted([-0.5, 0, 0.5, 1], latent)
+    data = pd.DataFrame({"x": x, "y": sizes * (on_zero * x + errors[1] > 0.7)})
+    network = fit(data, ("x", "y"))
+    for at in (-1, 1):
+        law, chance = stats.norm(on_size * at, 0.5), stats.norm.sf(0.7, on_zero * at)
+        size = np.exp(law.mean() + 1 / 8) if kind == "cost" else 1 + law.sf([-0.5, 0, 0.5, 1]).sum()
+        drawn = network.sample(n, do={"x": at}, seed=0)["y"]
+        found = network.query("y", do={"x": at}, seed=0)
+        mean = found["mean"] if kind == "cost" else found @ found.index
+        assert [mean, drawn.mean()] == pytest.approx([chance * size] * 2, rel=0.12)
+        assert (drawn > 0).mean() == pytest.approx(chance, abs=0.02)
+        assert drawn.isin(data["y"]).all()
+    # Bayes's rule, from the planted chance of a zero
+    weights = stats.norm.pdf(grid := np.linspace(-6, 6, 601)) * stats.norm.cdf(0.7, on_zero * grid)
+    found = network.query("x", given={"y": 0}, seed=0)["mean"]
+    assert found == pytest.approx(np.average(grid, weights=weights), abs=0.04)
+
+
+def test_the_chances_of_a_hurdle_add_up_to_one_and_are_those_of_its_draws():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(200)
+    y = (1 + np.searchsorted([-0.5, 0.5], x)) * (rng.random(200) < 0.4)
+    own = fit_with_hurdle(Column(y, 5), [Column(x, 0)], {0: np.arange(5.0)}, 1)
+    assert own.describe(["x"]).startswith("Hurdle")
+    chances = np.exp(own.log_density(np.arange(5), [np.array([1.0])]))
+    drawn = own.draw(stats.norm.ppf((np.arange(N) + 0.5) / N), [np.array([1.0])])
+    assert np.bincount(drawn, minlength=5) / N == pytest.approx(chances, abs=1e-3)
+
+
 @pytest.mark.parametrize("form", ["normal", "skewed", "lognormal"])
 @pytest.mark.parametrize("n", [12, 500])
 def test_draws_follow_the_density(form, n):
@@ -170,12 +205,14 @@ def test_samples_and_answers_have_the_tables_own_types():
 
 
 @pytest.mark.slow
-def test_values_that_are_missing_at_random_leave_no_bias():
+@pytest.mark.parametrize(("name", "by"), [("z", "x"), ("x", "z"), ("y", "x")])
+def test_values_that_are_missing_at_random_leave_no_bias(name, by):
     data = confounded(1_500)
-    lost = np.random.default_rng(1).random(len(data)) < special.expit(2 * data["x"])
-    network = fit(data.assign(z=data["z"].mask(lost)), *CONFOUNDED)
-    assert data["z"][~lost].mean() < -0.3
-    assert network.query("z", seed=0)["mean"] == pytest.approx(data["z"].mean(), abs=0.06)
+    lost = np.random.default_rng(1).random(len(data)) < special.expit(2 * data[by])
+    network = fit(data.assign(**{name: data[name].mask(lost)}), *CONFOUNDED)
+    mean, sd = data[name].mean(), data[name].std()
+    assert data[name][~lost].mean() < mean - 0.3 * sd
+    assert network.query(name, seed=0)["mean"] == pytest.approx(mean, abs=0.06 * sd)
     assert network.query("y", do={"x": 1}, seed=0)["mean"] == pytest.approx(52, abs=0.3)
     assert "imputed" in network.notes[0]
 

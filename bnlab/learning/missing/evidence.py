@@ -78,7 +78,7 @@ class Recorded:
             is_used &= ~self._targets.is_set(child)
         if not is_used.any():
             return None
-        own = [Column(self.columns[i].values[is_used], self.columns[i].n_states) for i in family]
+        own = [self.columns[i].of_rows(is_used) for i in family]
         data, places = encode(ReadCases(own), self.scoring.score), np.arange(1, len(family))
         scorer = make_scorer(data, *self.scoring[1:], len(places))
         if (whole := score_family(scorer, 0, places)) == -np.inf:

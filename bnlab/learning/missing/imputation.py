@@ -12,27 +12,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.core.arrays import Floats, Ints, Matrix
+from bnlab.core.arrays import Ints, Matrix
 from bnlab.core.frames import Column, DataWarning
 from bnlab.core.progress import silenced, tracked
 from bnlab.learning.missing.evidence import Evidence, Recorded, Scoring, read_columns
 from bnlab.learning.scores.cases import Cases, ReadCases
 from bnlab.learning.scores.seam import encode, reads_moments
 from bnlab.models.conditionals import Conditional, Table
+from bnlab.models.imputation import IMPUTATIONS, Families, Imputer
 from bnlab.models.regressions import fit_regression
 
 IMPUTING_REVISION = 3  # raise it when the imputations change, so that their runs are made again
-IMPUTATIONS = 15  # odd, so that a vote has no tie
 _WARM_UP = 4  # rounds before the first
 _FEWEST_WHOLE = 10  # complete rows for each column, from which the first network is learned
 _MOST_SWEEPS = 30  # through the missing values, on each network
 _MEMORY = 0.2  # how much of its last parameters a round may keep
-_CANDIDATES = 24  # values among which a missing value in a continuous variable is drawn
-_BLOCK = 100_000  # candidates weighed at a time
 _PRIOR = 0.5  # cases in each cell of a table
 _MOST_CELLS = 1_000_000  # in a table; a larger family is modelled by regression
-
-Family = tuple[list[int], Conditional]  # the child comes first
 
 
 def imputations(cases: Cases, scoring: Scoring, rng: np.random.Generator) -> Iterator[Cases]:
@@ -70,84 +66,55 @@ class _Chain:
     def __init__(
         self, cases: Cases, is_missing: Matrix, score: str, rng: np.random.Generator
     ) -> None:
-        self._cases, self._rng, self._missing = cases, rng, list(map(np.flatnonzero, is_missing))
-        self._is_natural = np.ones_like(is_missing)  # [variable, case]: not set by an intervention
+        self._cases, missing, arrays = cases, list(map(np.flatnonzero, is_missing)), []
+        is_natural = np.ones_like(is_missing)
         if cases.targets:
-            self._is_natural = ~np.array([cases.targets.is_set(i) for i in range(len(is_missing))])
-        arrays = []
-        for (_, column), rows in zip(cases.frame.items(), self._missing, strict=True):
+            is_natural = ~np.array([cases.targets.is_set(i) for i in range(len(is_missing))])
+        for (_, column), rows in zip(cases.frame.items(), missing, strict=True):
             donors = np.arange(len(column))
             donors[rows] = rng.choice(np.delete(donors, rows), len(rows))
             arrays.append(column.array.take(donors))
         first = self._labelled(arrays)
         encode(first, score)  # which refuses what the learner would, before the work is done
-        self._levels: list[Ints] = []  # [variable][case]: the place of its value among the column's
-        self._given: list[Any] = []  # [variable][level], as is the next
+        self._given: list[Any] = []  # [variable]: its distinct values, as is the next
         self._read: list[Column] = []
+        columns = []  # as a model reads them, which knows only the states that the table shows
         for array, (values, n_states) in zip(arrays, read_columns(first, score), strict=True):
             distinct, rows, levels = np.unique(values, return_index=True, return_inverse=True)
-            self._levels.append(levels)
             self._given.append(array.take(rows))
             self._read.append(Column(distinct, int(n_states)))
+            columns.append(Column(levels, len(rows)) if n_states else Column(values.copy(), 0))
+        self._imputer = Imputer(columns, missing, is_natural, rng, [c.values for c in self._read])
 
     def as_read(self, rows: Ints | None = None) -> Cases:
         """The table or some of its rows, as it is imputed now and as the score reads it."""
-        which, targets = slice(None) if rows is None else rows, self._cases.targets
-        pairs = zip(self._read, self._levels, strict=True)
-        columns = [Column(own.values[levels[which]], own.n_states) for own, levels in pairs]
-        return ReadCases(columns, targets if rows is None else targets and targets.of_rows(rows))
+        pairs = zip(self._read, self._levels(), strict=True)
+        columns = [Column(own.values[levels], own.n_states) for own, levels in pairs]
+        whole = ReadCases(columns, self._cases.targets)
+        return whole if rows is None else whole.of_rows(rows)
 
     def as_given(self) -> Cases:
         """Likewise, with the user's own labels and types."""
-        pairs = zip(self._given, self._levels, strict=True)
+        pairs = zip(self._given, self._levels(), strict=True)
         return self._labelled([own.take(levels) for own, levels in pairs])
 
     def sweep(self, dag: Matrix) -> None:
-        """Draw a network's parameters, and then each missing value given the rest of its row."""
-        families: dict[int, Family] = {}
+        """Draw a network's parameters, and then the missing values."""
+        columns, missing, is_natural, rng, _ = self._imputer
+        families: Families = {}
         for child, is_parent in enumerate(dag.T):
             members = [child, *np.flatnonzero(is_parent).tolist()]
-            if self._cases.has_continuous and not any(len(self._missing[i]) for i in members):
+            if self._cases.has_continuous and not any(len(missing[i]) for i in members):
                 continue  # it bears on no missing value, and regressions are slow
-            family = [self._column(i, self._levels[i][self._is_natural[child]]) for i in members]
-            if model := draw_conditional(family, self._rng):
-                families[child] = members, model
-        for variable, (own, rows) in enumerate(zip(self._read, self._missing, strict=True)):
-            length = _BLOCK // (len(own.values) if own.n_states else _CANDIDATES)
-            for start in range(0, len(rows), length):
-                self._redraw(variable, rows[start : start + length], families)
+            family = [columns[i].of_rows(is_natural[child]) for i in members]
+            if model := draw_conditional(family, rng):
+                families[child] = members[1:], model
+        self._imputer.sweep(families)
 
-    def _redraw(self, variable: int, rows: Ints, families: dict[int, Family]) -> None:
-        """Choose among all the states, or among the present value and draws given the parents."""
-        own, levels = self._read[variable], self._levels[variable]
-        near = {child: family for child, family in families.items() if variable in family[0]}
-        if own.n_states:
-            candidates = np.tile(np.arange(len(own.values)), (len(rows), 1))
-        else:
-            has_children = bool(near.keys() - {variable})  # with none, any one draw will do
-            candidates = self._rng.choice(levels, (len(rows), _CANDIDATES if has_children else 1))
-            if variable in near:
-                (_, *parents), model = near.pop(variable)
-                given = [self._column(i, self._levels[i][rows, None]).values for i in parents]
-                drawn = model.draw(self._rng.standard_normal(candidates.shape), given)
-                is_natural = self._is_natural[variable, rows, None]
-                candidates = np.where(is_natural, nearest(own.values, drawn), candidates)
-            if has_children:
-                candidates[:, 0] = levels[rows]
-        logs = self._rng.gumbel(size=candidates.shape)  # so that the greatest is a draw
-        for child, (members, model) in near.items():
-            values, *given = (
-                self._column(i, candidates if i == variable else self._levels[i][rows, None]).values
-                for i in members
-            )
-            found = model.log_density(values, given)
-            logs += np.where(self._is_natural[child, rows, None], found, 0)
-        levels[rows] = candidates[np.arange(len(rows)), logs.argmax(axis=1)]
-
-    def _column(self, variable: int, levels: Ints) -> Column:
-        """As a model reads some levels. It knows only the states that the table shows."""
-        values, n_states = self._read[variable]
-        return Column(levels, len(values)) if n_states else Column(values[levels], 0)
+    def _levels(self) -> Iterator[Ints]:
+        """For each variable, the place of each case's value among the distinct ones."""
+        for (values, n_states), own in zip(self._imputer.columns, self._read, strict=True):
+            yield values if n_states else own.values.searchsorted(values)
 
     def _labelled(self, arrays: list[Any]) -> Cases:
         frame = pd.DataFrame(dict(enumerate(arrays)), copy=False)
@@ -173,13 +140,8 @@ def draw_conditional(family: Sequence[Column], rng: np.random.Generator) -> Cond
     # A fit to a random half varies as one to a bootstrap sample does (Wu, 1986). It takes half as
     # long, and has no repeated rows to pass for curves.
     rows = rng.permutation(n_cases)[: n_cases // 2]
-    child, *parents = (Column(values[rows], n_states) for values, n_states in family)
+    child, *parents = (column.of_rows(rows) for column in family)
     try:
         return fit_regression(child, parents)
     except ValueError:  # the parents have too many states for the rows
         return None
-
-
-def nearest(ascending: Floats, values: Floats) -> Ints:
-    """The place of the closest to each of `values`."""
-    return (ascending[1:] / 2 + ascending[:-1] / 2).searchsorted(values)

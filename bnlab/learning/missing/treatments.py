@@ -17,9 +17,10 @@ from bnlab.graph import Graph, from_ends, to_ends, to_matrix
 from bnlab.graph.conversions import of_pairs
 from bnlab.learning.answers import Answer
 from bnlab.learning.missing.evidence import Scoring
-from bnlab.learning.missing.imputation import IMPUTATIONS, imputations
+from bnlab.learning.missing.imputation import imputations
 from bnlab.learning.scores.cases import Cases
 from bnlab.learning.scores.seam import reads_moments
+from bnlab.models.imputation import IMPUTATIONS
 
 T = TypeVar("T")
 Incomplete = Literal["drop", "state", "impute"]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv
 
 from bnlab.core.arrays import Floats, Ints
 from bnlab.core.compiling import allow_interrupt, inlined, inner, vectorised
@@ -21,6 +22,7 @@ from bnlab.models.terms import CHILD_FREEDOM, FLOOR, RESPONSES, drop_weakest, un
 # No real effect is exactly one of our terms, and the likelihood that other parents can glean from
 # the misfit grows with the cases. An arc costs this times their root, which a true arc outgrows.
 _ARC_COST = 0.1
+_FEW_CASES = 30
 _USELESS = 1 / 3  # the share of its cost that a parent must gain for the rows to be asked
 _SLOTS_PER_VARIABLE, _MOST_SLOTS = 4_000, 1_000_000
 _SCORES = 2  # the table of whole scores; before it is one for what the rows add on each scale
@@ -31,6 +33,7 @@ class Memory(NamedTuple):
 
     families: NDArray[np.uint64]  # [table, slot]
     values: Floats
+    scales: Ints  # [slot]: that of each whole score
 
 
 class ModelScorer(NamedTuple):
@@ -51,18 +54,29 @@ def model_scorers(
     """One for each layer. The whole table has `width` columns."""
     n, scorers = len(data.layer_of), []
     shape = _SCORES + 1, min(_SLOTS_PER_VARIABLE * n, n * 2**n, _MOST_SLOTS) | 1
-    memory = Memory(np.zeros(shape, dtype=np.uint64), np.empty(shape))
+    memory = Memory(np.zeros(shape, dtype=np.uint64), np.empty(shape), np.zeros(shape[1], np.int64))
     scratch = np.empty((2, n + 1), np.int64), np.empty((4 * estimates, len(data.basis.rows)))
     layers = zip(data.bases, data.cases, data.covariances, data.n_spent.tolist(), strict=True)
     for basis, cases, matrix, n_spent in layers:
         n_cases = max(len(cases) - n_spent, 1)
         model = make_model(basis, cases, matrix, n_cases, penalty, min(max_parents, MOST_PARENTS))
-        # In a wide table the pairs to choose from are so many that some always look related. This
-        # cost holds the false arcs among unrelated columns to about one (Chen and Chen, 2008).
-        by_width = math.log(max(width - 1, 1) ** 2 / n_cases)
-        arc_cost = penalty * max(_ARC_COST * math.sqrt(n_cases), by_width)
+        arc_cost = penalty * _arc_cost(n_cases, width)
         scorers.append(ModelScorer(model, arc_cost, memory, *scratch, np.empty(n + 1), n))
     return scorers
+
+
+def _arc_cost(n_cases: int, width: int) -> float:
+    """What an arc costs beside its coefficients, in a table of `width` columns."""
+    # In a wide table the pairs to choose from are so many that some always look related. This
+    # cost holds the false arcs among unrelated columns to about one (Chen and Chen, 2008).
+    n_pairs = max(width - 1, 1) ** 2
+    cost = max(_ARC_COST * math.sqrt(n_cases), math.log(n_pairs / n_cases))
+    if not 2 < n_cases < _FEW_CASES:
+        return cost
+    # That rests on chi-squared, whose tail is far too light for few cases. So a pair must also pass
+    # the exact test of its correlation, at a level that allows for their number.
+    least_gain = -n_cases / 2 * math.log(betaincinv(n_cases / 2 - 1, 0.5, 0.5 / n_pairs))
+    return max(cost, least_gain - math.log(n_cases) / 2)
 
 
 def model_baseline(data: Modelled, penalty: float) -> Floats:
@@ -98,15 +112,15 @@ def on_model(s: ModelScorer, child: int, parents: Ints, extras: Ints) -> None:
                 s.scores[extra] = own + least - cost
                 continue
         members[k] = extra
-        s.scores[extra] = _score(s, child, members[: k + (extra != s.blank)])
+        s.scores[extra], scale = _score(s, child, members[: k + (extra != s.blank)])
         if extra == s.blank and len(extras) > 1 and len(s.wide):
             own = s.scores[extra]
-            is_estimated = own > -np.inf and _regress_all(s, child, members[:k])
+            is_estimated = own > -np.inf and _regress_all(s, child, members[:k], scale)
 
 
 @inner
-def _score(s: ModelScorer, child: int, parents: Ints) -> float:
-    """The best over the child's scales."""
+def _score(s: ModelScorer, child: int, parents: Ints) -> tuple[float, int]:
+    """The best over the child's scales, and that scale."""
     m, family = s.model, family_hash(child, parents)
     slot = family % np.uint64(s.memory.values.shape[1])
     if s.memory.families[_SCORES, slot] != family:
@@ -116,9 +130,10 @@ def _score(s: ModelScorer, child: int, parents: Ints) -> float:
                 score = propose(m, child, parents, scale)
                 if score > -np.inf:
                     score += _from_rows(s, child, parents, scale)
-                best = max(best, score + m.offsets[scale, child])
+                if score + m.offsets[scale, child] > best:
+                    best, s.memory.scales[slot] = score + m.offsets[scale, child], scale
         s.memory.families[_SCORES, slot], s.memory.values[_SCORES, slot] = family, best
-    return float(s.memory.values[_SCORES, slot] - s.arc_cost * len(parents))
+    return s.memory.values[_SCORES, slot] - s.arc_cost * len(parents), s.memory.scales[slot]
 
 
 @inner
@@ -150,15 +165,9 @@ def _cost(s: ModelScorer, child: int, parent: int) -> float:
 
 
 @vectorised
-def _regress_all(s: ModelScorer, child: int, parents: Ints) -> bool:
+def _regress_all(s: ModelScorer, child: int, parents: Ints, scale: int) -> bool:
     """Put in `wide[0]` the share of the child's error that each column would explain on its own."""
-    m, d, scale = s.model, s.model.design, RANKED
-    if m.offsets[RANKED, child] == -np.inf:
-        scale = RAW
-    elif m.offsets[RAW, child] > -np.inf:
-        ranked = propose(m, child, parents, RANKED) + _from_rows(s, child, parents, RANKED)
-        raw = propose(m, child, parents, RAW) + _from_rows(s, child, parents, RAW)
-        scale = RAW if raw > ranked + m.offsets[RANKED, child] else RANKED
+    m, d = s.model, s.model.design
     propose(m, child, parents, scale)
     columns, shares, variances, sums = m.chosen[: list_chosen(m)], s.wide[0], s.wide[1], s.wide[2]
     for column in range(len(shares)):

@@ -1,9 +1,4 @@
-"""A user's frame as our learners hold it: with its interventions, and each summary made once.
-
-Whatever draws its random choices in this order gives the same result however the columns are
-arranged or named. Nor does the order go by that of the rows, the names of states, or units. It is
-that of a hash, so it tells nothing of what causes what.
-"""
+"""A user's frame as our learners hold it: with its interventions, and each summary made once."""
 
 import functools
 import zlib
@@ -17,19 +12,18 @@ from bnlab.core import limits
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.frames import (
     Column,
-    ColumnType,
     ContinuousError,
     column_names,
     is_discrete,
     missing_cells,
     to_columns,
-    to_floats,
     to_table,
     warn,
 )
 from bnlab.core.progress import tracked
 from bnlab.core.targets import Targets, TargetsWarning, group_targets, targets_of
 from bnlab.learning.scores.counter import Counter, make_counter
+from bnlab.learning.scores.hashes import canonical_order
 from bnlab.learning.scores.moments import (
     Lines,
     Moments,
@@ -40,46 +34,6 @@ from bnlab.learning.scores.moments import (
 from bnlab.models.basis import RAW, Basis, Scale, covariances, make_basis, partial_basis
 
 _ROUNDING = 1e-10  # what a context leaves of a column that it explains wholly
-_ROW_BITS = 24  # so that sums over all the rows are exact in floats
-
-
-def canonical_order(frame: pd.DataFrame) -> Ints:
-    """Hash each row by its cells, and each column by the rows in which its values fall.
-
-    Columns tie if they repeat each other, or in a symmetric table such as a factorial design. Then
-    the order of the rows decides after all, and next the spelling of each column's values.
-    """
-    described = [_describe(*column) for column in to_floats(frame)]
-    rows = np.zeros(len(frame), dtype=np.uint64)
-    for levels, hashes in described:
-        rows += hashes[levels]
-    weights, keys = _hash(rows) % (1 << _ROW_BITS), []
-    for levels, hashes in described:
-        sums = np.bincount(levels, weights).astype(np.uint64)
-        keys.append(int(_hash(sums + hashes).sum()))
-
-    def key(place: int) -> tuple[Any, ...]:
-        if keys.count(keys[place]) == 1:
-            return (keys[place],)
-        spelling = str(frame.iloc[:100, place].tolist())
-        return keys[place], pd.factorize(described[place][0])[0].tobytes(), spelling
-
-    return np.array(sorted(range(len(keys)), key=key))
-
-
-def _describe(values: Floats, kind: ColumnType) -> tuple[NDArray[Any], NDArray[np.uint64]]:
-    """Each case's level; and a hash of each level's count, or of its distance from the median."""
-    _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
-    distances = np.abs(2 * counts.cumsum() - counts - len(levels))
-    return levels.astype(np.int32), _hash(distances if kind == "continuous" else counts)
-
-
-def _hash(values: NDArray[Any]) -> NDArray[np.uint64]:
-    """SplitMix64's mixing, which is the same on every machine."""
-    bits: Any = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> 31)
 
 
 class Layers(NamedTuple):
@@ -201,8 +155,7 @@ class Cases:
         found = [make_moments(self.names, columns)]
         _require_few_layers(len(layers), len(found[0].correlations))
         for rows in tracked(layers[1:], "summarising interventions", "variables"):
-            own = [Column(values[rows], n_states) for values, n_states in columns]
-            found.append(make_moments(self.names, own))
+            found.append(make_moments(self.names, [one.of_rows(rows) for one in columns]))
         return Layers(found, layer_of)
 
     @functools.cached_property
@@ -264,6 +217,11 @@ class ReadCases(Cases):
         self._columns, self.names = columns, tuple(range(len(columns)))
         self.n_cases, self.targets = len(columns[0].values), targets
         self.has_continuous = not all(column.n_states for column in columns)
+
+    def of_rows(self, rows: Any) -> Cases:
+        """Some of the cases."""
+        columns = [column.of_rows(rows) for column in self._columns]
+        return ReadCases(columns, self.targets and self.targets.of_rows(rows))
 
     def columns(self, *, ranked: bool = False) -> list[Column]:
         """Those that were given."""

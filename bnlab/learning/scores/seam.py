@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
-from bnlab.core.arrays import Floats, Ints
+from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.compiling import call, inlined, kernel, room_for, storing
 from bnlab.core.limits import CONFIGURATIONS
 from bnlab.core.names import unknown
@@ -28,7 +28,7 @@ from bnlab.learning.scores.moments import (
     warn_of_derived,
     warn_of_few_cases,
 )
-from bnlab.models.family import MOST_PARENTS
+from bnlab.models.family import MOST_PARENTS, room_of
 
 MOMENT_SCORES = ("gaussian_bic", "bge", "additive")
 SCORES = (*COUNT_SCORES, *MOMENT_SCORES)
@@ -65,6 +65,13 @@ class Encoded(NamedTuple):
         if isinstance(self.summary, Modelled):  # which chooses among the terms of all of them
             return self.effort * max(float(np.mean(n_parents**3)) / 4, 1)
         return self.effort
+
+    def is_too_wide(self, dag: Matrix) -> NDArray[np.bool_]:
+        """`[child]`: whether its family has more columns than `additive` makes room for."""
+        if not isinstance(self.summary, Modelled):
+            return np.zeros(len(dag), dtype=bool)
+        widths = np.diff(self.summary.basis.starts)
+        return widths + widths @ dag > room_of(self.summary.basis, MOST_PARENTS)
 
     def excess(self, child: int) -> str:
         """What is wrong with parents that there is no room for."""

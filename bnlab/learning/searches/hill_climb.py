@@ -78,6 +78,10 @@ def start_arcs(problem: Problem, start: str | Graph) -> Ints:
             f"the start graph gives {names[child]!r} more parents than "
             f"max_parents={knowledge.max_parents}"
         )
+    if (is_over := problem.data.is_too_wide(matrix)).any():
+        wide = int(is_over.argmax())
+        cause = problem.data.excess(wide)
+        raise ValueError(f"the start graph's parents of {names[wide]!r} {cause}")
     return np.flatnonzero(matrix)
 
 

@@ -13,8 +13,8 @@ import bnlab
 from bnlab.graph import to_matrix
 from bnlab.learning.methods import METHODS
 from bnlab.learning.missing import treatments
-from bnlab.learning.missing.imputation import IMPUTATIONS
 from bnlab.learning.missing.treatments import vote
+from bnlab.models.imputation import IMPUTATIONS
 
 ONE_SEARCH = {"incomplete": "impute", "restarts": 0}
 TREATMENTS = ["drop", "state", "impute"]
@@ -200,6 +200,7 @@ def test_a_mostly_missing_mediator_leaves_no_sure_edge_but_such_an_effect_does(i
     assert edge(bnlab.edge_probabilities(whole.assign(c=whole["c"][:100]), seed=0), "a", "b") > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_thinly_recorded_column_never_parts_two_that_are_plainly_related(seed):
     a, *errors = np.random.default_rng(seed).normal(size=(3, 1000))
@@ -220,6 +221,7 @@ def test_nan_in_a_nullable_column_is_missing(dtype):
     assert bnlab.learn(data.assign(b=holding_nan[dtype])) == bnlab.learn(data[5:])
 
 
+@pytest.mark.slow
 def test_two_mostly_missing_mediators_leave_no_sure_edge():
     a, *errors = np.random.default_rng(0).normal(size=(4, 1000))
     data = pd.DataFrame({"a": a, "m": a + errors[0], "n": a + errors[1]})

@@ -137,3 +137,24 @@ def test_a_child_with_states_is_scored_on_the_rows_in_which_it_was_not_set():
     )
     own = bnlab.local_score(data[~is_set], "y", ["a", "b"], score="additive")
     assert found == pytest.approx(own, abs=0.05)
+
+
+@pytest.mark.parametrize("n_cases", [3, 4, 6, 8, 15])
+def test_few_cases_of_unrelated_columns_give_under_one_false_arc(n_cases):
+    tables = np.random.default_rng(0).standard_normal((40, n_cases, 6))
+    assert np.mean([len(bnlab.learn(pd.DataFrame(one)).arcs) for one in tables]) < 1
+
+
+def test_few_cases_still_show_a_strong_effect():
+    data = pd.DataFrame({"a": A, "y": A + E / 4, "b": B, "f": F})[:8]
+    assert frozenset("ay") in edges(bnlab.learn(data))
+
+
+def test_more_parents_than_there_is_room_for_are_refused():
+    data = pd.DataFrame(np.random.default_rng(0).standard_normal((200, 54)))
+    arcs = [(parent, 53) for parent in range(53)]
+    with pytest.raises(ValueError, match=r"required parents of 53 are too many .* room for 40"):
+        bnlab.learn(data, required=arcs)
+    with pytest.raises(ValueError, match="start graph's parents of 53 are too many"):
+        bnlab.learn(data, "hill_climb", start=bnlab.Graph(data, arcs))
+    assert np.isfinite(bnlab.local_score(data, 53, list(range(52))))
