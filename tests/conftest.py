@@ -1,3 +1,5 @@
+import contextlib
+
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
@@ -55,3 +57,15 @@ def _no_downloads(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def _elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def _in_process(monkeypatch):
+    """Run users' functions in this process, unobserved. Starting a worker takes two seconds."""
+    from bnlab.study import runs, workers
+
+    def run(_token, plan, batch):
+        return batch, list(runs.Runs(plan).rows(batch)), 0.0
+
+    monkeypatch.setattr(workers, "_run_isolated", run)
+    monkeypatch.setattr(runs.Runs, "_observing", lambda *_: contextlib.nullcontext())

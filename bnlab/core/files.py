@@ -19,7 +19,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the two folders inside the package; a checkout has them beside it.
 BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 MARKER, EXECUTED = ".bnlab.json", ".executed.ipynb"
-_OLD_NOTE = ".subject.json"
+_OLD_NOTE, _OLD_LEDGER = ".subject.json", ".copied.json"
 _OLD_FILES = {  # what bnlab wrote in a folder before it left a marker, and how each file starts
     "index.html": rb'.{,500}content="bnlab( index)?"',
     "summary.csv": rb"source,n_variables,n_cases,learner,method,score,",
@@ -113,7 +113,7 @@ class OutputFolder:
         self.notes |= notes
         self._save()
         for name, content in contents.items():
-            (self.path / name).parent.mkdir(exist_ok=True)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self.path / name, content)
 
     def remove(self, names: Iterable[str]) -> None:
@@ -131,6 +131,7 @@ class OutputFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         marker = json.dumps({"notes": self.notes, "files": self.files}, indent=1)
         write_atomically(self.path / MARKER, marker.encode())
+        (self.path / _OLD_LEDGER).unlink(missing_ok=True)
         if "subject" in self.notes:
             (self.path / _OLD_NOTE).unlink(missing_ok=True)
 
@@ -170,6 +171,9 @@ def _upgrade(folder: Path) -> dict[str, Any]:
         if not page or link in page or base64.b64encode(png.read_bytes()) in page:
             ours |= {f"figures/{file.name}": file.read_bytes() for file in (png, pdf)}
     files = {name: [short_hash(content)] for name, content in ours.items()}
+    if (folder / _OLD_LEDGER).exists():  # that of `rerun`, with longer hashes
+        ledger = dict(json.loads((folder / _OLD_LEDGER).read_bytes()))
+        files |= {name: [sha[:16] for sha in hashes] for name, hashes in ledger.items()}
     return {"files": files, "notes": notes}
 
 

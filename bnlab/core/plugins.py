@@ -118,10 +118,7 @@ def _resolve(target: Any, builtins: Mapping[str, Builtin], what: str) -> Callabl
     if isinstance(target, str) and ":" in target:
         try:
             function = pkgutil.resolve_name(target)
-        except (
-            Exception,
-            SystemExit,
-        ) as error:  # importing runs the user's module, which can raise anything
+        except (Exception, SystemExit) as error:  # the user's module can raise anything
             cause = f"{type(error).__name__}: {error}"
             raise ValueError(f"cannot load the {what} {target!r} ({cause})") from error
     elif callable(target):

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
-from scipy.signal import lfilter
 from scipy.special import log_ndtr, ndtr, pdtr, softmax
 
 from bnlab.core import limits
@@ -363,6 +362,8 @@ class _Recruitment:
         self.last = rng.standard_normal((1, self.n_candidates, len(equations)))
 
     def __call__(self, noise: Floats) -> Floats:
+        from scipy.signal import lfilter  # which is slow to import
+
         n_cases, n_variables = noise.shape
         # The last of a candidate's draws is its luck. The first candidate has the given noise.
         draws = self.rng.standard_normal((n_cases, self.n_candidates, n_variables + 1))

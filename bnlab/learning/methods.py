@@ -265,7 +265,7 @@ def _on_complete(learner: Plugin, cases: Cases, seed: int) -> Answer:
     """Run a learner on each complete version of some cases, and combine its answers."""
     if not (incomplete := "incomplete" in learner.around and incomplete_of(learner, cases)):
         return _run(learner, seed, cases)
-    _check_first(learner, cases)
+    check_learner(learner, cases)
 
     def answers_of(told: Plugin) -> list[Answer]:
         run = functools.partial(_run, told, seed)
@@ -299,8 +299,8 @@ def supported_answer(
     return answer._replace(graph=with_notes(graph, [note]))
 
 
-def _check_first(learner: Plugin, cases: Cases) -> None:
-    """Refuse before any imputing what one of our learners would refuse after it."""
+def check_learner(learner: Plugin, cases: Cases) -> None:
+    """Refuse, before any imputing or any study, what one of our learners would refuse later."""
     if not learner.builtin:
         return
     if learner.builtin.check:

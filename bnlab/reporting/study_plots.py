@@ -27,7 +27,7 @@ from bnlab.drawing.theme import (
     wrapped,
 )
 from bnlab.drawing.words import title, word
-from bnlab.study.keys import CODE
+from bnlab.study.functions import CODE
 from bnlab.study.results import Results, checked, first_scores, manifest_of, streams_of, subset
 from bnlab.study.summary import GROUP, cells, described, is_tuned, require_metric, summarise
 

@@ -53,74 +53,67 @@ _MOST_FILES = 5_000  # of the study's folder that are followed
 _LONGEST_SCRIPT = 1_000_000  # bytes
 # Logs and documents, which change while a study runs and which no learner reads.
 _OUTPUTS = (".log", ".out", ".err", ".Rout", ".md", ".tex", ".html", ".pdf", ".png", ".svg", "~")
+Names = dict[str, Hashable]  # from each plain name to the data's own
 
 
-class Exchange:
-    """The files of one run, in a folder of its own. `paths` has them by placeholder."""
-
-    def __init__(self, folder: Path, names: Sequence[Hashable]) -> None:
-        self.paths = {name: folder / f"{name}.csv" for name in FILES}
-        self._folder = folder
-        self._original = dict(zip(plain_names(names), names, strict=True))
-
-    def write_data(self, data: pd.DataFrame) -> None:
-        """Write the table, and what its columns are."""
-        is_continuous = not is_discrete(data)
-        table = data.set_axis(list(self._original), axis=1).reset_index(drop=True)
-        columns = []
-        for name, original in self._original.items():
-            table[name], n_states = _as_numbers(table[name], is_continuous)
-            columns.append({"name": name, "original": str(original), "n_states": n_states})
-        _write(table, self.paths["data"])
-        _write(pd.DataFrame(columns), self.paths["columns"])
-
-    def write_targets(self, entries: list[Any]) -> None:
-        """Write a table of the data's shape, with a 1 for each value that was intervened on."""
-        targets = read_targets(entries, list(self._original.values()))
-        is_set = targets.interventions[targets.of_case] if targets else False
-        table = pd.DataFrame(is_set, range(len(entries)), list(self._original))
-        _write(table.astype(int), self.paths["targets"])
-
-    def written(self, name: str) -> Path | None:
-        """The file that the command wrote for a placeholder. It may have added a suffix."""
-        stem = self.paths[name].name
-        found = sorted(self._folder.glob(f"{stem}*"))
-        if len(found) > 1:
-            names = listed(f"{{{name}}}{path.name.removeprefix(stem)}" for path in found)
-            raise ValueError(f"the command wrote {names}: only one file may start with {{{name}}}")
-        return found[0] if found else None
-
-    def read_graph(self, path: Path) -> Graph:
-        """The graph, on the data's own names. `{graph}.transposed` runs from column to row."""
-        graph = read_graph(path, ".transposed" in path.suffixes).among(self._original)
-        require_same_names(list(self._original), graph.nodes, ("{data}", "{graph}"))
-        own = self._original
-        return Graph(
-            own.values(),
-            [(own[str(a)], own[str(b)]) for a, b in graph.arcs],
-            [(own[str(a)], own[str(b)]) for a, b in graph.undirected],
-            marked=[(own[str(a)], mark, own[str(b)]) for a, mark, b in graph.marked],
-        )
-
-    def read_scores(self, path: Path) -> pd.DataFrame:
-        """A square of numbers under the names. Rows with no labels are in the header's order."""
-        try:
-            scores = pd.read_csv(path)
-            if scores.shape[1] == len(self._original) + 1:
-                scores = scores.set_index(scores.columns[0])
-            if pd.api.types.is_integer_dtype(scores.index):
-                scores = scores.set_axis(scores.columns)
-            for labels in (scores.columns, scores.index):
-                require_same_names(list(self._original), list(labels), ("{data}", "{scores}"))
-            return scores.astype(float).rename(index=self._original, columns=self._original)
-        except ValueError as error:
-            raise ValueError(
-                f"{{scores}} must be a square of numbers under the columns' names: {error}"
-            ) from None
+def _data_tables(data: pd.DataFrame, names: Names) -> dict[str, pd.DataFrame]:
+    """The table, and what its columns are."""
+    table, columns = data.set_axis(list(names), axis=1).reset_index(drop=True), []
+    is_continuous = not is_discrete(data)
+    for name, original in names.items():
+        table[name], n_states = _as_numbers(table[name], is_continuous)
+        columns.append({"name": name, "original": str(original), "n_states": n_states})
+    return {"data": table, "columns": pd.DataFrame(columns)}
 
 
-def read_seconds(path: Path) -> float:
-    """The one number in a file."""
+def _targets_table(entries: list[Any], names: Names) -> pd.DataFrame:
+    """A table of the data's shape, with a 1 for each value that was intervened on."""
+    targets = read_targets(entries, list(names.values()))
+    is_set = targets.interventions[targets.of_case] if targets else False
+    return pd.DataFrame(is_set, range(len(entries)), list(names)).astype(int)
+
+
+def _written(path: Path, ending: str) -> Path:
+    """The file that the command wrote for a placeholder. It may have added a suffix."""
+    found, name = sorted(path.parent.glob(f"{path.name}*")), f"{{{path.stem}}}"
+    if not found:
+        raise ChildProcessError(f"the command wrote nothing to {name}{ending}")
+    if len(found) > 1:
+        names = listed(name + one.name.removeprefix(path.name) for one in found)
+        raise ValueError(f"the command wrote {names}: only one file may start with {name}")
+    return found[0]
+
+
+def _read_graph(path: Path, names: Names) -> Graph:
+    """`{graph}.transposed` runs from column to row."""
+    graph = read_graph(path, ".transposed" in path.suffixes).among(names)
+    require_same_names(list(names), graph.nodes, ("{data}", "{graph}"))
+    return Graph(
+        names.values(),
+        [(names[str(a)], names[str(b)]) for a, b in graph.arcs],
+        [(names[str(a)], names[str(b)]) for a, b in graph.undirected],
+        marked=[(names[str(a)], mark, names[str(b)]) for a, mark, b in graph.marked],
+    )
+
+
+def _read_scores(path: Path, names: Names) -> pd.DataFrame:
+    """A square of numbers under the names. Rows with no labels are in the header's order."""
+    try:
+        scores = pd.read_csv(path)
+        if scores.shape[1] == len(names) + 1:
+            scores = scores.set_index(scores.columns[0])
+        if pd.api.types.is_integer_dtype(scores.index):
+            scores = scores.set_axis(scores.columns)
+        for labels in (scores.columns, scores.index):
+            require_same_names(list(names), list(labels), ("{data}", "{scores}"))
+        return scores.astype(float).rename(index=names, columns=names)
+    except ValueError as error:
+        raise ValueError(
+            f"{{scores}} must be a square of numbers under the columns' names: {error}"
+        ) from None
+
+
+def _read_seconds(path: Path, _: Names) -> float:
     text = path.read_text(encoding="utf-8", errors="replace").strip()
     try:
         return float(text)
@@ -156,10 +149,6 @@ def _as_numbers(column: pd.Series, is_continuous: bool) -> tuple[pd.Series, int]
     return numbers.reindex(column.index), n_states
 
 
-def _write(table: pd.DataFrame, path: Path) -> None:
-    table.to_csv(path, index=False, lineterminator="\n")
-
-
 @dataclass(frozen=True)
 class Command:
     """A command line, which is run in the study's `folder`. Workers time it and kill it."""
@@ -180,29 +169,26 @@ class Command:
         self, data: pd.DataFrame, *, seed: int, targets: list[Any] | None = None
     ) -> tuple[Graph, dict[str, Any]]:
         used = _placeholders(self.words)
+        names = dict(zip(plain_names(list(data)), data, strict=True))
+        tables = _data_tables(data, names)
+        if "targets" in used:
+            tables["targets"] = _targets_table(targets or [None] * len(data), names)
+        readers = {"graph": _read_graph, "scores": _read_scores, "seconds": _read_seconds}
         with scratch_folder() as scratch:
-            exchange = Exchange(scratch, data.columns.tolist())
-            exchange.write_data(data)
-            if "targets" in used:
-                exchange.write_targets(targets or [None] * len(data))
-            words = _filled(self.words, {**self.options, **exchange.paths, "seed": seed})
+            paths = {name: scratch / f"{name}.csv" for name in FILES}
+            for name, table in tables.items():
+                table.to_csv(paths[name], index=False, lineterminator="\n")
+            words = _filled(self.words, {**self.options, **paths, "seed": seed})
             ending = _last_lines(_run(words, self.folder))
-            self._require_unedited()
-
-            def answer(name: str) -> Path:
-                if path := exchange.written(name):
-                    return path
-                raise ChildProcessError(f"the command wrote nothing to {{{name}}}{ending}")
-
-            readers = {"scores": exchange.read_scores, "seconds": read_seconds}
-            graph = exchange.read_graph(answer("graph"))
-            return graph, {name: readers[name](answer(name)) for name in readers if name in used}
-
-    def _require_unedited(self) -> None:
-        """Or its result would be stored as that of the script as it was."""
-        for name, hashed in self.files.items():
-            if hash_file(self.folder / name) != hashed:
-                raise ValueError(f"{name} was edited while the study ran")
+            for name, hashed in self.files.items():
+                if hash_file(self.folder / name) != hashed:  # its rows would pass for the old one's
+                    raise ValueError(f"{name} was edited while the study ran")
+            answers: dict[str, Any] = {
+                name: read(_written(paths[name], ending), names)
+                for name, read in readers.items()
+                if name in used
+            }
+        return answers.pop("graph"), answers
 
 
 def bind_command(entry: Mapping[str, Any], folder: Path) -> Plugin:

@@ -24,9 +24,9 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from bnlab.core.plugins import Plugin, digest, plain
-from bnlab.study.keys import CODE
 from bnlab.study.usage import editable_place, sha, take_modules, top
 
+CODE = "its code or data"  # the part of a key that is a user's function itself
 _CACHED: Any = type(functools.cache(len))
 _ACCIDENTS = {
     *("__cached__", "__doc__", "__file__", "__firstlineno__", "__loader__", "__path__"),

@@ -10,18 +10,8 @@ from bnlab.comparison.measure import COUNTS, extra_counts, measure, with_classes
 from bnlab.comparison.metrics import AREAS, AUDIT, DIRECTED_AREAS, METRICS, audit, weigh
 from bnlab.comparison.prediction import PREDICTION
 from bnlab.study.plan import CLASS_METHODS
-from bnlab.study.storage import (
-    Store,
-    best_rows,
-    counter_version,
-    unpack_estimate,
-    unpack_graph,
-    unpack_nodes,
-    unpack_truth,
-)
-from bnlab.study.summary import (
-    ROWS,
-)
+from bnlab.study.storage import Store, best_rows, counter_version
+from bnlab.study.summary import ROWS
 
 _FIRST = ["source", "n_variables", "n_cases", "replicate", "learner", "method", "score"]
 _OUTCOME = ["status", "message", "seconds", "cyclic", *COUNTS]
@@ -35,7 +25,7 @@ def read_runs(
     """The manifest; the runs that it asks for; and each one's place in the store and its stream."""
     manifest = store.read_manifest()
     rows = _wanted_rows(store, manifest)
-    upgrade(store, manifest, rows)
+    _upgrade(store, manifest, rows)
     groups, learners, extras = manifest["groups"], manifest["learners"], manifest["extra_metrics"]
     by_class |= any(entry["columns"]["method"] in CLASS_METHODS for entry in learners)
     by_class |= rows["is_class"].eq(True).any() or rows["interventional"].notna().any()
@@ -52,7 +42,7 @@ def read_runs(
     return manifest, runs, where.assign(stream=streams[rows["group_at"].to_numpy()])
 
 
-def upgrade(store: Store, manifest: dict[str, Any], rows: pd.DataFrame) -> None:
+def _upgrade(store: Store, manifest: dict[str, Any], rows: pd.DataFrame) -> None:
     """Give a manifest and its rows, in memory, all that earlier releases did not store."""
     manifest.setdefault("extra_metrics", [])
     manifest.setdefault("n_test", 0)
@@ -84,14 +74,12 @@ def upgrade(store: Store, manifest: dict[str, Any], rows: pd.DataFrame) -> None:
 
     # Only the graph said whether it was an equivalence class.
     untold = store.read_graphs(rows[is_ok & rows["is_class"].isna()])
-    classes = [row for row, stored in untold if unpack_estimate(stored).is_class]
+    classes = [row for row, run in untold if run.estimate.is_class]
     rows["is_class"] = rows["is_class"].eq(True) | rows.index.isin(classes)
 
     # There was no audit. Nor were there continuous variables, so the truth is all that one needs.
     unaudited = rows[is_ok & rows["true_max_parents"].isna()].drop_duplicates(_DATA_SET)
-    audits = {
-        row: audit(unpack_truth(stored).matrix, {}) for row, stored in store.read_graphs(unaudited)
-    }
+    audits = {row: audit(run.truth.matrix, {}) for row, run in store.read_graphs(unaudited)}
     if audits:
         rows.loc[list(audits), AUDIT] = pd.DataFrame(audits.values(), list(audits), AUDIT, float)
 
@@ -184,13 +172,10 @@ def _recount(
     stale = rows[(rows["status"] == "ok") & is_other]
     for _, these in stale.groupby("part", observed=True):
         found = []
-        for row, stored in store.read_graphs(these):
-            n, given = len(unpack_nodes(stored)), stored.get("given_arcs")
-            arcs = None if given is None else unpack_graph(given, n)
-            estimate = unpack_estimate(stored)
+        for row, (nodes, truth, estimate, given) in store.read_graphs(these):
             if is_tied[row] and estimate.scores is None:
-                estimate.scores = np.zeros((n, n))
-            found.append(measure(unpack_truth(stored), estimate, arcs, extras))
+                estimate.scores = np.zeros((len(nodes), len(nodes)))
+            found.append(measure(truth, estimate, given, extras))
         for name, column in pd.DataFrame(found, these.index).items():
             rows.loc[these.index, name] = column
     # Before there were directed areas, these runs kept only the scores of pairs.

@@ -1,12 +1,17 @@
-"""From a study's document to its checked groups and learners, with their seeds and keys."""
+"""From a study's document to its checked groups and learners, with their seeds and keys.
+
+A key holds all that is known of a row before it is computed, so a row is served only to the learner
+that made it. What users' code turns out to use as it runs is in `usage`. Our own code counts by
+revision numbers and not by its text, so that an upgrade keeps what is still true. `tests/released`
+holds each revision to its output.
+"""
 
 import importlib.metadata
 import inspect
-import os
+import platform
 import re
 import sys
-import types
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,31 +22,24 @@ import numpy as np
 from bnlab.comparison.measure import EXTRAS, with_classes
 from bnlab.comparison.metrics import CLASS_METRICS
 from bnlab.core import limits
-from bnlab.core.arrays import Matrix
+from bnlab.core.compiling import source_digest
 from bnlab.core.files import PathLike, find_study
 from bnlab.core.names import unknown
 from bnlab.core.options import Count, Natural, Positive, Share, check
-from bnlab.core.plugins import Plugin, function_name
+from bnlab.core.plugins import Plugin, digest
+from bnlab.generation.fixed_sources import NamedNetwork, table_digest
 from bnlab.generation.recording import Recording
-from bnlab.graph.paths import add_arcs, random_order
 from bnlab.learning.methods import bind_learner, choices_of
+from bnlab.learning.missing.imputation import IMPUTING_REVISION
+from bnlab.models.network import network_digest
 from bnlab.simulation import SOURCES, bind_source, check_cases, learner_of, table_of
 from bnlab.study.command import Command, ask_versions, bind_command, with_folder
-from bnlab.study.document import (
-    Candidate,
-    as_cell,
-    expand,
-    leaves,
-    named_files,
-    read_document,
-    to_yaml,
-    values_of,
-    with_files,
-)
+from bnlab.study.document import Candidate, as_cell, expand, read_document, values_of, with_files
 from bnlab.study.functions import Packed, importing_from, portable
-from bnlab.study.keys import Key, code_version, group_key, learner_key, seeds, stream_of
-from bnlab.study.usage import editable_place, file_of, is_installed, libraries_of, top
+from bnlab.study.rerun import Needs, find_needs
+from bnlab.study.usage import file_of, is_installed
 
+RUNNING_REVISION = 3  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
 Hint = str | float | None
 _DEFAULTS = {
     "name": "study",
@@ -52,9 +50,21 @@ _DEFAULTS = {
     "n_test": None,
     "extra_metrics": None,
 }
-_LIBRARIES = ("bnlab", "numpy", "numba", "pandas", "scipy", "pyarrow", "pgmpy")
 _REQUIRED = ("n_cases", "sources", "learners")
 CLASS_METHODS = ("pc", "ges", "fci", "three_phase")  # these give an equivalence class
+# Options of `sem` that are left out of the seeds, so that a sweep of one has the same networks.
+_PAIRED = ("heteroscedastic", "unfaithful", "autocorrelation", "selection")
+_NUMPY = ".".join(np.__version__.split(".")[:2])
+
+
+class Key(NamedTuple):
+    """A group's or learner's rows are stored under `name`, which is the hash of the `parts`.
+
+    Those are named in words, to say what has changed.
+    """
+
+    name: str
+    parts: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,7 @@ class Group:
     n_cases: int
     n_test: int
     recording: Recording
-    stream: str  # fixes the seeds
+    stream: str  # fixes the seeds, and never changes between releases
     key: Key
     columns: dict[str, Any]  # what `Results.runs` says of it
 
@@ -86,15 +96,6 @@ class Learner:
     skips: tuple[int, ...] = ()  # the groups for which another was chosen
 
 
-class Needs(NamedTuple):
-    """What a study is known to need beside its document, before it is run."""
-
-    files: dict[Path, Path]  # from its place beside the study file, to where it is now
-    libraries: dict[str, str]  # with their versions
-    programs: list[tuple[str, str]]  # each with what its entry's `versions` printed
-    stranded: list[str]  # what no copy of the study can hold, in words
-
-
 @dataclass(frozen=True)
 class Plan:
     """A checked study: every learner on `replicates` data sets of every group."""
@@ -103,6 +104,7 @@ class Plan:
     notebook: str
     file: Path | None
     folder: Path  # where the document's paths start from
+    text: str
     is_part: bool  # it has other sources than the study that it was made from, as a group's page
     seed: int
     replicates: int
@@ -110,11 +112,11 @@ class Plan:
     extra_metrics: list[str]
     groups: list[Group]
     learners: list[Learner]
-    text: str
     needs: Needs
     code: str  # the `code_version` that made the keys
     paths: list[str]  # where the user's modules were looked for
     modules: dict[str, bytes] = field(default_factory=dict)  # for workers that lack `folder`
+    warm_tables: tuple[dict[str, Any], ...] = ()  # see `readiness`
 
     @property
     def plugins(self) -> list[Plugin]:
@@ -161,10 +163,10 @@ def plan_document(
         methods = expand("learners", "method", settings["learners"], bind_method)
         plugins = [plugin for plugin, *_ in (*sources.values(), *methods.values())]
         imported = {name: sys.modules[name] for name in sys.modules.keys() - before}
-        needs = _find_needs(document, plugins, folder, imported, set_aside)
+        needs = find_needs(document, plugins, folder, file, imported, set_aside)
         paths = [str(Path(path).absolute()) for path in sys.path if not is_installed(path)]
     methods = {
-        name: (_with_usage(method, needs, file), hint, candidate)
+        name: (_with_usage(method, needs), hint, candidate)
         for name, (method, hint, candidate) in methods.items()
     }
     sizes = [check("n_cases", size, Count) for size in values_of("n_cases", settings["n_cases"])]
@@ -186,6 +188,7 @@ def plan_document(
         notebook=str(settings["notebook"]),
         file=file,
         folder=folder,
+        text=needs.text,
         is_part=is_part,
         seed=seed,
         replicates=replicates,
@@ -193,7 +196,6 @@ def plan_document(
         extra_metrics=check_extras(settings["extra_metrics"], by_class),
         groups=groups,
         learners=[_learner(name, *one) for name, one in methods.items()],
-        text=to_yaml(document),
         needs=needs,
         code=code_version(),
         paths=paths,
@@ -224,29 +226,35 @@ def _bind_learner(
     knowledge = options.pop("knowledge", None)
     if isinstance(method, str) and method == "command":
         plugin = bind_command(options, folder)
-        return plugin, check_hint(knowledge, plugin)
+        return plugin, _check_hint(knowledge, plugin)
     plugin = bind_learner(method, options, "label", "knowledge")
-    return portable(plugin, folder, set_aside), check_hint(knowledge, plugin)
+    return portable(plugin, folder, set_aside), _check_hint(knowledge, plugin)
 
 
 def _group(
-    name: str,
-    source: Plugin,
-    recording: Recording,
-    n_cases: int,
-    n_test: int,
-    seed: int,
+    name: str, source: Plugin, recording: Recording, n_cases: int, n_test: int, seed: int
 ) -> Group:
     check_cases(source, n_cases + n_test)
-    stream = stream_of(seed, source, n_cases)
+    paired = _PAIRED if source.builtin is SOURCES["sem"] else ()
+    options = {key: value for key, value in source.canonical().items() if key not in paired}
+    stream = digest(seed, source.name, options, n_cases)
     columns = {"source": name, "n_cases": n_cases}
     columns |= _option_columns("source", source, "n_variables")
     columns |= {f"source_{option}": value for option, value in recording._asdict().items()}
+    parts = {"the seed": str(seed), "n_cases": str(n_cases), "n_test": str(n_test)}
+    networks = [one.network for one in source.options.values() if isinstance(one, NamedNetwork)]
+    parts["its network"] = digest(list(map(network_digest, networks)))
     if (table := table_of(source)) is not None:
         columns["table_rows"] = len(table)
+        parts["its table or truth"] = table_digest(**source.settings)
     if source.builtin is SOURCES["fitted"]:
-        columns["truth_learner"] = learner_of(source.settings["learner"]).name
-    key = group_key(seed, source, n_cases, n_test, recording)
+        named, learner = source.settings["name"], learner_of(source.settings["learner"])
+        columns["truth_learner"] = learner.name
+        kinds = named.rows.select_dtypes("category").dtypes
+        orders = [[kind.ordered, *map(str, kind.categories)] for kind in kinds]
+        parts["its table"] = digest(*named.content(), orders)
+        parts["its learner"] = _learner("", learner, None, None).key.name
+    key = _key(source, recording.canonical(), parts)
     return Group(source, n_cases, n_test, recording, stream, key, columns)
 
 
@@ -255,7 +263,35 @@ def _learner(name: str, method: Plugin, knowledge: Hint, candidate: Candidate | 
     columns: dict[str, Any] = {"learner": name, "method": kind, "score": None}
     columns |= _option_columns("learner", method, "score") | {"learner_knowledge": knowledge}
     columns |= chosen_columns(method, has_continuous=False)
-    return Learner(method, knowledge, learner_key(method, knowledge), columns, candidate)
+    may_impute = method.builtin or (method.around and method.options.get("incomplete"))
+    key = _key(method, knowledge, {"imputing": str(IMPUTING_REVISION)} if may_impute else {})
+    return Learner(method, knowledge, key, columns, candidate)
+
+
+def _key(plugin: Plugin, reserved: Any, own_parts: dict[str, str]) -> Key:
+    """`reserved` are the options that bnlab keeps for itself."""
+    parts = own_parts | plugin.versions
+    if builtin := plugin.builtin:
+        parts[f"bnlab's {plugin.name}"] = str(builtin.revision)
+        if builtin.library:
+            parts[builtin.library] = importlib.metadata.version(builtin.library)
+    parts["bnlab's way of running"] = str(RUNNING_REVISION)
+    parts["NumPy"] = _NUMPY  # which may change its random streams
+    exact = parts.get("its options")  # a function's, as JSON would not tell a tuple from a list
+    parts["its options"] = digest(plugin.name, plugin.canonical(), reserved, exact)
+    return Key(digest(parts), parts)
+
+
+def seeds(stream: str, replicate: int) -> tuple[int, int]:
+    """The seeds of a data set and of its learners. Any library takes 31 bits."""
+    bits = int(digest(stream, replicate), 16)
+    return bits % 2**31, (bits >> 64) % 2**31
+
+
+def code_version() -> str:
+    """What a worker must share with the process that plans the study."""
+    python = ".".join(platform.python_version_tuple()[:2])
+    return f"Python {python}, numpy {_NUMPY} and bnlab's code {source_digest('.')}"
 
 
 def chosen_columns(method: Plugin, *, has_continuous: bool) -> dict[str, Any]:
@@ -269,78 +305,17 @@ def _option_columns(prefix: str, plugin: Plugin, own_column: str) -> dict[str, A
     return {f"{prefix}_{key}": as_cell(value) for key, value in settings if key != own_column}
 
 
-def _with_usage(method: Plugin, needs: Needs, file: Path | None) -> Plugin:
+def _with_usage(method: Plugin, needs: Needs) -> Plugin:
     """What a command uses depends on what the study's other entries do."""
     if not isinstance(command := method.function, Command):
         return method
-    studies = [file, Path(file_of(sys.modules.get("__main__"))).resolve()]  # or a script's dict
-    inside = [one for one in studies if one and one.is_relative_to(command.folder)]
+    script = Path(file_of(sys.modules.get("__main__"))).resolve()  # which may hold its dict
+    inside = [one for one in (needs.file, script) if one and one.is_relative_to(command.folder)]
     of_the_study = {*needs.files, *(one.relative_to(command.folder) for one in inside)}
     return replace(method, function=with_folder(command, of_the_study))
 
 
-def _find_needs(
-    document: Mapping[str, Any],
-    plugins: Sequence[Plugin],
-    folder: Path,
-    imported: dict[str, Any],
-    set_aside: dict[str, Any],
-) -> Needs:
-    """Planning has `imported` some modules. A function in a dict may be from those `set_aside`."""
-    entries = [document["sources"], document["learners"]]
-    commands = [one.function for one in plugins if isinstance(one.function, Command)]
-    functions = [one.function for one in plugins if isinstance(one.function, Packed)]
-    named = dict.fromkeys(named_files([*entries, document.get("notebook")], folder), folder)
-    named |= {name: folder for command in commands for name in command.files}
-    if functions:  # a function opens a path from wherever the study was started
-        named = dict.fromkeys(named_files(entries, Path.cwd()), Path.cwd()) | named
-    files: dict[Path, Path] = {}
-    stranded = list(filter(None, map(_unnamed, filter(callable, leaves(entries)))))
-    for name, start in named.items():
-        place = Path(os.path.normpath(name))
-        if place.is_absolute() or place.parts[0] == "..":
-            stranded.append(f"{name}, which is not named by a path within the study file's folder")
-        else:
-            files[place] = start / name
-
-    packages = {name for function in functions for name in function.packages}
-    modules = (set_aside if packages & set_aside.keys() - imported.keys() else {}) | imported
-    for name, module in modules.items():
-        if (path := file_of(module)) and not is_installed(path):
-            packages |= {top(name), *map(_package_of, vars(module).values())}
-            if Path(path).is_relative_to(folder):
-                files[Path(path).relative_to(folder)] = Path(path)
-    for package in sorted(packages):
-        if (home := editable_place(package)) and not home.is_relative_to(folder):
-            stranded.append(f"the module {package}, which is not beside the study file")
-    libraries = {one.builtin.library for one in plugins if one.builtin and one.builtin.library}
-    libraries |= libraries_of(packages)
-    return Needs(
-        files,
-        {name: importlib.metadata.version(name) for name in (*_LIBRARIES, *sorted(libraries))},
-        sorted({(command.program, command.versions) for command in commands}),
-        list(dict.fromkeys(stranded)),
-    )
-
-
-def _package_of(value: Any) -> str:
-    """That of a module, a function or a class; or else none."""
-    if isinstance(value, types.ModuleType):
-        return top(value.__name__)
-    return top(str(value.__module__)) if isinstance(value, types.FunctionType | type) else ""
-
-
-def _unnamed(function: Any) -> str:
-    """Words for a function in a dict that no study file can name; or else none."""
-    name, module = function_name(function), getattr(function, "__module__", None)
-    if module == "__main__":
-        return f"the function {name}, which is defined in a notebook or a script, not in a module"
-    if getattr(function, "__qualname__", None) != name or not name.isidentifier():
-        return f"the function {name}, which cannot be imported by its name"
-    return ""
-
-
-def check_hint(hint: Any, method: Plugin) -> Hint:
+def _check_hint(hint: Any, method: Plugin) -> Hint:
     """The canonical form of `knowledge`, if `method` can honour it."""
     if isinstance(hint, str) and hint != "order":
         raise unknown("knowledge", hint, ["order", "a share such as 0.25"])
@@ -353,25 +328,3 @@ def check_hint(hint: Any, method: Plugin) -> Hint:
         if method.options.get(clash):
             raise ValueError(f"give {method.name} either knowledge or {clash}, not both")
     return hint
-
-
-def inform(
-    method: Plugin, hint: Hint, truth: Matrix, names: tuple[Hashable, ...], seed: int
-) -> tuple[Plugin, Matrix | None, Matrix | None]:
-    """The learner with its knowledge, the arcs that it must have, and those that it may not.
-
-    All learners on a data set get the same order, and a larger share includes a smaller one.
-    """
-    if hint is None:
-        return method, None, None
-    rng = np.random.default_rng([seed, 1])
-    if isinstance(hint, str):
-        order = random_order(truth, rng)
-        place = np.argsort(order)
-        told = replace(method, options=method.options | {"tiers": [[names[i]] for i in order]})
-        return told, None, place[:, None] > place
-    arcs = rng.permutation(np.argwhere(truth))[: round(hint * truth.sum())]
-    # Past its own limit a learner could only fail, and it would fail on the hardest data sets.
-    given = add_arcs(len(truth), arcs.tolist(), method.settings.get("max_parents"))
-    required = [(names[a], names[b]) for a, b in arcs if given[a, b]]
-    return replace(method, options=method.options | {"required": required}), given, None

@@ -22,12 +22,7 @@ from bnlab.study.document import load_yaml
 from bnlab.study.functions import importing_from
 from bnlab.study.loading import read_runs
 from bnlab.study.plan import Plan, plan_document
-from bnlab.study.storage import (
-    Store,
-    unpack_estimate,
-    unpack_nodes,
-    unpack_truth,
-)
+from bnlab.study.storage import Store
 from bnlab.study.summary import (
     GROUP,
     By,
@@ -63,7 +58,32 @@ class Results:
 
     @property
     def runs(self) -> pd.DataFrame:
-        """One row per data set and learner, by group, replicate and learner. It is a copy."""
+        """One row per data set and learner, by group, replicate and learner. It is a copy.
+
+        - `source`, `n_variables`, `n_cases` and `replicate` name the data set. Only visible
+          variables count, and replicates start at 0.
+        - `learner`, `method` and `score` name the learner. `source_<option>` and `learner_<option>`
+          have every other option, defaults included.
+        - `status` is `ok`, `error` or `timeout`. `message` has the cause, or any warnings.
+        - `seconds` is the learner's wall time, without encoding the data or compiling; or the time
+          that it reported itself.
+        - `cyclic`, `tp`, `flip` and the other counts are as in `compare`, and NaN for a failed run.
+        - `sortability_variance`, `sortability_r2` and `sortability_columns` say how far the data
+          set gives its causal order away, and `sortability_sd` is the spread of that by chance.
+          `true_max_parents` is the most parents of any variable in the truth.
+
+        These columns are there only if some run has a value for them.
+
+        - `auroc`, `auprc`, `chance_auprc`, `directed_auroc` and `directed_auprc` judge edge scores.
+        - `warnings` has the kinds of warning: `chains` of the posterior that disagree, `targets`
+          that were not used, or another about the `data`.
+        - `incomplete` is how bnlab treated missing values: `drop`, `impute` or `state`.
+        - `has_measurements` is whether the data set has a continuous variable, and
+          `interventional` whether the class metrics allow for its interventions.
+        - `table_rows` is the size of the source's table, and `truth_learner` the method that
+          learned the truth of the source `fitted`.
+        - `learner_tune` and `learner_tuned` are a tuned learner's metric and chosen options.
+        """
         return self._runs.copy()
 
     def summary(self, by: By = None) -> pd.DataFrame:
@@ -256,8 +276,8 @@ def stored_runs(
     results: Results, rows: Iterable[Any]
 ) -> Iterator[tuple[int, list[Any], Truth, Estimate]]:
     """For some successful rows, part by part: the label, the visible nodes and both graphs."""
-    for row, stored in results._store.read_graphs(results._where.loc[list(rows)]):
-        yield row, unpack_nodes(stored), unpack_truth(stored), unpack_estimate(stored)
+    for row, run in results._store.read_graphs(results._where.loc[list(rows)]):
+        yield row, run.nodes, run.truth, run.estimate
 
 
 def _redraw(plan: Plan, key: str, replicate: int) -> pd.DataFrame:

@@ -12,8 +12,9 @@ import traceback
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ from bnlab.core.progress import silenced
 from bnlab.core.series import lags_of, present_names, split_name
 from bnlab.core.targets import TargetsWarning, group_targets, targets_of
 from bnlab.graph import Graph, to_matrix
+from bnlab.graph.paths import add_arcs, random_order
 from bnlab.learning.answers import Answer
 from bnlab.learning.baselines import ranks, regressors
 from bnlab.learning.methods import apply, cases_for, incomplete_of
@@ -39,14 +41,13 @@ from bnlab.learning.scores.seam import encode
 from bnlab.simulation import draw, table_of
 from bnlab.study.command import Command
 from bnlab.study.functions import Packed
-from bnlab.study.plan import Group, Learner, Plan, inform
-from bnlab.study.storage import counter_version, pack_estimate, pack_graph, pack_nodes, pack_truth
+from bnlab.study.plan import Group, Learner, Plan
+from bnlab.study.storage import counter_version, pack_estimate, pack_truth
 from bnlab.study.summary import table_checksum
 from bnlab.study.usage import Observer, Usage
 
 Row = dict[str, Any]
 Heard = list[Warning | str]
-T = TypeVar("T")
 Watch = Callable[[str, float], None]  # is told what runs now, and how many seconds that may take
 SOURCE, LEARNER, SCORING = "the source", "the learner", "scoring the graph"
 _COMPILING = "numba:compiler_lock"  # which is also held to load compiled code from the disk
@@ -89,11 +90,7 @@ class Runs:
         for replicate, learner in batch.runs:
             if (batch.group, replicate) not in self._drawn:
                 self._drawn.clear()
-                limit = None if group.source.builtin else self._plan.timeout
-                action = functools.partial(make_data_set, group, replicate)
-                with self._observing(group.source):
-                    drawn, _ = _step(SOURCE, group.source, action, limit, watch)
-                self._drawn[batch.group, replicate] = drawn
+                self._drawn[batch.group, replicate] = self._draw(group, replicate, watch)
             data, entry = self._drawn[batch.group, replicate], self._plan.learners[learner]
             if isinstance(data, str):
                 outcome = failure("error", f"the source failed: {data}")
@@ -102,6 +99,14 @@ class Runs:
                     outcome = data.row | _run(self._plan, entry, data, watch)
                 outcome["usage"] = self._usage(group.source) | self._usage(entry.method)
             yield blank_row(self._plan, batch.group, replicate, learner) | outcome
+
+    def _draw(self, group: Group, replicate: int, watch: Watch) -> DataSet | str:
+        limit = None if group.source.builtin else self._plan.timeout
+        try:
+            with self._observing(group.source), _timed(SOURCE, group.source, limit, watch):
+                return _make_data_set(group, replicate)
+        except BaseException as error:
+            return _cause(error)
 
     def _observing(self, plugin: Plugin) -> contextlib.AbstractContextManager[None]:
         if isinstance(plugin.function, Packed):
@@ -116,48 +121,38 @@ class Runs:
 
 def _run(plan: Plan, entry: Learner, data: DataSet, watch: Watch) -> Row:
     """Run one learner, and compare its graph with the truth."""
-    names, seed = data.cases.names, data.learner_seed
-    method, given, barred = inform(entry.method, entry.knowledge, data.truth.matrix, names, seed)
-    heard = list(data.warned)
-    if isinstance(prepared := _attempt(lambda: cases_for(method, data.cases)[0]), str):
-        return failure("error", prepared)
-    cases = prepared
-
-    def action() -> Answer:
-        with (listen_to_ours if method.builtin else listen_to_theirs)(heard):
-            return apply(method, cases, seed)
-
-    if method.builtin:  # or the first learner to use a summary would be charged for it
-        _summarise(cases, method)
-    answer, seconds = _step(LEARNER, method, action, plan.timeout, watch)
-    if isinstance(answer, str):
-        return failure("error", answer)
-    if plan.timeout is not None and seconds > plan.timeout:
-        return failure("timeout", f"{LEARNER} {too_slow(plan.timeout)}")
-    watch(SCORING, math.inf)
-    own: Row
-    if {*answer.graph.nodes} == {*names} and not lags_of(data.graph.nodes).any():
-        estimate = Estimate.of(answer.graph, names, answer.scores, answer.arc_scores)
-        truth, own = data.truth, {}
-    elif data.held_out or data.truth.n_hidden or entry.knowledge is not None:
-        return failure(
-            "error", "time series and `context` take no n_test, knowledge or hidden nodes"
-        )
-    elif isinstance(aligned := _attempt(lambda: _of_series(data, cases, answer)), str):
-        return failure("error", aligned)
-    else:
-        truth, estimate, own = aligned
+    names, heard = data.cases.names, list(data.warned)
+    method, given, barred = _inform(entry, data)
+    listen = listen_to_ours if method.builtin else listen_to_theirs
+    try:
+        cases, _ = cases_for(method, data.cases)
+        if method.builtin:  # or the first learner to use a summary would be charged for it
+            _summarise(cases, method)
+        with _timed(LEARNER, method, plan.timeout, watch) as clock, listen(heard):
+            answer = apply(method, cases, data.learner_seed)
+        if plan.timeout is not None and clock.seconds > plan.timeout:
+            return failure("timeout", f"{LEARNER} {too_slow(plan.timeout)}")
+        watch(SCORING, math.inf)
+        if {*answer.graph.nodes} == {*names} and not lags_of(data.graph.nodes).any():
+            truth, own = data.truth, Row()
+            estimate = Estimate.of(answer.graph, names, answer.scores, answer.arc_scores)
+        elif data.held_out or data.truth.n_hidden or entry.knowledge is not None:
+            refusal = "time series and `context` take no n_test, knowledge or hidden nodes"
+            return failure("error", refusal)
+        else:
+            truth, estimate, own = _of_series(data, cases, answer)
+    except BaseException as error:  # a user's code may call sys.exit
+        return failure("error", _cause(error))
     if _goes_against(estimate, given, barred):
         return failure("error", "the learned graph goes against the knowledge that was given")
     return {
         "status": "ok",
         "message": " ".join(dict.fromkeys(map(str, heard))),
         "warnings": " ".join(sorted(set(map(_kind_of, heard)))) or None,
-        "seconds": seconds if answer.seconds is None else answer.seconds,
+        "seconds": clock.seconds if answer.seconds is None else answer.seconds,
         **own,
-        **pack_estimate(estimate),
+        **pack_estimate(estimate, given),
         "incomplete": incomplete_of(method, cases),
-        "given_arcs": None if given is None else pack_graph(given),
         "interventional": is_interventional(truth, estimate),
         "counted_by": counter_version(plan.extra_metrics),
         **measure(truth, estimate, given, plan.extra_metrics),
@@ -178,8 +173,7 @@ def _of_series(data: DataSet, cases: Cases, answer: Answer) -> tuple[Truth, Esti
         of_column = dict(zip(data.cases.names, known, strict=True))
         groups = np.array([of_column.get(node, 0) for node in nodes])
     truth = Truth(to_matrix(graph), len(nodes), groups, nodes, is_summary=is_summary)
-    stored = {"nodes": pack_nodes(nodes), **pack_truth(truth)}
-    return truth, Estimate.of(learned, nodes, scores, arcs), stored
+    return truth, Estimate.of(learned, nodes, scores, arcs), pack_truth(truth, nodes)
 
 
 def _kind_of(warning: Warning | str) -> str:
@@ -191,10 +185,32 @@ def _kind_of(warning: Warning | str) -> str:
 def _summarise(cases: Cases, method: Plugin) -> None:
     """Summarise all the cases and the observed ones, which are all that some learners use."""
     score = method.settings.get("score")
-    with silenced(), warnings.catch_warnings(action="ignore", category=TargetsWarning):
-        _attempt(lambda: encode(cases, score))
+    quietly = warnings.catch_warnings(action="ignore", category=TargetsWarning)
+    with silenced(), quietly, contextlib.suppress(Exception):  # the learner will say what is wrong
+        encode(cases, score)
         if cases.targets:
-            _attempt(lambda: encode(cases.observed_for(method.name), score))
+            encode(cases.observed_for(method.name), score)
+
+
+def _inform(entry: Learner, data: DataSet) -> tuple[Plugin, Matrix | None, Matrix | None]:
+    """The learner with its knowledge, the arcs that it must have, and those that it may not.
+
+    All learners on a data set get the same order, and a larger share includes a smaller one.
+    """
+    method, hint, truth, names = entry.method, entry.knowledge, data.truth.matrix, data.cases.names
+    if hint is None:
+        return method, None, None
+    rng = np.random.default_rng([data.learner_seed, 1])
+    if isinstance(hint, str):
+        order = random_order(truth, rng)
+        place = np.argsort(order)
+        told = replace(method, options=method.options | {"tiers": [[names[i]] for i in order]})
+        return told, None, place[:, None] > place
+    arcs = rng.permutation(np.argwhere(truth))[: round(hint * truth.sum())]
+    # Past its own limit a learner could only fail, and it would fail on the hardest data sets.
+    given = add_arcs(len(truth), arcs.tolist(), method.settings.get("max_parents"))
+    required = [(names[a], names[b]) for a, b in arcs if given[a, b]]
+    return replace(method, options=method.options | {"required": required}), given, None
 
 
 def _goes_against(estimate: Estimate, given: Matrix | None, barred: Matrix | None) -> bool:
@@ -207,16 +223,19 @@ def _goes_against(estimate: Estimate, given: Matrix | None, barred: Matrix | Non
     return bool(lacks_given or (barred is not None and (barred & sure).any()))
 
 
-def _step(
-    what: str, plugin: Plugin, action: Callable[[], T], limit: float | None, watch: Watch
-) -> tuple[T | str, float]:
-    """The result of an action that calls `plugin`, or the cause of its failure; and its seconds."""
-    if isinstance(plugin.function, Packed):  # no limit counts the import of its libraries
+@contextlib.contextmanager
+def _timed(what: str, plugin: Plugin, limit: float | None, watch: Watch) -> Iterator["Stopwatch"]:
+    """Time a block that calls `plugin`, without the import of the libraries that it names."""
+    if isinstance(plugin.function, Packed):
         watch(what, math.inf)
-        _attempt(functools.partial(getattr, plugin.function, "function"))
-    with silenced(), Stopwatch(limit or math.inf, functools.partial(watch, what)) as clock:
-        result = _attempt(action)
-    return result, clock.seconds
+        _ = plugin.function.function
+    clock = Stopwatch(limit or math.inf, functools.partial(watch, what))
+    with silenced(), event.install_listener(_COMPILING, clock):
+        clock.start()
+        try:
+            yield clock
+        finally:
+            clock.stop()
 
 
 def failure(status: str, message: str) -> Row:
@@ -229,22 +248,16 @@ def too_slow(timeout: float | None) -> str:
     return f"ran past the timeout of {timeout:g} seconds"
 
 
-def _attempt(action: Callable[[], T]) -> T | str:
-    """The result of `action`, or one line on what it raised."""
-    try:
-        return action()
-    except BaseException as error:  # a user's code may call sys.exit
-        # Workers ignore Ctrl-C, so there even this interrupt is the code's own doing.
-        if (
-            isinstance(error, KeyboardInterrupt)
-            and signal.getsignal(signal.SIGINT) != signal.SIG_IGN
-        ):
-            raise
-        text = " ".join("".join(traceback.format_exception_only(error)).split())
-        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-        ours = frame.f_globals.get("__name__", "").startswith("bnlab.")
-        place = "" if ours else f" (in {frame.f_code.co_name}, line {line})"
-        return text[:500].encode(errors="replace").decode() + place
+def _cause(error: BaseException) -> str:
+    """One line on what was raised. The user's Ctrl-C is raised again."""
+    # Workers ignore Ctrl-C, so there even this interrupt is the code's own doing.
+    if isinstance(error, KeyboardInterrupt) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        raise error
+    text = " ".join("".join(traceback.format_exception_only(error)).split())
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    ours = frame.f_globals.get("__name__", "").startswith("bnlab.")
+    place = "" if ours else f" (in {frame.f_code.co_name}, line {line})"
+    return text[:500].encode(errors="replace").decode() + place
 
 
 def blank_row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
@@ -259,7 +272,7 @@ def blank_row(plan: Plan, group: int, replicate: int, learner: int) -> Row:
     }
 
 
-def make_data_set(group: Group, replicate: int) -> DataSet:
+def _make_data_set(group: Group, replicate: int) -> DataSet:
     """Draw it. Its audit and its held-out scores rest on complete, observational cases."""
     data_seed, learner_seed = group.seeds(replicate)
     frame, graph, plain = draw(
@@ -283,9 +296,8 @@ def make_data_set(group: Group, replicate: int) -> DataSet:
     row = {
         "n_variables": len(visible),
         "has_measurements": cases.has_continuous,
-        "nodes": pack_nodes(cases.names),
-        **pack_truth(truth),
-        **audit_data(plain.iloc[:n_fitted] if cases.has_continuous else None, truth.matrix),
+        **pack_truth(truth, cases.names),
+        **_audit_data(plain.iloc[:n_fitted] if cases.has_continuous else None, truth.matrix),
     }
     if lags_of(graph.nodes).any():
         row["true_max_parents"] = float(to_matrix(graph).sum(axis=0).max())
@@ -310,7 +322,7 @@ def _complete_and_observed(frame: pd.DataFrame, n_cases: int) -> tuple[pd.DataFr
     return frame[is_kept], int(is_kept[:n_cases].sum())
 
 
-def audit_data(continuous: pd.DataFrame | None, truth: Matrix) -> dict[str, float]:
+def _audit_data(continuous: pd.DataFrame | None, truth: Matrix) -> dict[str, float]:
     """Audit the order of the columns and, for continuous data, those that `sort_regress` takes."""
     if continuous is None or not truth.any():
         return audit(truth, {})
@@ -363,32 +375,23 @@ class Stopwatch(event.Listener):
         self.seconds, self._limit, self._report = 0.0, limit, report
         self._caller, self._pauses = _caller(), 0
 
-    def __enter__(self) -> Self:
-        event.register(_COMPILING, self)
-        self._start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop()
-        event.unregister(_COMPILING, self)
-
     def on_start(self, _: Any) -> None:
         if _caller() == self._caller:
             self._pauses += 1
             if self._pauses == 1:
-                self._stop()
+                self.stop()
 
     def on_end(self, _: Any) -> None:
         if _caller() == self._caller:
             self._pauses -= 1
             if self._pauses == 0:
-                self._start()
+                self.start()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         self._report(self._limit - self.seconds)
         self._started = time.perf_counter()
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         self.seconds += time.perf_counter() - self._started
         self._report(math.inf)
 

@@ -5,7 +5,6 @@ This is format 1, with a row's columns and the way in which it holds its two gra
 
 import contextlib
 import functools
-import hashlib
 import json
 import platform
 import time
@@ -13,7 +12,7 @@ import warnings
 import zlib
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 import numpy as np
@@ -35,58 +34,55 @@ from bnlab.core.arrays import Floats, Matrix
 from bnlab.core.files import write_atomically
 from bnlab.core.plugins import digest
 from bnlab.study.plan import Plan, chosen_columns
-from bnlab.study.usage import Usage, Use
+from bnlab.study.usage import Usage, Use, sha
 
 KEY = ["group", "replicate", "learner"]
-GRAPHS = [
-    "nodes",
-    "truth",
-    "estimate",
-    "marks",
-    "edge_scores",
-    "arc_scores",
-    "full_truth",
-    "n_hidden",
-    "given_arcs",
-    "target_groups",
-    "is_summary",
-]
-SCHEMA = pa.schema(
-    {
-        "group": pa.string(),
-        "replicate": pa.int64(),
-        "learner": pa.string(),
-        "n_variables": pa.int64(),
-        "status": pa.string(),
-        "message": pa.string(),
-        "warnings": pa.string(),  # the kinds of those in the message of a successful run
-        "usage": pa.string(),  # for users' code only: names a `Usage` in the part's metadata
-        "seconds": pa.float64(),
-        "data_checksum": pa.int64(),  # for a user's source only
-        "table_checksum": pa.int64(),  # likewise, whatever the order of its rows and columns
-        "has_measurements": pa.bool_(),  # which decides the score, where none was given
-        "incomplete": pa.string(),  # how bnlab treated any missing values
-        "nodes": pa.string(),
-        "truth": pa.binary(),
-        "estimate": pa.binary(),
-        "marks": pa.binary(),  # of an estimate that has any
-        "edge_scores": pa.binary(),  # likewise
-        "arc_scores": pa.binary(),  # where those are of pairs, and the arcs have their own
-        "is_class": pa.bool_(),  # whether the estimate has undirected or marked edges
-        "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
-        "n_hidden": pa.int64(),
-        "given_arcs": pa.binary(),
-        "target_groups": pa.binary(),  # with interventions only
-        "interventional": pa.bool_(),  # likewise: whether the class metrics allow for them
-        "is_summary": pa.bool_(),  # only of a lagged estimate, against a truth with no past nodes
-        "counted_by": pa.string(),
-        "cyclic": pa.bool_(),
-        **dict.fromkeys(COUNTS, pa.int64()),
-        **dict.fromkeys([*extra_counts(EXTRAS), *PREDICTION, *AREAS, *AUDIT], pa.float64()),
-    }
-)
 FORMAT = 1
-_WITHOUT_GRAPHS = [name for name in SCHEMA.names if name not in GRAPHS]
+_OUTCOME = {
+    "group": pa.string(),
+    "replicate": pa.int64(),
+    "learner": pa.string(),
+    "n_variables": pa.int64(),
+    "status": pa.string(),
+    "message": pa.string(),
+    "warnings": pa.string(),  # the kinds of those in the message of a successful run
+    "usage": pa.string(),  # for users' code only: names a `Usage` in the part's metadata
+    "seconds": pa.float64(),
+    "data_checksum": pa.int64(),  # for a user's source only
+    "table_checksum": pa.int64(),  # likewise, whatever the order of its rows and columns
+    "has_measurements": pa.bool_(),  # which decides the score, where none was given
+    "incomplete": pa.string(),  # how bnlab treated any missing values
+    "is_class": pa.bool_(),  # whether the estimate has undirected or marked edges
+    "interventional": pa.bool_(),  # whether the class metrics allow for any interventions
+    "counted_by": pa.string(),
+    "cyclic": pa.bool_(),
+    **dict.fromkeys(COUNTS, pa.int64()),
+    **dict.fromkeys([*extra_counts(EXTRAS), *PREDICTION, *AREAS, *AUDIT], pa.float64()),
+}
+# A graph is the parents of all its arcs and then their children, as little-endian 16-bit positions
+# in `nodes`. An undirected edge is two opposite arcs.
+_GRAPHS = {
+    "nodes": pa.string(),  # a JSON list
+    "truth": pa.binary(),
+    "full_truth": pa.binary(),  # with hidden variables only, which follow the nodes
+    "n_hidden": pa.int64(),
+    "target_groups": pa.binary(),  # with interventions only: a 16-bit number for each node
+    "is_summary": pa.bool_(),  # only of a lagged estimate, against a truth with no past nodes
+    "estimate": pa.binary(),
+    "marks": pa.binary(),  # each marked edge both ways round: all starts, all ends, and their marks
+    "edge_scores": pa.binary(),  # of an estimate that has any
+    "arc_scores": pa.binary(),  # where those are of pairs, and the arcs have their own
+    "given_arcs": pa.binary(),
+}
+
+
+class StoredRun(NamedTuple):
+    """The visible variables of a successful run, its graphs, and any arcs that it was given."""
+
+    nodes: list[Any]
+    truth: Truth
+    estimate: Estimate
+    given: Matrix | None
 
 
 def counter_version(extras: Sequence[str]) -> str:
@@ -94,65 +90,77 @@ def counter_version(extras: Sequence[str]) -> str:
     return " ".join([str(COUNTING_REVISION), *extras])
 
 
-def pack_nodes(nodes: Sequence[Hashable]) -> str:
-    """The names as a JSON list. Those that are neither text nor whole numbers become text."""
-    return json.dumps([node if isinstance(node, str | int) else str(node) for node in nodes])
-
-
-def unpack_nodes(stored: dict[str, Any]) -> list[Any]:
-    """The names of a stored row's visible variables."""
-    return json.loads(stored["nodes"])
-
-
-def pack_graph(matrix: Matrix) -> bytes:
-    """The parents of all arcs and then their children, as little-endian 16-bit positions.
-
-    An undirected edge is two opposite arcs.
-    """
-    return np.concatenate(matrix.nonzero()).astype("<u2").tobytes()
-
-
-def unpack_graph(packed: bytes, n_nodes: int) -> Matrix:
-    """The matrix that `pack_graph` was given."""
-    parents, children = np.frombuffer(packed, dtype="<u2").reshape(2, -1)
-    matrix = np.zeros((n_nodes, n_nodes), dtype=bool)
-    matrix[parents, children] = True
-    return matrix
-
-
-def pack_estimate(estimate: Estimate) -> dict[str, Any]:
-    """Its columns. `marks` has each edge both ways round: all starts, all ends, and their marks."""
-    marks = None
-    if estimate.marks is not None:
-        cells = estimate.marks.nonzero()
-        marks = np.concatenate([*cells, estimate.marks[cells]]).astype("<u2").tobytes()
+def pack_truth(truth: Truth, nodes: Sequence[Hashable]) -> dict[str, Any]:
+    """Its columns. Names that are neither text nor whole numbers become text."""
     return {
-        "estimate": pack_graph(estimate.matrix),
-        "marks": marks,
-        "edge_scores": None if estimate.scores is None else _pack_scores(estimate.scores),
-        "arc_scores": None if estimate.arc_scores is None else _pack_scores(estimate.arc_scores),
+        "nodes": json.dumps([node if isinstance(node, str | int) else str(node) for node in nodes]),
+        "truth": _pack(*truth.matrix.nonzero()),
+        "full_truth": _pack(*truth.full.nonzero()) if truth.n_hidden else None,
+        "n_hidden": truth.n_hidden or None,
+        "target_groups": None if truth.target_groups is None else _pack(truth.target_groups),
+        "is_summary": truth.is_summary or None,
+    }
+
+
+def pack_estimate(estimate: Estimate, given: Matrix | None) -> dict[str, Any]:
+    """Its columns."""
+    marks = estimate.marks
+    return {
+        "estimate": _pack(*estimate.matrix.nonzero()),
+        "marks": None if marks is None else _pack(*marks.nonzero(), marks[marks != 0]),
+        "edge_scores": _pack_scores(estimate.scores),
+        "arc_scores": _pack_scores(estimate.arc_scores),
+        "given_arcs": None if given is None else _pack(*given.nonzero()),
         "is_class": estimate.is_class,
     }
 
 
-def unpack_estimate(stored: dict[str, Any]) -> Estimate:
-    """The estimate of a stored row."""
-    marks, n_nodes = None, len(unpack_nodes(stored))
+def _unpack_run(stored: dict[str, Any]) -> StoredRun:
+    nodes, given = json.loads(stored["nodes"]), stored.get("given_arcs")
+    marks, n = None, len(nodes)
     if stored.get("marks"):
-        starts, ends, values = np.frombuffer(stored["marks"], dtype="<u2").reshape(3, -1)
-        marks = np.zeros((n_nodes, n_nodes), dtype=np.int8)
+        starts, ends, values = _unpack(stored["marks"], 3)
+        marks = np.zeros((n, n), dtype=np.int8)
         marks[starts, ends] = values
-    packed = stored.get("edge_scores"), stored.get("arc_scores")
-    scores = [_unpack_scores(one, n_nodes) if one else None for one in packed]
-    return Estimate(unpack_graph(stored["estimate"], n_nodes), marks, *scores)
+    scores = [_unpack_scores(stored.get(name), n) for name in ("edge_scores", "arc_scores")]
+    estimate = Estimate(_unpack_graph(stored["estimate"], n), marks, *scores)
+    n_hidden = stored.get("n_hidden") or 0
+    full, groups = stored["full_truth" if n_hidden else "truth"], stored.get("target_groups")
+    truth = _unpack_truth(full, tuple(nodes), n_hidden, groups, bool(stored.get("is_summary")))
+    return StoredRun(nodes, truth, estimate, None if given is None else _unpack_graph(given, n))
 
 
-def _pack_scores(scores: Floats) -> bytes:
+@functools.lru_cache(maxsize=1)  # a data set's rows follow each other, and share its classes
+def _unpack_truth(
+    full: bytes, nodes: tuple[Any, ...], n_hidden: int, groups: bytes | None, is_summary: bool
+) -> Truth:
+    numbers = None if groups is None else _unpack(groups, 1)[0].astype(np.int64)
+    matrix = _unpack_graph(full, len(nodes) + n_hidden)
+    return Truth(matrix, len(nodes), numbers, nodes, is_summary=is_summary)
+
+
+def _pack(*arrays: np.ndarray) -> bytes:
+    return np.concatenate(arrays).astype("<u2").tobytes()
+
+
+def _unpack(packed: bytes, n_arrays: int) -> np.ndarray:
+    return np.frombuffer(packed, dtype="<u2").reshape(n_arrays, -1)
+
+
+def _unpack_graph(packed: bytes, n_nodes: int) -> Matrix:
+    matrix = np.zeros((n_nodes, n_nodes), dtype=bool)
+    matrix[tuple(_unpack(packed, 2))] = True
+    return matrix
+
+
+def _pack_scores(scores: Floats | None) -> bytes | None:
     """The cells above the diagonal and, if they differ, their mirror images, as deflated doubles.
 
     Fewer bits would make ties, and so other areas when the row is counted again. A part's own
     compression is undone as it is read, and sparse weights would then fill the memory.
     """
+    if scores is None:
+        return None
     above = np.triu_indices(len(scores), 1)
     halves = [scores[above], scores.T[above]]
     if np.array_equal(halves[0], halves[1], equal_nan=True):
@@ -160,45 +168,14 @@ def _pack_scores(scores: Floats) -> bytes:
     return zlib.compress(np.concatenate(halves).astype("<f8").tobytes())
 
 
-def _unpack_scores(packed: bytes, n_nodes: int) -> Floats:
+def _unpack_scores(packed: bytes | None, n_nodes: int) -> Floats | None:
+    if not packed:
+        return None
     cells = np.frombuffer(zlib.decompress(packed), dtype="<f8")
     above, scores = np.triu_indices(n_nodes, 1), np.full((n_nodes, n_nodes), np.nan)
     n_pairs = len(above[0])
     scores[above], scores.T[above] = cells[:n_pairs], cells[-n_pairs:]
     return scores
-
-
-def pack_truth(truth: Truth) -> dict[str, Any]:
-    """Its columns. `target_groups` has a little-endian 16-bit number for each visible variable."""
-    packed: dict[str, Any] = {"truth": pack_graph(truth.matrix)}
-    if truth.n_hidden:
-        packed |= {"full_truth": pack_graph(truth.full), "n_hidden": truth.n_hidden}
-    if truth.target_groups is not None:
-        packed["target_groups"] = truth.target_groups.astype("<u2").tobytes()
-    if truth.is_summary:
-        packed["is_summary"] = True
-    return packed
-
-
-def unpack_truth(stored: dict[str, Any]) -> Truth:
-    """The truth of a stored row, with any hidden variables and interventions."""
-    n_hidden = stored.get("n_hidden") or 0
-    packed = stored["full_truth" if n_hidden else "truth"]
-    nodes, is_summary = tuple(unpack_nodes(stored)), bool(stored.get("is_summary"))
-    return _truth(packed, nodes, n_hidden, stored.get("target_groups"), is_summary)
-
-
-@functools.lru_cache(maxsize=1)  # a data set's rows follow each other, and share its classes
-def _truth(
-    packed: bytes,
-    nodes: tuple[Hashable, ...],
-    n_hidden: int,
-    groups: bytes | None,
-    is_summary: bool,
-) -> Truth:
-    numbers = None if groups is None else np.frombuffer(groups, dtype="<u2").astype(np.int64)
-    full = unpack_graph(packed, len(nodes) + n_hidden)
-    return Truth(full, len(nodes), numbers, nodes, is_summary=is_summary)
 
 
 class Store:
@@ -249,7 +226,7 @@ class Store:
         names = {usage: digest(sorted(usage)) for usage in {row["usage"] for row in rows} if usage}
         usages = json.dumps({name: sorted(usage) for usage, name in names.items()})
         named = [row | {"usage": names.get(row["usage"])} for row in rows]
-        table = pa.Table.from_pylist(named, SCHEMA.with_metadata({"usages": usages}))
+        table = pa.Table.from_pylist(named, pa.schema(_OUTCOME | _GRAPHS, {"usages": usages}))
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, compression="zstd")
         content = sink.getvalue().to_pybytes()
@@ -260,12 +237,12 @@ class Store:
 
         A damaged part is skipped with a warning, and moved to `damaged` if `set_aside`.
         """
-        tables = [_located(SCHEMA.empty_table().select(_WITHOUT_GRAPHS), "")]
+        tables = [_located(pa.schema(_OUTCOME).empty_table(), "")]
         for path in sorted(self._parts.glob("[0-9]*.parquet")):
             content = path.read_bytes()
             if _checksum(content) in path.name:
                 part = pq.ParquetFile(pa.BufferReader(content))
-                tables.append(_located(part.read(_WITHOUT_GRAPHS), path.name))
+                tables.append(_located(part.read(list(_OUTCOME)), path.name))
                 continue
             advice = "run the study again to compute its rows"
             if set_aside:
@@ -285,12 +262,12 @@ class Store:
             usages |= {one: frozenset(Use(*use) for use in stored[one]) for one in these["usage"]}
         return usages
 
-    def read_graphs(self, rows: pd.DataFrame) -> Iterator[tuple[int, dict[str, Any]]]:
-        """The label and the packed graphs of each of some rows, part by part."""
+    def read_graphs(self, rows: pd.DataFrame) -> Iterator[tuple[int, StoredRun]]:
+        """The label and the graphs of each of some successful rows, part by part."""
         for part, these in rows.groupby("part", observed=True):
             with pq.ParquetFile(self._parts / part) as file:
-                graphs = file.read(GRAPHS).take(these["offset"].tolist()).to_pylist()
-            yield from zip(these.index, graphs, strict=True)
+                graphs = file.read(list(_GRAPHS)).take(these["offset"].tolist()).to_pylist()
+            yield from zip(these.index, map(_unpack_run, graphs), strict=True)
 
     def write_manifest(self, plan: Plan, stale: Mapping[str, list[str]]) -> None:
         """Say what is asked for now, and for each part, which usages' rows are not to be served."""
@@ -346,7 +323,7 @@ def best_rows(rows: pd.DataFrame, stale: Mapping[str, list[str]]) -> pd.DataFram
 
 
 def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    return sha(content)[:16]
 
 
 def _located(table: pa.Table, part: str) -> pa.Table:

@@ -26,6 +26,7 @@ _EXTENSIONS = (".so", ".pyd")
 _COMPILED_BY_NUMBA = (".nbi", ".nbc")
 _OF_THE_SYSTEM = ("/proc/", "/sys/", "/dev/")
 _ABSENT = ""  # the state of a file or library that is not there
+_busy: set[int] = set()  # the threads that are hashing a file, which opens it too
 
 
 class Use(NamedTuple):
@@ -61,7 +62,7 @@ def changes(usage: Usage, folder: Path) -> list[str]:
 
 def _state_now(use: Use, folder: Path) -> str:
     if use.kind == "library":
-        return _version(use.name, _installation())
+        return version_of(use.name)
     if use.kind == "large":
         return size_and_time(folder / use.name)
     if use.kind == "absolute":
@@ -107,8 +108,7 @@ def with_versions(usage: Usage) -> Usage:
     """
     imports = {use for use in usage if use.kind == "import"}
     names = libraries_of(use.name for use in imports) | ({"bnlab"} if imports else set())
-    installation = _installation()
-    return usage - imports | {Use("library", one, _version(one, installation)) for one in names}
+    return usage - imports | {Use("library", one, version_of(one)) for one in names}
 
 
 def libraries_of(packages: Iterable[str]) -> set[str]:
@@ -123,9 +123,13 @@ def _distributions(_installation: tuple[int, ...]) -> Any:
     return importlib.metadata.packages_distributions()
 
 
+def version_of(library: str) -> str:
+    """Its version; and a hash, if it came from a folder or a repository, and so can change."""
+    return _version(library, _installation())
+
+
 @functools.cache
 def _version(library: str, _installation: tuple[int, ...]) -> str:
-    """One that came from a folder or a repository can change under one version number."""
     if library == "bnlab":
         return f"{bnlab.__version__} {source_digest('.')}"
     try:
@@ -194,6 +198,7 @@ class Observer:
     Files are named from the first of `folders` that holds them, or else from the last.
     """
 
+    present: "Observer | None" = None
     _shared: Usage = frozenset()  # what stays loaded, and so counts for every function
 
     def __init__(self, folders: list[Path]) -> None:
@@ -217,11 +222,12 @@ class Observer:
                 self.note(path, os.O_RDONLY)
         before = set(sys.modules)
         sys.modules.update(self._modules)
-        _audit().observer = self
+        _add_hook()
+        Observer.present = self
         try:
             yield
         finally:
-            _audit().observer = None
+            Observer.present = None
             # A file that has come or gone within the run was the function's own scratch.
             kept = [one for one in self._read if bool(one[2]) == os.path.isfile(one[0])]  # noqa: PTH113
             self._own |= {use for one in kept for use in self._uses(*one)}
@@ -271,40 +277,31 @@ def _named_to_a_process(arguments: Sequence[Any], folder: Any) -> tuple[str, ...
     return tuple(filter(os.path.isfile, (os.path.join(start, word) for word in words)))  # noqa: PTH118
 
 
-class _Audit:
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     """Python's audit hook, which tells the present observer of every file that is opened."""
-
-    def __init__(self) -> None:
-        self.observer: Observer | None = None
-        self._busy: set[int] = set()  # the threads that are hashing a file, which opens it too
-
-    def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if (observer := self.observer) is None or threading.get_ident() in self._busy:
-            return
-        flags = os.O_RDONLY
-        if event == "open":
-            # To show a line of a warning or a traceback is not to use the rest of its file.
-            if sys._getframe(1).f_globals.get("__name__") == "tokenize":
-                return
-            files, flags = arguments[:1], arguments[2]
-        elif event in ("ctypes.dlopen", "sqlite3.connect"):
-            files = arguments[:1]
-        elif event == "import":  # which has a file only for a compiled extension
-            files = arguments[1:2]
-        elif event == "subprocess.Popen" and isinstance(arguments[1], list | tuple):
-            files = _named_to_a_process(arguments[1], arguments[2])
-        else:
-            return
-        self._busy.add(threading.get_ident())
-        try:
-            for file in files:
-                with contextlib.suppress(TypeError, ValueError, OSError):  # it is not a path
-                    observer.note(os.fsdecode(file), flags)
-        finally:
-            self._busy.remove(threading.get_ident())
+    if (observer := Observer.present) is None or threading.get_ident() in _busy:
+        return
+    flags = os.O_RDONLY
+    # `tokenize` shows a line of a warning or a traceback, which is not to use the rest of its file.
+    if event == "open" and sys._getframe(1).f_globals.get("__name__") != "tokenize":
+        files, flags = arguments[:1], arguments[2]
+    elif event in ("ctypes.dlopen", "sqlite3.connect"):
+        files = arguments[:1]
+    elif event == "import":  # which has a file only for a compiled extension
+        files = arguments[1:2]
+    elif event == "subprocess.Popen" and isinstance(arguments[1], list | tuple):
+        files = _named_to_a_process(arguments[1], arguments[2])
+    else:
+        return
+    _busy.add(threading.get_ident())
+    try:
+        for file in files:
+            with contextlib.suppress(TypeError, ValueError, OSError):  # it is not a path
+                observer.note(os.fsdecode(file), flags)
+    finally:
+        _busy.remove(threading.get_ident())
 
 
 @functools.cache  # a hook can never be removed, so only a worker gets one, and only once
-def _audit() -> _Audit:
-    sys.addaudithook(hook := _Audit())
-    return hook
+def _add_hook() -> None:
+    sys.addaudithook(_audit)

@@ -1,4 +1,4 @@
-"""Runs in a process that can be lost, so that a crash or a hang costs one row.
+"""Running batches in processes that can be lost, so that a crash or a hang costs one row.
 
 Each thread, here or on a Dask worker, drives one process. A shared pool could neither tell which
 run killed it nor stop one run without the others.
@@ -11,14 +11,20 @@ batch that is watched also gets a `Step` before each thing that could kill or ho
 import contextlib
 import ctypes
 import faulthandler
+import functools
+import itertools
 import math
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
-from concurrent.futures import CancelledError
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,16 +33,19 @@ import loky.backend
 import psutil
 
 from bnlab.core.processes import Family, exit_cause, scratch_folder
-from bnlab.core.progress import silenced
-from bnlab.study.keys import code_version
-from bnlab.study.plan import Plan
+from bnlab.core.progress import say, silenced
+from bnlab.study.functions import modules_in
+from bnlab.study.plan import Plan, code_version
 from bnlab.study.readiness import warm_up
 from bnlab.study.runs import SOURCE, Batch, Row, Runs, blank_row, failure, too_slow
 
 _GRACE = 0.5  # seconds for a message to travel; the worker times each run exactly
 _POLL = 0.1  # seconds between looks at the process, whose children could hold its pipe open
 _LEAK = 1e9  # bytes by which a process may grow after its first batch, before it is replaced
+_SECONDS_TO_CONNECT = 15
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+Done = tuple[Batch, list[Row], float]  # with its rows, and the seconds that it took
 
 _lock = threading.Lock()
 _slots: dict[tuple[str, int], "Slot"] = {}
@@ -47,16 +56,106 @@ class _LostError(Exception):
     """The process was lost. The arguments are what it was running, if known; a status; a cause."""
 
 
-def run_isolated(token: str, plan: Plan, batch: Batch) -> tuple[list[Row], float]:
-    """The rows of `batch`, from this thread's process for the run `token`, and the time taken."""
+@contextlib.contextmanager
+def connect(scheduler: Any) -> Iterator[Any]:
+    """A Dask client for an address, a cluster or a client; None for None."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: install bnlab with the extra [cluster]") from None
+    if isinstance(scheduler, distributed.Client):
+        yield scheduler
+        return
+    if not (isinstance(scheduler, str) and scheduler) and not hasattr(
+        scheduler, "scheduler_address"
+    ):
+        raise ValueError(f"scheduler must be an address, a cluster or a client, not {scheduler!r}")
+    with distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
+        yield client
+
+
+@contextlib.contextmanager
+def running(
+    plan: Plan, batches: Iterable[Batch], client: Any, workers: int
+) -> Iterator[Iterable[Done | None]]:
+    """The batches as they finish, and None while they do not, so that the caller can save rows.
+
+    They run in this process if there is one worker and nothing to guard against.
+    """
+    token = uuid.uuid4().hex
+    if client:
+        with _on_cluster(plan, client, token) as (submit, room):
+            yield _as_finished(batches, submit, room)
+        return
+    warm_up(plan)
+    if workers == 1 and plan.timeout is None and all(plugin.builtin for plugin in plan.plugins):
+        yield map(functools.partial(_timed, Runs(plan).rows), batches)
+        return
+    with ThreadPoolExecutor(workers) as threads:
+        try:
+            run = functools.partial(_run_isolated, token, plan)
+            yield _as_finished(batches, lambda one: threads.submit(run, one), lambda: 2 * workers)
+        finally:
+            _close_slots(token)
+
+
+@contextlib.contextmanager
+def _on_cluster(plan: Plan, client: Any, token: str) -> Iterator[tuple[Any, Callable[[], int]]]:
+    """The threads of a Dask cluster, each with a worker process of ours."""
+    from distributed import KilledWorker
+
+    @functools.lru_cache(maxsize=1)
+    def room(_tick: int) -> int:
+        return max(8, 2 * sum(client.nthreads().values()))  # workers come and go
+
+    if not client.nthreads():
+        say(f"{plan.name}: waiting for the cluster's first worker")
+    if plan.has_functions:
+        plan = replace(plan, modules=modules_in(plan.folder))  # which they may import as they run
+    # A task, unlike scattered data, is done again if the workers that hold its result die.
+    shared = client.submit(pickle.loads, pickle.dumps(plan), pure=False)
+    pool = client.get_executor(pure=False)
+    try:
+        submit = functools.partial(pool.submit, _run_isolated, token, shared)
+        yield submit, lambda: room(int(time.monotonic() / 5))
+    except (KilledWorker, CancelledError) as error:
+        raise OSError(
+            f"the cluster lost part of the study ({type(error).__name__}): run it again to carry on"
+        ) from error
+    finally:
+        with contextlib.suppress(Exception):  # the cluster may be gone
+            pool.shutdown(wait=False)
+            client.run(_close_slots, token, on_error="ignore")
+
+
+def _as_finished(
+    batches: Iterable[Batch], submit: Callable[[Batch], Future[Done]], room: Callable[[], int]
+) -> Iterator[Done | None]:
+    """`room` is how many batches to keep going. Later ones are cut only as they are needed."""
+    left, going = iter(batches), set[Future[Done]]()
+    while going := going | set(map(submit, itertools.islice(left, max(0, room() - len(going))))):
+        finished, going = wait(going, timeout=1, return_when=FIRST_COMPLETED)
+        yield from (future.result() for future in finished)
+        yield None
+
+
+def _timed(run: Callable[[Batch], Iterable[Row]], batch: Batch) -> Done:
+    started = time.perf_counter()
+    return batch, list(run(batch)), time.perf_counter() - started
+
+
+def _run_isolated(token: str, plan: Plan, batch: Batch) -> Done:
+    """Run a batch in this thread's process for the run `token`."""
     with _lock:
         slot = _slots.setdefault((token, threading.get_ident()), Slot(token, plan))
     slot.start()
-    started = time.perf_counter()
-    return slot.run(batch), time.perf_counter() - started
+    return _timed(slot.run, batch)
 
 
-def close_slots(token: str) -> None:
+def _close_slots(token: str) -> None:
     """Stop the processes of the run `token`, whatever they are doing."""
     with _lock:
         _closed.add(token)

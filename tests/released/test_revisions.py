@@ -11,7 +11,7 @@ from bnlab.comparison.measure import COUNTING_REVISION
 from bnlab.learning.methods import METHODS
 from bnlab.learning.missing.imputation import IMPUTING_REVISION
 from bnlab.simulation import SOURCES
-from bnlab.study.keys import RUNNING_REVISION
+from bnlab.study.plan import RUNNING_REVISION
 
 PINNED = json.loads((Path(__file__).parent / "pinned.json").read_text())
 PARTS = {

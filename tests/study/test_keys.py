@@ -92,6 +92,7 @@ def test_a_key_is_the_same_in_another_process_and_folder(tmp_path):
     assert subprocess.check_output(command, cwd=moved, env=env, text=True).split() == keys
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_partials_that_differ_in_a_pattern_each_give_their_own_graph():
     def keeping(data, *, seed, keep):
         return bnlab.Graph(data, [tuple(filter(keep.match, data))])

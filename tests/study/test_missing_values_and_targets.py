@@ -93,6 +93,7 @@ def test_a_users_other_warnings_go_their_usual_way():
     assert (list(map(str, heard)), len(shown)) == (["ours"], 1)
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_held_out_scores_and_the_audit_go_by_the_plain_data_set():
     source = {"kind": "sem", "n_variables": 5, "discrete": 0.4, "noise": 0.1}
     source |= {"missing": [0, 0.3], "missing_kind": "mnar", "intervened": [0, 0.5]}
@@ -102,6 +103,7 @@ def test_held_out_scores_and_the_audit_go_by_the_plain_data_set():
     assert (scores.count() == 4).all(axis=None)
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_a_users_learner_gets_the_missing_values_of_the_data_set_that_simulate_gives():
     study = study_of(RANDOM | {"missing": 0.2}, {"method": counts_missing}, replicates=1)
     with pytest.warns(UserWarning, match="1 of 1 runs failed"):
@@ -111,6 +113,7 @@ def test_a_users_learner_gets_the_missing_values_of_the_data_set_that_simulate_g
     assert f"{data.isna().sum().sum()} missing in 120 rows" in message
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_a_users_source_may_bring_its_own_missing_values_and_targets():
     learner = {"method": "hill_climb", "incomplete": ["drop", "impute"]}
     runs = bnlab.run_study(study_of({"kind": experiment}, learner, n_test=40), workers=1).runs
@@ -128,6 +131,7 @@ def test_the_trial_before_a_study_does_not_trip_on_missing_values_or_targets():
 
 
 @pytest.mark.parametrize("option", ["missing", "intervened"])
+@pytest.mark.usefixtures("_in_process")
 def test_the_ceiling_and_group_pages_refuse_what_they_would_get_wrong(option):
     study = study_of(RANDOM | {option: 0.1}, {"method": first_arc}, replicates=1)
     with pytest.raises(ValueError, match="no known ceiling"):

@@ -177,6 +177,7 @@ def test_a_learner_from_a_notebook_cell_runs_on_several_workers(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_a_learner_cannot_alter_what_the_next_one_sees():
     def vandal(data, *, seed):
         names = list(data)
@@ -194,6 +195,7 @@ def test_a_learner_cannot_alter_what_the_next_one_sees():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_in_process")
 def test_a_source_that_ignores_its_seed_is_reported(tmp_path):
     def careless(n_cases, *, seed):
         return bnlab.simulate("random", n_cases, n_variables=4)

@@ -64,7 +64,7 @@ def files_in(folder):
 
 
 def copy(study="mine.yaml", **overrides):
-    return keep_copy(make_plan(study, **overrides), Path())
+    return keep_copy(make_plan(study, **overrides).needs, Path())
 
 
 @pytest.mark.slow
@@ -113,7 +113,7 @@ def test_the_second_copy_follows_the_study_but_spares_the_users_edits():
 
 def test_a_copy_from_before_markers_follows_the_study_too():
     write_project()
-    old = {"mine.py": b"# as it was", "dropped.py": b"", "unused.py": b""}
+    old = {"mine.py": b"# as it was", "dropped.py": b"", "unused.py": b"", "requirements.txt": b""}
     Path("rerun").mkdir()
     for name, content in (old | {"unused.py": b"# edited"}).items():
         Path("rerun", name).write_bytes(content)

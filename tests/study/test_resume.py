@@ -43,9 +43,9 @@ def run(study, out=None):
     ],
 )
 def test_only_what_is_new_is_computed_and_nothing_is_lost(study, tmp_path, change, n_new):
-    first = run(study, tmp_path)
-    assert_same_rows(run(study | change, tmp_path), run(study | change))
-    assert_same_rows(bnlab.load_results(tmp_path), run(study | change))
+    first, fresh = run(study, tmp_path), run(study | change)
+    assert_same_rows(run(study | change, tmp_path), fresh)
+    assert_same_rows(bnlab.load_results(tmp_path), fresh)
     pd.testing.assert_frame_equal(run(study, tmp_path).runs, first.runs)
     assert n_stored(tmp_path) == 48 + n_new
 

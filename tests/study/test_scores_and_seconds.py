@@ -82,6 +82,7 @@ def test_a_study_without_scores_says_nothing_of_them(results):
         assert "AUPRC" not in one._repr_html_() + " ".join(report.findings(one))
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_weights_that_are_all_zero_count_as_a_tie():
     def fitful(data, *, seed):
         return np.triu(data.corr(), 1) * (seed % 2)
@@ -94,6 +95,7 @@ def test_weights_that_are_all_zero_count_as_a_tie():
     np.testing.assert_allclose(empty["directed_auprc"], empty["fn"] / 30)
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_given_arcs_are_left_out_of_the_areas():
     def informed(data, *, seed, required=None):
         scores = data.corr().abs()
@@ -108,6 +110,7 @@ def test_given_arcs_are_left_out_of_the_areas():
     assert results.runs.at[0, "auroc"] == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_the_posteriors_scores_are_its_probabilities_of_edges():
     data, truth = bnlab.simulate("random", 200, n_variables=5, seed=0)
     results = run("posterior", sources={"kind": lambda n, seed: (data, truth)}, replicates=1)
@@ -121,6 +124,7 @@ def test_the_posteriors_scores_are_its_probabilities_of_edges():
     assert results.runs.at[0, "directed_auroc"] == pytest.approx(roc_auc_score(is_true, own))
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_earlier_rows_get_directed_areas_unless_they_kept_only_pairs(tmp_path, monkeypatch):
     learners = [guesses, "posterior"]
     now = run(learners, tmp_path, replicates=2, sources={"kind": "random", "n_variables": 5}).runs
@@ -161,6 +165,7 @@ def test_stored_posteriors_without_scores_open_and_are_not_mixed_with_new_ones(
     assert run("posterior", tmp_path, replicates=3).runs["auroc"].count() == 3
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_a_learners_own_seconds_are_the_rows_and_the_clock_decides_a_timeout(results):
     def dawdles(data, *, seed):
         time.sleep(0.3)

@@ -185,7 +185,7 @@ def test_a_sources_file_counts_and_an_interrupted_study_shows_no_stale_row(monke
     assert run(study).runs["n_variables"].tolist() == [3, 3]
     write({"n": "4"})
     with monkeypatch.context() as patch:
-        patch.setattr("bnlab.study.executors.finished_rows", interrupt)
+        patch.setattr("bnlab.study.workers._as_finished", interrupt)
         with pytest.raises(KeyboardInterrupt):
             run(study)
     with pytest.warns(UserWarning, match="only 0 of the study's 2 runs"):
@@ -305,6 +305,7 @@ def test_a_script_counts_whatever_it_is_behind(line, edited, monkeypatch):
 
 @pytest.mark.parametrize("out", ["out", "."])
 @pytest.mark.slow
+@pytest.mark.usefixtures("_in_process")
 def test_a_commands_rows_outlive_other_learners_edits_its_output_and_a_move(
     out, monkeypatch, capsys
 ):

@@ -99,6 +99,7 @@ def test_intervals_say_that_they_are_of_one_table_and_the_whole_table_has_none(o
 
 
 @pytest.mark.parametrize("shuffled", [None, "index", "columns"])
+@pytest.mark.usefixtures("_in_process")
 def test_a_function_that_returns_one_table_gets_no_interval(table, shuffled):
     def fixed(n_cases, *, seed):
         return table.sample(frac=1, axis=shuffled, random_state=seed) if shuffled else table, TRUTH
@@ -119,6 +120,7 @@ def test_the_note_keeps_tables_apart_and_writes_its_share_plainly():
     )
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_other_data_than_the_learner_had_are_not_passed_off_as_its(table, tmp_path):
     def rows(n_cases, *, seed, path):
         return pd.read_csv(path).sample(n_cases, random_state=seed), TRUTH
@@ -154,6 +156,7 @@ def test_a_tables_missing_values_are_treated_and_the_rows_say_how(own, table):
     assert runs.loc[runs["learner_incomplete"] == "drop", "incomplete"].eq("drop").all()
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_a_runs_data_are_those_that_its_learner_got(tmp_path):
     def spy(data, *, seed, targets=None):
         data.to_pickle(tmp_path / f"{len(list(tmp_path.glob('*.pickle')))}.pickle")

@@ -20,6 +20,7 @@ def own_lags(data, *, seed, lags):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_in_process")
 def test_runs_count_as_compare_does_and_again_from_the_store(tmp_path):
     learners = FAST | {"lags": [0, 1, 3]}, {"method": own_lags, "lags": 3}
     asked = study({"kind": "var", "lags": 2}, *learners)
@@ -45,6 +46,7 @@ def ring(n_cases, *, seed, n_variables):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_in_process")
 def test_a_truth_with_no_past_is_set_against_the_summary(tmp_path):
     asked = study({"kind": ring}, FAST | {"lags": 1})
     runs = bnlab.run_study(asked, out=tmp_path, workers=1).runs
@@ -54,6 +56,7 @@ def test_a_truth_with_no_past_is_set_against_the_summary(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_in_process")
 def test_a_command_gets_the_lagged_table_unless_it_takes_lags_itself(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ends.py").write_text(

@@ -6,7 +6,7 @@ from helpers import assert_same_rows
 import bnlab
 from bnlab import plot, report
 from bnlab.study.plan import make_plan
-from bnlab.study.tuning import trial_of
+from bnlab.study.running import trial_of
 
 SOURCES = [
     {"kind": "random", "n_variables": 6, "max_parents": 0, "label": "empty"},

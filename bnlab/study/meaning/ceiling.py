@@ -11,7 +11,7 @@ from bnlab.core.progress import silenced, tracked
 from bnlab.graph import Graph, to_matrix
 from bnlab.learning.posterior.edges import ChainWarning, edge_probabilities
 from bnlab.simulation import simulate
-from bnlab.study.keys import seeds
+from bnlab.study.plan import seeds
 from bnlab.study.results import Results, manifest_of
 from bnlab.study.running import check_workers
 from bnlab.study.summary import GROUP
