@@ -15,9 +15,9 @@ test: uv
 slow-test: uv
 	$(PYTEST) --no-loadscope-reorder -m slow
 
-# It needs Chromium, on PATH or named by CHROMIUM.
+# It needs chromium and firefox-esr, on PATH or named by CHROMIUM and FIREFOX.
 browser-test: uv
-	$(RUN) pytest tests/reporting/in_browser.py
+	$(RUN) pytest tests/reporting/in_browser.py tests/reporting/page_in_browsers.py
 
 # It needs R with bnlearn, or micromamba to fetch them.
 rivals-test: uv

@@ -7,7 +7,7 @@ from bnlab.reporting.study_plots import sweeps
 from bnlab.study.meaning.ceiling import ceiling
 from bnlab.study.meaning.mean_ranks import mean_ranks
 from bnlab.study.meaning.paper_claims import paper_claims
-from bnlab.study.meaning.ranking import caveats, findings, ranking
+from bnlab.study.meaning.ranking import caveats, comparable, findings, ranking
 from bnlab.study.meaning.uncertainty import bootstrap, verdicts, with_intervals
 from bnlab.study.meaning.variance import variance_shares
 
@@ -17,6 +17,7 @@ __all__ = [
     "bootstrap",
     "caveats",
     "ceiling",
+    "comparable",
     "findings",
     "latex",
     "mean_ranks",

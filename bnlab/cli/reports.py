@@ -58,11 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
     for page in pages:  # in case the study has been given another name
         (page.out / "results" / "manifest.json").unlink(missing_ok=True)
         folders.claim(page.out, folders.study_subject(plan, page.out, folders.PART))
-    if pages:
-        render(pages, workers)
+    render(pages, workers)
     offered = {"study": None, "out": str(out), "group_pages": arguments.group_pages}
     parameters = {name: offered[name] for name in offered if name in declared}
-    report = write_report(notebook, parameters, out)
+    report = write_report(notebook, parameters, out, results)
     folders.remove_group_pages(out, [page.out for page in pages])
     failed = (results.runs["status"] != "ok").sum()
     print(f"{len(results.runs):,} runs, {failed:,} failed. Report: {report}")

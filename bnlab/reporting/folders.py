@@ -104,11 +104,20 @@ def claim(out: Path, subject: Subject) -> None:
     OutputFolder(out).write({}, subject=subject._asdict())
 
 
+def write_page(folder: OutputFolder, page: str, maker: str) -> None:
+    """Write a page, and the style sheet without which pages hide their links to this folder."""
+    folder.write({PAGE: page.encode()}, page=maker)
+    switch = "--listed" if maker == INDEX else "--beside"
+    sheet = f"/* A page shows its links only if this file is here. */ :root {{ {switch}: inline }}"
+    if folder.may_write("links.css"):
+        folder.write({"links.css": sheet.encode()})
+
+
 def replace_page(out: Path, notebook: str, page: str, executed: str) -> None:
     """Write a page and its executed notebook, and remove what only the old page had."""
     folder = OutputFolder(out)
     old = (out / PAGE).read_text(encoding="utf-8") if folder.owns(PAGE) else ""
-    folder.write({PAGE: page.encode()}, page=notebook)
+    write_page(folder, page, notebook)
     if old and not title_of(page).endswith(title_of(old)):  # which may have lacked its subject
         title = html.unescape(title_of(old))
         warnings.warn(f"this report has replaced {title!r} in {out}", stacklevel=1)

@@ -4,24 +4,21 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bnlab.comparison.metrics import AREAS, DIRECTED_AREAS, LOWER_IS_BETTER, METRICS, NO_MERIT
+from bnlab.comparison.metrics import DIRECTED_AREAS, LOWER_IS_BETTER, METRICS, NO_MERIT
 from bnlab.core import limits
-from bnlab.core.files import OutputFolder
 from bnlab.core.names import name_list
 from bnlab.drawing import theme
 from bnlab.drawing.theme import COLUMN
 from bnlab.drawing.words import STAND_IN, decimals, escape, title, word
-from bnlab.reporting.folders import replace_files
 from bnlab.reporting.rank_plot import ranks
 from bnlab.reporting.study_plots import curve, sweeps, tradeoff
 from bnlab.study.meaning.mean_ranks import mean_ranks
-from bnlab.study.meaning.ranking import judge
+from bnlab.study.meaning.ranking import comparable, judge
 from bnlab.study.results import Results, checked, streams_of, subset, with_class_metrics
 from bnlab.study.summary import (
     GROUP,
@@ -56,7 +53,7 @@ def latex(
         From `run_study` or `load_results`.
     metric : str or list of str
         Any metrics of `results.summary()`. Several stand side by side under each of `columns`.
-    rows, columns : str or list of str
+    rows, columns : str or list of str, default "learner" and "source"
         Columns of `results.runs`. Counts are summed over the others. `columns=[]` gives one column.
 
     Returns
@@ -307,8 +304,8 @@ _DOCUMENT = r"""\documentclass[twocolumn]{article}
 """
 
 
-def write_for_papers(results: Results, out: Path) -> None:
-    """Write the tables, the figures and a document of them all, in place of any earlier ones."""
+def paper_files(results: Results) -> dict[str, bytes]:
+    """The tables, the figures and a document of them all, by their paths in a report's folder."""
     files, shown = {}, []
     for name, table in _tables(with_class_metrics(results)):
         files[f"{name}.tex"] = f"% {_notice(f'{name}.tex')}\n{table}".encode()
@@ -321,7 +318,7 @@ def write_for_papers(results: Results, out: Path) -> None:
         shown.append(_entry(f"{name}.pdf", rf"\includegraphics{{{name}}}\par {escape(caption)}"))
     document = [_DOCUMENT + STAND_IN, r"\begin{document}", *shown, r"\end{document}", ""]
     files["all.tex"] = "\n".join([f"% {_notice('all.tex')}", *document]).encode()
-    replace_files(OutputFolder(out), "latex/*", {f"latex/{name}": files[name] for name in files})
+    return {f"latex/{name}": content for name, content in files.items()}
 
 
 def _notice(name: str) -> str:
@@ -383,18 +380,19 @@ def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
                 mean_ranks(edged, metric=lead).attrs["note"],
                 _drawn(ranks, edged, metric=lead),
             )
-        for along in sweeps(edged):
+        fair = comparable(edged, metric=lead)
+        for along in sweeps(fair):
             name = "sweep-" + re.sub(r"\W", "_", along.removeprefix("learner_"), flags=re.ASCII)
-            caption = _with_intervals("Counts are summed over the groups with edges.", edged)
-            yield name, caption, _drawn(tradeoff, edged, along=along, **axes)
+            caption = "Counts are summed over the data sets with edges that ranked learners share."
+            yield name, _with_intervals(caption, edged), _drawn(tradeoff, fair, along=along, **axes)
         for number, source in enumerate(runs["source"].unique()[:_MOST_SOURCES], 1):
             if len((one := _where(edged, "source", [source])).runs):
-                figure = _drawn(curve, one, metric=lead, x=x)
-                yield f"{lead}-source-{number}", _with_intervals(f"Source: {source}.", one), figure
+                caption = _with_intervals(f"Source: {source}.", one)
+                if x == "learner":  # to agree with the source's column of the table
+                    one = comparable(one, metric=lead)
+                yield f"{lead}-source-{number}", caption, _drawn(curve, one, metric=lead, x=x)
     for metric in ("auroc", "auprc", "false_positive_rate"):
         if some := metrics.get(metric):
-            if edged and metric in AREAS:  # among all the learners, each keeps its colour
-                some = edged
             caption = _with_intervals("Pooled over the sources.", some)
             yield metric, caption, _drawn(curve, some, metric=metric, x=x)
     for size in ("n_variables", "n_cases"):

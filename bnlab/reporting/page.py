@@ -25,6 +25,7 @@ from bnlab.drawing.display import lighter
 from bnlab.drawing.theme import saved
 from bnlab.drawing.words import first_sentence, paragraph, to_html
 from bnlab.reporting import folders
+from bnlab.study.caveats import caveats_of
 from bnlab.study.plan import Plan, make_plan
 from bnlab.study.results import Results, load_results, manifest_of
 from bnlab.study.running import run_plan
@@ -70,7 +71,7 @@ def figure_html(figure: Figure, source: str, caption: str, link: str) -> str:
     image = f'<img src="{source}" alt="{words}" width="{width}" {fitting}>'
     return (
         f'{_STYLE}<figure class="bnlab-figure"><div class="scroll">{image}</div>'
-        f'<figcaption>{words} <a href="{link}">PDF</a></figcaption></figure>'
+        f'<figcaption>{words} <a href="{link}" class="beside">PDF</a></figcaption></figure>'
     )
 
 
@@ -185,7 +186,10 @@ def links_html(manifest: dict[str, Any], out: Path) -> str:
         link = f'<td><a href="{_link(out / _folder(number))}/index.html">{n_cases:,} cases</a></td>'
         rows[source] = rows.get(source, "") + link
     body = "".join(f"<tr><td>{html.escape(name)}</td>{row}</tr>" for name, row in rows.items())
-    return f'<h2>Each group</h2><div class="scroll"><table>{body}</table></div>'
+    return (
+        '<figure class="table beside"><figcaption>Each group has a page.</figcaption>'
+        f'<div class="scroll"><table>{body}</table></div></figure>'
+    )
 
 
 def _link(file: Path) -> str:
@@ -214,6 +218,8 @@ class Page:
     about : str or path, optional
         What to title the report with: some text, or the `Path` of the table that it is on. By
         default it is the name of the study that `results` gives, and "" gives no title.
+    title : str, optional
+        Words to show in place of `about`, as for one of several reports on a table.
 
     Examples
     --------
@@ -227,9 +233,12 @@ class Page:
     >>> folder.cleanup()
     """
 
-    def __init__(self, out: PathLike, about: PathLike | None = None) -> None:
+    def __init__(
+        self, out: PathLike, about: PathLike | None = None, *, title: str | None = None
+    ) -> None:
         self._out, self._is_titled, self._has_figures = Path(out).expanduser(), False, False
         self._names: list[str] = []
+        self._caveats: list[str] = []
         mpl.rcParams.update(theme.STYLE)
         if isinstance(about, os.PathLike):
             table = Path(about).expanduser()
@@ -239,8 +248,8 @@ class Page:
             about = table.name if table.is_absolute() else table.as_posix()
         elif about is not None and (held := folders.subject_of(self._out)) and held.kind == "table":
             folders.check_subject(self._out, folders.Subject("example", str(about)))
-        if about is not None:
-            self._title(str(about))
+        if title or about is not None:
+            self._title(title or str(about))
 
     def results(
         self, study: PathLike | Mapping[str, Any] | None, *, workers: int | None = None, **keys: Any
@@ -248,6 +257,7 @@ class Page:
         """Run `study` in this page's folder; with None, load the study that was last run there.
 
         Each of `keys` that is not None replaces that key of the study, as in `replicates=5`.
+        `workers` is the number of processes, by default one per core.
         """
         keys = {key: value for key, value in keys.items() if value is not None}
         if study is not None:
@@ -262,6 +272,7 @@ class Page:
         else:
             results = load_results(self._out)
         self._names += [*results.runs["learner"].unique(), *results.runs["source"].unique()]
+        self._caveats += caveats_of(results.runs)
         self._title(manifest_of(results)["name"])
         return results
 
@@ -270,12 +281,16 @@ class Page:
         _show(paragraph(text))
 
     def findings(self, findings: Iterable[str]) -> None:
-        """Show a box of findings, each with its first sentence in bold."""
+        """Show a box of findings, each with its first sentence in bold.
+
+        The index of reports shows the first such sentence that is not among the study's caveats.
+        """
         items = []
         for finding in findings:
             lead = first_sentence(finding, self._names)
             rest = html.escape(finding[len(lead) :])
-            items.append(f"<li><strong>{html.escape(lead)}</strong>{rest}</li>")
+            kind = ' class="caveat"' if finding in self._caveats else ""
+            items.append(f"<li{kind}><strong>{html.escape(lead)}</strong>{rest}</li>")
         _show(f'<ul class="findings">{"".join(items)}</ul>')
 
     def table(

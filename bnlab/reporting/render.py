@@ -1,6 +1,7 @@
 """From notebooks to pages and their index."""
 
 import ast
+import contextlib
 import html
 import logging
 import os
@@ -9,8 +10,8 @@ import reprlib
 import tempfile
 import time
 import warnings
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -32,18 +33,11 @@ from bnlab.core.limits import CELL_SECONDS
 from bnlab.core.names import unknown
 from bnlab.core.processes import Family
 from bnlab.core.progress import PAGE_FOLDER
-from bnlab.reporting.folders import (
-    INDEX,
-    PAGE,
-    page_maker,
-    replace_page,
-    stored_subject,
-    subject_of,
-    title_of,
-)
-from bnlab.reporting.latex import CONTENTS, write_for_papers
+from bnlab.reporting import folders
+from bnlab.reporting.folders import INDEX, PAGE
+from bnlab.reporting.latex import CONTENTS, paper_files
 from bnlab.study.document import load_yaml
-from bnlab.study.results import load_results
+from bnlab.study.results import Results, load_results
 
 
 def read_notebook(path: Path) -> nbformat.NotebookNode:
@@ -156,12 +150,12 @@ def index_of(out: Path) -> Path | None:
     """The parent of a report's folder, if that is named `reports` or has an index already."""
     parent = out.resolve().parent
     is_named = "reports" in (parent.name, out.parent.name)
-    return parent if is_named or page_maker(parent) == INDEX else None
+    return parent if is_named or folders.page_maker(parent) == INDEX else None
 
 
 def write_index(folder: Path) -> bool:
     """Write `index.html`, unless that is a report or somebody else's page. Say whether it did."""
-    if (folder / PAGE).exists() and page_maker(folder) != INDEX:
+    if (folder / PAGE).exists() and folders.page_maker(folder) != INDEX:
         return False
     entries = []
     for page in sorted(folder.glob(f"*/{PAGE}")):
@@ -173,15 +167,22 @@ def write_index(folder: Path) -> bool:
             warnings.warn(f"the index leaves a report out, since {error}", stacklevel=1)
             continue
         text, name = page.read_text(encoding="utf-8", errors="replace"), page.parent.name
-        # These are markup already, with all text escaped.
-        lead = " ".join(re.findall(r"<li><strong>(.*?)</strong>", text)[:2])
-        link = f'<a href="{quote(name)}/{PAGE}">{title_of(text)}</a>'
+        lead = _answer(text, is_study=(page.parent / "results").is_dir())
+        link = f'<a href="{quote(name)}/{PAGE}">{folders.title_of(text)}</a>'
         entries.append(f"<li>{link} <code>{html.escape(name)}</code><br>{lead}</li>")
     listing = f'<ul class="reports">{"".join(entries)}</ul>'
     cells = [nbformat.v4.new_markdown_cell("# bnlab reports")]
     text = to_html(nbformat.v4.new_notebook(cells=cells), {}, INDEX, listing)
-    OutputFolder(folder).write({PAGE: text.encode()}, page=INDEX)
+    folders.write_page(OutputFolder(folder), text, INDEX)
     return True
+
+
+def _answer(page: str, *, is_study: bool) -> str:
+    """The lead of a page's first finding, as markup. On a table, the second says how sure it is."""
+    answer = " ".join(re.findall(r"<li><strong>(.*?)</strong>", page)[: 1 if is_study else 2])
+    if n_caveats := page.count('<li class="caveat">'):
+        answer += f" <small>Caveats in the report: {n_caveats}.</small>"
+    return answer
 
 
 _SOCKET_BYTES = 100  # the system allows 103 or more in a socket's path, and Jupyter adds two
@@ -200,9 +201,23 @@ class NotebookError(ValueError):
     """A notebook did not run to its end."""
 
 
-def write_report(notebook: Path, parameters: dict[str, Any], out: Path) -> Path:
-    """Render one notebook, list it in any index of reports, and give the path of its page."""
-    render([Job(notebook, parameters, out, link_to_index(out))])
+def write_report(
+    notebook: Path, parameters: dict[str, Any], out: Path, results: Results | None = None
+) -> Path:
+    """Render one notebook, list it in any index of reports, and give the path of its page.
+
+    If a study's `results` are in `out` already, its LaTeX is made while the notebook runs.
+    """
+    job = Job(notebook, parameters, out, link_to_index(out))
+    with _started([job], 1) as (running,):
+        for_paper = paper_files(results) if results else {}
+        executed = running.result()
+    subject = folders.subject_of(out)
+    if not results and subject and subject.kind == "study" and folders.stored_subject(out):
+        for_paper = paper_files(load_results(out))
+    if for_paper:
+        folders.replace_files(OutputFolder(out), "latex/*", for_paper)
+    _write(job, executed)
     if folder := index_of(out):
         write_index(folder)
     return out / PAGE
@@ -213,26 +228,40 @@ def link_to_index(out: Path, levels: int = 1) -> dict[str, str]:
     return {"All reports": "../" * levels + PAGE} if index_of(out) else {}
 
 
-def render(jobs: Sequence[Job], workers: int = 1) -> None:
+def render(jobs: Sequence[Job], workers: int) -> None:
+    """Run some notebooks at once, and write their pages."""
+    with _started(jobs, workers) as running:
+        done = as_completed(running)
+        for one in tqdm(done, "pages", len(jobs), unit=" pages", disable=len(jobs) < 2):
+            _write(running.pop(one), one.result())
+
+
+@contextlib.contextmanager
+def _started(jobs: Sequence[Job], workers: int) -> Iterator[dict[Future[Any], Job]]:
     """Run the jobs. On a failure or an interrupt, every kernel is stopped, with all it started."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # or an older ipykernel warns
     family = Family()
     with ThreadPoolExecutor(workers) as pool:
-        futures = [pool.submit(_render, job, family) for job in jobs]
+        running = {pool.submit(_run, job, family): job for job in jobs}
         try:
-            done = as_completed(futures)
-            for future in tqdm(done, "pages", len(jobs), unit=" pages", disable=len(jobs) == 1):
-                future.result()
+            yield running
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             family.kill()
-            while not all(future.done() for future in futures):  # one may have been starting
+            while not all(one.done() for one in running):  # one may have been starting
                 time.sleep(0.1)
                 family.kill()
 
 
-def _render(job: Job, family: Family) -> None:
+def _write(job: Job, executed: nbformat.NotebookNode) -> None:
+    offered = ("summary.csv", *SAVED, CONTENTS)
+    files = {name: name for name in offered if (job.out / name).is_file()}
+    page = to_html(executed, {**job.links, **files})
+    folders.replace_page(job.out, job.notebook.stem, page, nbformat.writes(executed))
+
+
+def _run(job: Job, family: Family) -> nbformat.NotebookNode:
     with tempfile.TemporaryDirectory(prefix="bnlab-") as scratch:
 
         class OwnKernel(AsyncKernelManager):
@@ -249,14 +278,7 @@ def _render(job: Job, family: Family) -> None:
                 env = os.environ | family.env | {PAGE_FOLDER: str(job.out.resolve())}
                 await super().start_kernel(**options, env=env)
 
-        executed = _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
-    files = {name: name for name in ("summary.csv", *SAVED) if (job.out / name).is_file()}
-    subject = subject_of(job.out)
-    if subject and subject.kind == "study" and stored_subject(job.out):
-        write_for_papers(load_results(job.out), job.out)
-        files[CONTENTS] = CONTENTS
-    page = to_html(executed, {**job.links, **files})
-    replace_page(job.out, job.notebook.stem, page, nbformat.writes(executed))
+        return _execute(job, Path(scratch, "executed.ipynb"), OwnKernel)
 
 
 def _execute(job: Job, output: Path, manager: type[AsyncKernelManager]) -> nbformat.NotebookNode:

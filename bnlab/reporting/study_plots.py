@@ -107,6 +107,8 @@ def _shared_name(learners: list[str], option: str) -> str:
 
 
 _OF_SCORES = ("auroc", "auprc", *DIRECTED_AREAS)
+_MOST_BANDS = 6  # more would hide each other, so they give way to bars
+_DOT: dict[str, Any] = {"ls": "", "ms": 5.5, "clip_on": False}
 _HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "ms": 6.5, "mew": 0.7}  # for stars too
 
 
@@ -125,23 +127,23 @@ def tradeoff(
     ----------
     results : Results
         From `run_study` or `load_results`.
-    x, y : str
+    x, y : str, default "undirected_sensitivity" and "undirected_precision"
         Metrics of `results.summary()`. `seconds` gets a logarithmic axis.
-    hue : str
+    hue : str, default "score"
         The column of `results.runs` that sets colours and markers.
     along : str, optional
         A column such as `learner_alpha` or `n_cases`. Learners that differ in nothing else are then
         one curve, whose points are joined in its order, labelled with its values, and crossed by
         their 95% intervals. Each curve has its own colour and marker. Counts are summed over the
-        groups, unless a `hue` such as `source` splits the curves. A point that leaves out failed
-        runs is hollow.
+        groups, unless a `hue` such as `source` splits the curves.
     ax : Axes, optional
         Where to draw. By default, on a new figure.
 
     Returns
     -------
     Axes
-        A point with a NaN metric is left out.
+        A point with a NaN metric is left out. One that leaves out failed runs is hollow, since it
+        rests on other data sets than its rivals do. `report.comparable` avoids that.
 
     Examples
     --------
@@ -180,12 +182,12 @@ def curve(
     ----------
     results : Results
         From `run_study` or `load_results`.
-    metric : str
+    metric : str, default "undirected_f1"
         Any metric of `results.summary()`. `seconds` gets logarithmic axes and, along
         `n_variables`, a line for each source whose size is swept.
-    x : str
+    x : str, default "n_cases"
         A column of `results.runs`. If it is not a number, each of its values gets a row of dots.
-    hue : str
+    hue : str, default "learner"
         The column that gets a line for each of its values.
     ax : Axes, optional
         Where to draw. By default, on a new figure.
@@ -194,7 +196,8 @@ def curve(
     -------
     Axes
         With a legend beside them or, on a figure as narrow as the column of a paper, below. A
-        point that leaves out failed runs is hollow.
+        point that leaves out failed runs is hollow. Up to six lines have their intervals as bands,
+        and more have bars.
 
     Examples
     --------
@@ -240,7 +243,7 @@ def _scatter(results: Results, x: str, y: str, hue: str, ax: Axes) -> pd.DataFra
     for look, part in _levels(looks, points, hue):
         style = {"color": look.colour, "marker": look.marker, "edgecolors": "white"}
         ax.scatter(part[x], part[y], s=size, alpha=0.8, linewidths=0.3, clip_on=False, **style)
-    _legend(ax, looks, hue, _keys(Chance=floor))
+    _legend(ax, looks, hue, _keys(Chance=floor) + _mark_failures(ax, looks, points, hue, x, y))
     return points
 
 
@@ -285,7 +288,6 @@ def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str,
     table = table.dropna(subset=x).astype({x: float}).sort_values(x)
     floor = _floor(metric, "_", ":")
     looks = _looks(results, hue, table, [metric])
-    shade = min(0.15, 0.6 / max(len(looks), 1))  # or many bands would add up to hide the lines
     lines = [
         (look, part)
         for look, level in _levels(looks, table, hue)
@@ -294,12 +296,11 @@ def _lines(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str,
     for look, part in lines:
         low, high = part[f"{metric}_low"], part[f"{metric}_high"]
         ax.plot(part[x], part[metric], **_pen(look, ax))
-        if len(part) > 1:
-            ax.fill_between(part[x], low, high, color=look.colour, alpha=shade, linewidth=0)
-        # A band needs two ends, and a neighbour such as the whole of a table has no interval.
-        is_alone = low.notna() & low.shift(1).isna() & low.shift(-1).isna()
-        if is_alone.any():
-            ax.vlines(part[x][is_alone], low[is_alone], high[is_alone], look.colour, alpha=0.5)
+        # A band needs two ends, and the whole of a table has no interval.
+        if len(lines) <= _MOST_BANDS and len(part) > 1 and low.notna().all():
+            ax.fill_between(part[x], low, high, color=look.colour, alpha=0.12, linewidth=0)
+        elif (has := low.notna()).any():
+            ax.vlines(part[x][has], low[has], high[has], look.colour, alpha=0.5, linewidth=1)
         if floor:
             ax.plot(part[x], _chance(part, metric), **floor)
     ticks = np.unique(table[x])
@@ -327,7 +328,7 @@ def _dots(results: Results, table: pd.DataFrame, metric: str, x: str, hue: str, 
     looks = _looks(results, hue, table, [metric])
     for look, part in _levels(looks, table, hue):
         ax.hlines(part["height"], part[f"{metric}_low"], part[f"{metric}_high"], color=look.colour)
-        ax.plot(part[metric], part["height"], color=look.colour, marker=look.marker, ls="", ms=5.5)
+        ax.plot(part[metric], part["height"], **_pen(look, ax) | _DOT)
     if floor:
         ax.plot(_chance(table, metric), table["height"], **floor)
     labels = [literal(wrapped(ax, look.label, 0.45)) for look in rows.values()]
@@ -368,8 +369,13 @@ def _looks(
 
 
 def learner_looks(results: Results) -> dict[str, Look]:
-    """A default score goes by the table, which must not recolour learners from source to source."""
-    return theme.looks(results.runs.assign(score=first_scores(results)), "learner")
+    """Each learner has one look, whichever of the study's sources and learners are drawn."""
+    drawn = results.runs.assign(score=first_scores(results)).drop_duplicates("learner")
+    planned = [one["columns"] for one in manifest_of(results).get("learners", [])]
+    learners = {one["learner"]: one for one in [*planned, *drawn.to_dict("records")]}
+    table = pd.DataFrame(learners.values(), columns=["learner", "method", "score"])
+    looks = theme.looks(table, "learner")
+    return {name: looks[name] for name in drawn["learner"]}
 
 
 def _family_looks(results: Results, names: pd.Series) -> dict[str, Look]:

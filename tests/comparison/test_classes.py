@@ -142,9 +142,7 @@ def test_a_study_keeps_marks_and_leads_with_classes_once_a_learner_returns_one(t
         found = bnlab.compare(CONFOUNDED, results.graphs(row)[1], hidden="h")
         assert runs.loc[row, CLASS_COUNTS].tolist() == counts(found)
     assert bnlab.report.ranking(results, metric="class_shd")["learner"][0] == "oracle"
-    assert "The nearest to the true equivalence class: oracle" in " ".join(
-        bnlab.report.findings(results)
-    )
+    assert "oracle has the best class SHD" in " ".join(bnlab.report.findings(results))
     assert "Class SHD" in results._repr_html_()
 
 

@@ -34,6 +34,7 @@ def test_the_report_says_what_it_sets_aside(tmp_path):
     n_with_gaps = np.isnan(X[5:]).any(axis=1).sum() - 1
     for words in [
         "This uses 144 of the 150 rows, and 4 of the 10 columns besides kind.",
+        "<title>kind in plants.csv: How good",
         "id (row numbers or names)",
         "site (text or categories)",
         "dose (numbers mixed with text, such as '<5')",
@@ -45,3 +46,4 @@ def test_the_report_says_what_it_sets_aside(tmp_path):
         "; on the complete cases alone it is: ",
     ]:
         assert words in page
+    assert "<p>This section uses simulated data" not in page

@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import made_up
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 
 import bnlab
 from bnlab import plot, report
+from bnlab.core.files import OutputFolder
 from bnlab.drawing import theme
 from bnlab.drawing.words import STAND_IN, escape
-from bnlab.reporting.latex import write_for_papers
-from bnlab.study.results import Results
+from bnlab.reporting.folders import replace_files
+from bnlab.reporting.latex import _figures, paper_files
+from bnlab.study.results import Results, subset
 
 ALPHAS = [0.2, 0.001, 0.05]
 STUDY = {
@@ -41,6 +43,35 @@ def correlations(data, seed):
     return bnlab.Graph(list(data)), {"scores": codes.corr().abs().fillna(0)}
 
 
+def only_small(data, seed, most=1):
+    if data.shape[1] > 4:
+        raise RuntimeError("too wide")
+    return bnlab.learn(data, "tabu", seed=seed, max_parents=most)
+
+
+def timed(data, seed, took):
+    return bnlab.Graph(list(data)), {"seconds": took}
+
+
+@pytest.fixture(scope="module")
+def own():
+    """One study of all those functions, since each such study has to start a process."""
+    learners = ["k2", broken, {"method": only_small, "most": [1, 2]}, correlations]
+    learners += [
+        {"method": timed, "took": [0.002, 0.08]},
+        {"method": "tabu", "max_parents": [1, 2]},
+    ]
+    sources = [{"kind": "random", "n_variables": [4, 6]}, {"kind": "sem", "n_variables": 4}]
+    study = {"replicates": 3, "n_cases": [30, 60], "sources": sources, "learners": learners}
+    with pytest.warns(UserWarning, match="failed"):
+        return bnlab.run_study(study, workers=1)
+
+
+def only(results, *starts):
+    """The runs of the learners whose names start so."""
+    return subset(results, results.runs["learner"].str.startswith(starts).to_numpy())
+
+
 @pytest.fixture(scope="module")
 def results():
     return bnlab.run_study(STUDY, workers=1)
@@ -50,6 +81,10 @@ def results():
 def _plain_style():
     with plt.style.context("default"):
         yield
+
+
+def write_for_papers(results, out):
+    replace_files(OutputFolder(out), "latex/*", paper_files(results))
 
 
 def body(text):
@@ -128,26 +163,16 @@ def test_nothing_is_bold_without_a_test(results, condition, options):
     assert "No differences are tested" in text
 
 
-def test_a_learner_that_failed_is_marked_and_has_no_figure():
-    with pytest.warns(UserWarning, match="failed"):
-        results = bnlab.run_study(TINY | {"learners": ["k2", broken]}, workers=1)
+def test_a_learner_that_failed_is_marked_and_has_no_figure(own):
+    results = only(own, "k2", "broken").query("n_cases == 60 and n_variables == 6")
     text = report.latex(results, metric="shd")
     assert body(text)["broken"] == [[r"--\rlap{$^\dagger$}"]]
     assert "dagger" not in str(body(text)["k2"])
     assert "(3 in all)" in text
 
 
-def only_small(data, seed, most=1):
-    if data.shape[1] > 4:
-        raise RuntimeError("too wide")
-    return bnlab.learn(data, "tabu", seed=seed, max_parents=most)
-
-
-def test_a_point_that_pools_fewer_data_sets_than_its_rivals_is_hollow():
-    sources = {"kind": "random", "n_variables": [4, 6]}
-    learners = ["k2", {"method": only_small, "most": [1, 2]}]
-    with pytest.warns(UserWarning, match="failed"):
-        results = bnlab.run_study(TINY | {"sources": sources, "learners": learners}, workers=1)
+def test_a_point_that_pools_fewer_data_sets_than_its_rivals_is_hollow(own):
+    results = only(own, "k2", "only_small").query("n_cases == 60")
     for draw in (
         partial(plot.tradeoff, x="shd", y="false_positive_rate", along="learner_most"),
         partial(plot.curve, metric="shd"),
@@ -159,6 +184,44 @@ def test_a_point_that_pools_fewer_data_sets_than_its_rivals_is_hollow():
             hollow = [line for line in ax.lines if str(line.get_markerfacecolor()) == "white"]
             assert sum(len(line.get_xdata()) for line in hollow) == n_hollow
         assert "Some runs failed" in legend(draw(results))
+
+
+def test_a_sweep_for_a_paper_leaves_out_a_learner_that_is_not_ranked(own):
+    figures = _figures(only(own, "only_small", "tabu"))
+    assert legend(next(one for name, _, one in figures if "sweep" in name).axes[0]) == ["tabu"]
+
+
+def test_a_figure_of_comparable_runs_agrees_with_the_ranking(results):
+    uneven = results.query("learner != 'tabu' or replicate > 0")
+    means = results.runs.query("replicate > 0").groupby("learner", sort=False)["class_shd"].mean()
+    ranked = report.ranking(uneven, metric="class_shd").set_index("learner")
+    np.testing.assert_allclose(ranked.loc[means.index, "class_shd"], means)
+    ax = plot.curve(report.comparable(uneven, metric="class_shd"), metric="class_shd", x="learner")
+    np.testing.assert_allclose([line.get_xdata()[0] for line in ax.lines], means)
+
+
+def test_a_study_in_which_every_run_failed_still_has_its_files(own):
+    assert "latex/seconds.tex" in paper_files(only(own, "broken"))
+    nothing = report.comparable(only(own, "broken"), metric="shd")
+    assert report.sweeps(nothing) == []
+    assert "not defined" in plot.curve(nothing, metric="shd", x="learner").texts[0].get_text()
+
+
+def test_a_learner_keeps_its_look_where_another_is_left_out(results):
+    whole, rest = (plot.curve(one) for one in (results, results.query("learner_alpha != 0.2")))
+    assert [one.get_color() for one in rest.lines] == [one.get_color() for one in whole.lines[1:]]
+
+
+def test_over_six_lines_have_bars_and_not_bands():
+    learners = {"method": "k2", "max_parents": list(range(1, 8))}
+    results = bnlab.run_study(TINY | {"n_cases": [30, 60], "learners": learners}, workers=1)
+    for some, n_bands, n_bars in (
+        (results, 0, 7),
+        (results.query("learner_max_parents < 7"), 6, 0),
+    ):
+        ax = plot.curve(some)
+        assert len(ax.findobj(PolyCollection)) == n_bands
+        assert len(ax.findobj(LineCollection)) == n_bars
 
 
 def test_a_table_that_cannot_be_made_is_refused_with_the_cause(results):
@@ -225,17 +288,16 @@ def test_functions_of_one_name_from_two_modules_are_two_curves(tmp_path):
     assert report.sweeps(one_each) == []
 
 
-def test_a_score_that_goes_by_the_table_does_not_split_a_curve():
-    sources = {"kind": ["random", "sem"], "n_variables": 5}
-    learners = {"method": "tabu", "max_parents": [1, 2]}
-    results = bnlab.run_study(TINY | {"sources": sources, "learners": learners}, workers=1)
+def test_a_score_that_goes_by_the_table_does_not_split_a_curve(own):
+    results = only(own, "tabu")
+    assert results.runs["score"].nunique() == 2
     assert legend(plot.tradeoff(results, along="learner_max_parents")) == ["tabu"]
 
 
-def test_a_learner_looks_the_same_on_each_source_and_beside_a_sweep():
-    sources = {"kind": ["random", "sem"], "n_variables": 4}
-    learners = [{"method": only_small, "most": [1, 2]}, correlations, "tabu"]
-    results = bnlab.run_study(TINY | {"sources": sources, "learners": learners}, workers=1)
+def test_a_learner_looks_the_same_on_each_source_and_beside_a_sweep(own):
+    results = only(own, "only_small", "correlations", "tabu(max_parents=1").query(
+        "n_variables == 4"
+    )
 
     def looks(ax):
         return [(one.get_color(), one.get_marker()) for one in ax.get_legend().legend_handles]
@@ -257,12 +319,8 @@ def test_an_interval_is_drawn_though_its_neighbour_has_none():
     np.testing.assert_allclose(bar.get_segments(), [[[50, low], [50, high]]])
 
 
-def test_an_axis_of_time_has_at_least_two_ticks():
-    def timed(data, seed, took):
-        return bnlab.Graph(list(data)), {"seconds": took}
-
-    learners = {"method": timed, "took": [0.002, 0.08]}
-    ax = plot.curve(bnlab.run_study(TINY | {"learners": learners}, workers=1), metric="seconds")
+def test_an_axis_of_time_has_at_least_two_ticks(own):
+    ax = plot.curve(only(own, "timed"), metric="seconds")
     low, high = ax.get_ylim()
     assert sum(low <= tick <= high for tick in ax.get_yticks()) >= 2
 
@@ -292,9 +350,8 @@ def test_run_time_is_a_mean_on_log_axes(results):
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
 
 
-def test_areas_are_drawn_over_chance_for_the_learners_that_have_scores():
-    study = TINY | {"n_cases": [30, 60], "learners": ["k2", correlations]}
-    results = bnlab.run_study(study, workers=1)
+def test_areas_are_drawn_over_chance_for_the_learners_that_have_scores(own):
+    results = only(own, "k2", "correlations").query("n_variables == 6")
     ax = plot.curve(results, metric="auroc")
     assert legend(ax) == ["correlations", "Chance"]
     assert list(ax.lines[1].get_ydata()) == [0.5, 0.5]

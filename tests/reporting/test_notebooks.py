@@ -40,6 +40,7 @@ def test_the_classifier_notebook_reaches_the_articles_figures(tmp_path):
         assert row(model) == pytest.approx([0.975, 1, 0.9996, 1], abs=5e-4)
     assert row("GaussianNB")[:2] == pytest.approx([0.958, 0.967], abs=5e-4)
     assert float(re.search(r"highest r-hat is (\d\.\d+)", page)[1]) <= 1.01
+    assert "<p>This section uses simulated data" in page
     assert "<td>20 classes of 4 cases</td><td>Plain</td>" in page
 
 

@@ -228,7 +228,7 @@ def test_a_rerun_leaves_nothing_of_the_old_report_and_every_link_works(capsys):
     out = Path("reports/mine")
     pages = {path: path.read_text("utf-8") for path in Path("reports").rglob("index.html")}
     for path, text in pages.items():
-        for link in re.findall(r'<a href="(.*?)"', text):
+        for link in re.findall(r'href="(?!data:)(.*?)"', text):
             assert f'id="{link[1:]}"' in text if link[0] == "#" else (path.parent / link).is_file()
     assert 'href="#section-3"' in pages[out / "index.html"]
     assert [*out.rglob("latex")] == [out / "latex"]
@@ -259,6 +259,17 @@ def test_the_index_is_rebuilt_without_a_deleted_report():
         "kept/index.html"
     ]
     assert main(["index", "nowhere"]) == main(["index", "reports/kept"]) == 2
+
+
+def test_the_index_has_a_studys_answer_and_only_counts_its_caveats(shown):
+    page = report.Page("reports/mine")
+    results = page.results(TINY | {"learners": "k2"}, workers=1)
+    page.findings([*report.caveats(results), "It is a & b. That is why.", "Another finding."])
+    assert "This is a rough look" in shown[-1]
+    write_page("reports/mine", "study", shown[-1])
+    assert main(["index"]) == 0
+    entry = re.search("<br/>(.*)</li>", Path("reports/index.html").read_text())[1]
+    assert " ".join(entry.split()) == "It is a &amp; b. <small>Caveats in the report: 1.</small>"
 
 
 def test_a_full_stop_in_a_label_does_not_end_the_headline(shown):

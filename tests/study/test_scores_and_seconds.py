@@ -67,7 +67,7 @@ def test_a_learner_without_scores_has_no_area_and_keeps_its_other_ranks(results)
     assert by_area["learner"].tolist() == ["correlations", "guesses", "naive_bayes"]
     assert report.ranking(results)["n_data_sets"].tolist() == [8, 8, 8]
     said = " ".join(report.findings(results))
-    assert "true ones first: correlations. Its AUPRC" in said
+    assert "correlations has the best AUPRC" in said
     assert f"against {means.at['correlations', 'chance_auprc']:.3f} by chance" in said
     assert "Not ranked" not in said
     assert "AUPRC by chance" in results._repr_html_()

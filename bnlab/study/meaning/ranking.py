@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.metrics import AREAS, LOWER_IS_BETTER, METRICS
+from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS
 from bnlab.core import limits
 from bnlab.core.arrays import Ints
 from bnlab.core.names import listed
@@ -16,24 +16,14 @@ from bnlab.study.caveats import caveats_of
 from bnlab.study.results import Results, checked, streams_of, subset
 from bnlab.study.summary import Standings, by_class, pairing, sampling_note, standings, with_scores
 
-_QUESTIONS = {
-    "undirected_f1": "The best balance of false and missed edges",
-    "undirected_precision": "The most trustworthy edges",
-    "undirected_sensitivity": "The most true edges found",
-    "direction_ratio": "The most directions right",
-}
-_OF_CLASSES = {
-    "class_shd": "The nearest to the true equivalence class",
-    "adjacency_f1": "The best balance of false and missed edges",
-    "adjacency_precision": "The most trustworthy edges",
-    "adjacency_sensitivity": "The most true edges found",
-    "arrowhead_f1": "The best balance of false and missed arrowheads",
-}
-_OF_SCORES = {
-    "auprc": "Of those that score edges, the best at putting true ones first",
-    "auroc": "Of those that score edges, the best at telling true ones from false",
-}
-_WITHOUT_EDGES = {"false_positive_rate": "The fewest false edges where the truth has none"}
+_OF_DAGS = ["undirected_f1", "undirected_precision", "undirected_sensitivity", "direction_ratio"]
+_OF_CLASSES = [
+    "class_shd",
+    "adjacency_f1",
+    "adjacency_precision",
+    "adjacency_sensitivity",
+    "arrowhead_f1",
+]
 
 
 def ranking(results: Results, *, metric: str = "undirected_f1") -> pd.DataFrame:
@@ -47,7 +37,7 @@ def ranking(results: Results, *, metric: str = "undirected_f1") -> pd.DataFrame:
     ----------
     results : Results
         From `run_study` or `load_results`.
-    metric : str
+    metric : str, default "undirected_f1"
         Any metric of `results.summary()`.
 
     Returns
@@ -83,6 +73,36 @@ def ranking(results: Results, *, metric: str = "undirected_f1") -> pd.DataFrame:
     note = " ".join(filter(None, [found.note, sampling_note(results.runs)]))
     table.attrs = {"note": note} if note else {}
     return table
+
+
+def comparable(results: Results, *, metric: str) -> Results:
+    """Keep the runs that `ranking` compares, so that a figure of them agrees with its table.
+
+    A learner that fails on the hard data sets would otherwise look the best in a pooled figure.
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+    metric : str
+        Any metric of `results.summary()`.
+
+    Returns
+    -------
+    Results
+        Without the learners that lack a value on over a tenth of the data sets, and with only the
+        data sets where all the others have one.
+
+    Examples
+    --------
+    >>> import bnlab
+    >>> study = {"replicates": 4, "n_cases": 50, "sources": "traffic", "learners": ["k2", "tabu"]}
+    >>> partial = bnlab.run_study(study, workers=1).query("learner == 'k2' or replicate == 0")
+    >>> bnlab.report.comparable(partial, metric="shd").runs["learner"].unique().tolist()
+    ['k2']
+    """
+    runs = checked(results).runs
+    return subset(results, standings(runs, streams_of(results), metric, [metric]).is_used)
 
 
 def judge(results: Results, found: Standings, metric: str) -> Callable[[str, Any], Ints]:
@@ -121,10 +141,23 @@ def findings(results: Results) -> list[str]:
     >>> source = {"kind": "random", "n_variables": 8}
     >>> study = {"replicates": 20, "n_cases": 500, "sources": source}
     >>> results = bnlab.run_study(study | {"learners": ["naive_bayes", "tabu"]}, workers=1)
-    >>> bnlab.report.findings(results)[0].split(". ")[0]
-    'The best balance of false and missed edges: tabu'
+    >>> bnlab.report.findings(results)[0].split(",")[0]
+    'tabu has the best undirected F1'
     """
-    return caveats(results) + _leaders(results)
+    sources = checked(results).summary("source")
+    is_edged = results.runs["source"].isin(sources.query("true_paths > 0")["source"]).to_numpy()
+    leaders, notes = [], []
+    for is_chosen, metrics in (
+        (is_edged, _OF_CLASSES if by_class(sources) else _OF_DAGS),
+        (is_edged & with_scores(results.runs), ["auprc", "auroc"]),
+        (~is_edged, ["false_positive_rate"]),
+    ):
+        chosen = subset(results, is_chosen)
+        for metric in metrics if is_chosen.any() else ():
+            found = standings(chosen.runs, streams_of(chosen), metric, [metric, "chance_auprc"])
+            leaders += [_leader(chosen, found, metric)] if found.n_ranked else []
+            notes += [found.note] if found.note else []
+    return [*caveats(results), *leaders, *dict.fromkeys(notes)]
 
 
 def caveats(results: Results) -> list[str]:
@@ -139,10 +172,10 @@ def caveats(results: Results) -> list[str]:
     -------
     list of str
         Sentences on failed runs; on posteriors whose chains disagreed, learners that cannot use
-        targets, and other warnings; on interventions that the class metrics leave out; on
-        having fewer than 20 replicates; on samples of one table; on sources whose causal order is
-        predicted by variance, R² or column order alone; and on truths with more parents than a
-        learner's `max_parents`. The list is empty if there is nothing to say.
+        targets, and other warnings; on having fewer than 20 replicates; on samples of one table,
+        fitted truths and tuned learners; on interventions that the class metrics leave out; on
+        sources whose causal order is predicted by variance, R² or column order alone; and on truths
+        with more parents than a learner's `max_parents`. It is empty if there is nothing to say.
 
     Examples
     --------
@@ -155,51 +188,25 @@ def caveats(results: Results) -> list[str]:
     return caveats_of(checked(results).runs)
 
 
-def _leaders(results: Results) -> list[str]:
-    """The leaders, with counts summed over the sources that have edges, and over those without."""
-    sources = results.summary("source")
-    edged = sources.loc[sources["true_paths"] > 0, "source"].tolist()  # noqa: F841
-    with_edges, said = results.query("source in @edged"), []
-    for chosen, questions in (
-        (with_edges, _OF_CLASSES if by_class(sources) else _QUESTIONS),
-        (subset(with_edges, with_scores(with_edges.runs)), _OF_SCORES),
-        (results.query("source not in @edged"), _WITHOUT_EDGES),
-    ):
-        for metric, lead in questions.items() if len(chosen.runs) else ():
-            said += _leader(chosen, metric, lead)
-    return [text for text in dict.fromkeys(said) if text]
-
-
-def _leader(results: Results, metric: str, lead: str) -> list[str]:
-    """The note on what was left out, and a sentence on the leader."""
-    found = standings(results.runs, streams_of(results), metric)
+def _leader(results: Results, found: Standings, metric: str) -> str:
+    """The first sentence may be shown alone, so it says itself if the lead is in doubt."""
     ranked = found.table[: found.n_ranked]
-    if ranked.empty:
-        return [found.note]
     best, others = ranked.iloc[0], ranked.iloc[1:]
-    name = metric.replace("_", " ").replace("f1", "F1").replace("shd", "SHD")
-    if metric in AREAS:
-        name = title(metric)
-    figure = estimate(best, metric) + _beside_chance(best, metric)
+    name, figure = title(metric), estimate(best, metric)
+    if not name.isupper():
+        name = name[0].lower() + name[1:]
+    if metric == "false_positive_rate":
+        name += " where the truth has no edges"
+    elif metric == "auroc":
+        figure += ", against 0.5 by chance"
+    elif metric == "auprc":
+        figure += f", against {best['chance_auprc']:.3f} by chance"
     if others.empty:
-        return [found.note, f"{best['learner']} has {name} {figure}."]
-    if len(tied := ranked[ranked[metric] == best[metric]]) > 1:
-        names = listed(tied["learner"])
-        tie = f"a tie of {len(tied)} learners. {names} have {name} {figure}"
-        return [found.note, f"{lead}: {tie}."]
-    close = (judge(results, found, metric)(best["learner"], others["learner"]) <= 0).sum()
-    rivals = f"{close} of the other {len(others)}" if len(others) > 1 else "the other"
-    overlap = f" Paired tests cannot tell the leader from {rivals}."
-    return [
-        found.note,
-        f"{lead}: {best['learner']}. Its {name} is {figure}; next is "
-        f"{others.iloc[0]['learner']} with {estimate(others.iloc[0], metric)}."
-        f"{overlap if close else ''}",
-    ]
-
-
-def _beside_chance(row: Any, metric: str) -> str:
-    if metric not in AREAS:
-        return ""
-    chance = "0.5" if metric == "auroc" else estimate(row[["chance_auprc"]], "chance_auprc")
-    return f", against {chance} by chance"
+        return f"{best['learner']} has {name} {figure}."
+    if len(tied := ranked["learner"][ranked[metric] == best[metric]]) > 1:
+        return f"{listed(tied)} tie for the best {name}, {figure}."
+    lead = f"{best['learner']} has the best {name}, {figure}"
+    if n_close := (judge(results, found, metric)(best["learner"], others["learner"]) <= 0).sum():
+        rivals = f"{n_close} of the other {len(others)}" if len(others) > 1 else "the other"
+        lead += f", but paired tests cannot tell it from {rivals}"
+    return f"{lead}. Next is {others['learner'].iloc[0]}, with {estimate(others.iloc[0], metric)}."

@@ -1,7 +1,7 @@
 """What accounts for the differences between a study's points."""
 
+import functools
 import itertools
-import math
 
 import networkx as nx
 import numpy as np
@@ -31,11 +31,12 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
     -------
     Series
         Shares that add up to 1, for ``Score``, ``Search``, ``Cases``, ``Variables`` and
-        ``The rest``, which is interactions, other options and noise. All are NaN if the metric
-        does not vary. Where the design cannot tell score from search, as when each search has
-        scores of its own, the two have one share, ``Score and search``. ``Cases and variables``
-        is joined likewise. So is ``Score and source``, if sources differ in their scores, as
-        discrete and continuous data do by default.
+        ``The rest``, which is interactions, other options and noise. A factor that has only one
+        level is NaN, since the design cannot measure it, and all are if the metric does not vary.
+        Where the design cannot tell score from search, as when each search has scores of its own,
+        the two have one share, ``Score and search``. ``Cases and variables`` is joined likewise.
+        So is ``Score and source``, if sources differ in their scores, as discrete and continuous
+        data do by default.
 
     Examples
     --------
@@ -47,7 +48,7 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
     ['Score', 'Search', 'Cases', 'Variables', 'The rest']
     >>> apart = results.query("(method == 'k2') == (score == 'mdl')")
     >>> bnlab.report.variance_shares(apart).round(2).to_dict()
-    {'Score and search': 1.0, 'Cases': 0.0, 'Variables': 0.0, 'The rest': 0.0}
+    {'Score and search': 1.0, 'Cases': nan, 'Variables': nan, 'The rest': 0.0}
     """
     require_metric(checked(results).runs, metric)
     points = results.summary().dropna(subset=[metric, "score"])
@@ -59,6 +60,7 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
         del factors[name]
         factors = {f"{name.replace(' and', ',')} and source": [*columns, "kind"]} | factors
 
+    @functools.cache
     def explained(names: frozenset[str]) -> float:
         columns = [column for name in sorted(names) for column in factors[name]]
         dummies = (pd.get_dummies(points[column], dtype=float) for column in columns)
@@ -66,14 +68,15 @@ def variance_shares(results: Results, *, metric: str = "undirected_f1") -> pd.Se
         fitted = design @ np.linalg.lstsq(design, values)[0]
         return fitted @ fitted / (values @ values)
 
-    shares = pd.Series(0.0 if points[metric].nunique() > 1 else np.nan, list(factors), name=metric)
-    if shares.notna().all():
-        subsets = (itertools.combinations(factors, k) for k in range(len(factors) + 1))
-        fits = {some: explained(some) for some in map(frozenset, itertools.chain(*subsets))}
-        for order in itertools.permutations(factors):
-            gains = np.diff([fits[frozenset(order[:k])] for k in range(len(order) + 1)])
-            shares[list(order)] += np.maximum(gains, 0) / math.factorial(len(order))
-    shares["The rest"] = np.maximum(1 - shares.sum(skipna=False), 0)
+    shares = pd.Series(np.nan, [*factors, "The rest"], name=metric)
+    if points[metric].nunique() > 1:
+        varied = [name for name in factors if points[factors[name]].nunique().max() > 1]
+        orders = [
+            pd.Series(np.diff([explained(frozenset(one[:k])) for k in range(len(one) + 1)]), one)
+            for one in itertools.permutations(varied)
+        ]
+        shares[varied] = pd.DataFrame(orders).mean().clip(lower=0)
+        shares["The rest"] = max(1 - shares.sum(), 0)
     return shares
 
 

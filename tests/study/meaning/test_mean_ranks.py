@@ -78,3 +78,18 @@ def test_the_diagram_joins_the_learners_within_the_critical_difference(n_groups,
     ax = plot.ranks(study([[4, 3, 2, 1]] * n_groups), metric="shd")
     assert [list(line.get_xdata()) for line in ax.lines[4:]] == bars
     assert ax.get_yticklabels()[0].get_text() == "d (1.00)"
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "ties", "is_joined"),
+    [(5, 0, 0, True), (6, 0, 0, False), (6, 0, 20, False), (8, 2, 0, True), (9, 1, 0, False)],
+)
+def test_the_diagram_parts_two_learners_just_where_the_sign_test_does(
+    wins, losses, ties, is_joined
+):
+    """Nemenyi's test would part five wins in a row (p = 1/16), and join six among twenty ties."""
+    assert is_joined == (stats.binomtest(wins, wins + losses).pvalue >= 0.05)
+    results = study([[1, 2]] * wins + [[2, 1]] * losses + [[1, 1]] * ties)
+    assert len(plot.ranks(results, metric="shd").lines[2:]) == is_joined
+    note = report.mean_ranks(results, metric="shd").attrs["note"]
+    assert ("no clear difference" in note) == is_joined

@@ -95,3 +95,10 @@ def test_where_all_leave_many_they_are_shown_on_what_they_share_and_none_is_rank
     early = failing(0, status=["error"] * 5 + ["ok"] * 15)
     table = report.ranking(as_results(made_up(early=early, late=failing(5))))
     assert table[["rank", "n_data_sets"]].to_numpy().tolist() == [["", 10]] * 2
+
+
+def test_a_lead_that_is_not_clear_says_so_in_its_first_sentence():
+    runs = made_up(a={"tp": [9, 5, 7], "fn": [1, 5, 3]}, b={"tp": [5, 8, 7], "fn": [5, 2, 3]})
+    answer = report.findings(as_results(runs.assign(true_paths=10)))[1].split(". ")[0]
+    assert answer.startswith("a has the best undirected F1, 0.824 (")  # 42 / 51
+    assert answer.endswith("but paired tests cannot tell it from the other")

@@ -35,6 +35,13 @@ def test_one_shared_score_or_search_is_enough_to_tell_them_apart(results, kept):
     assert report.variance_shares(results.query(kept)).index.tolist() == APART
 
 
+def test_a_factor_with_one_level_has_no_share(study):
+    results = bnlab.run_study(study | {"learners": ["k2", "pc"]}, workers=1)
+    shares = report.variance_shares(results).dropna()
+    assert shares.index.tolist() == APART[2:]
+    assert shares.sum() == pytest.approx(1)
+
+
 def test_learners_with_no_score_have_no_shares(study):
     results = bnlab.run_study(study | {"learners": ["naive_bayes"]}, workers=1)
     shares = report.variance_shares(results)
