@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -18,7 +19,7 @@ from bnlab.drawing.words import STAND_IN, decimals, escape, title, word
 from bnlab.reporting.rank_plot import ranks
 from bnlab.reporting.study_plots import curve, sweeps, tradeoff
 from bnlab.study.meaning.mean_ranks import mean_ranks
-from bnlab.study.meaning.ranking import comparable, judge
+from bnlab.study.meaning.ranking import comparable
 from bnlab.study.results import Results, checked, streams_of, subset, with_class_metrics
 from bnlab.study.summary import (
     GROUP,
@@ -26,9 +27,10 @@ from bnlab.study.summary import (
     by_class,
     cells,
     measured,
-    require_metric,
+    narrowed,
     sampling_note,
     standings,
+    summarise,
     tuning_note,
 )
 
@@ -76,8 +78,6 @@ def latex(
     runs, metrics = checked(results).runs, list(map(str, name_list(metric, "metric")))
     if not metrics:
         raise ValueError("metric: name at least one")
-    for name in metrics:
-        require_metric(runs, name)
     row_labels, column_labels = (cells(runs, by or [], [])[1] for by in (rows, columns))
     down, across = list(row_labels), list(column_labels)
     if twice := [key for key in down if key in across]:
@@ -120,24 +120,22 @@ def latex(
 
 def _compared(results: Results, metric: str, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
     """The summary by `keys` with `is_tested` and `is_bold`, and sentences on what was left out."""
+    runs, streams = narrowed(results.runs, metric, keys), streams_of(results)
     if "learner" not in keys:
-        return results.summary(keys).assign(is_tested=False, is_bold=False), []
-    contest, labels = cells(results.runs, [key for key in keys if key != "learner"], [])
+        return summarise(runs, streams, keys).assign(is_tested=False, is_bold=False), []
+    contest, labels = cells(runs, [key for key in keys if key != "learner"], [])
     tables: list[pd.DataFrame] = []
     places: dict[str, list[str]] = {}
     for number, label in enumerate(_records(labels)):
-        rivals = subset(results, contest == number)
-        found = standings(rivals.runs, streams_of(rivals), metric, only=[metric, "chance_auprc"])
-        ranked = found.table[: found.n_ranked]
+        is_in = contest == number
+        found = standings(runs[is_in], streams[is_in], metric, only=[metric, "chance_auprc"])
         # Without a spread the test tells nobody apart, which would make everybody bold.
-        has_spread = ranked[f"{metric}_low"].notna().all()
-        is_tested = has_spread and 1 < len(ranked) <= limits.RANKED
+        has_spread = found.table[f"{metric}_low"][: found.n_ranked].notna().all()
+        is_tested = has_spread and 1 < found.n_ranked <= limits.RANKED
         is_tested &= not metric.startswith(NO_MERIT)
-        bold = []
+        is_bold = np.zeros(len(found.table), dtype=bool)
         if is_tested:
-            best, others = ranked["learner"][0], ranked["learner"][1:]
-            bold = [best, *others[judge(rivals, found, metric)(best, others) <= 0]]
-        is_bold = found.table["learner"].isin(bold)
+            is_bold[: found.n_ranked] = [True, *(found.beaten(0) <= 0)]
         tables.append(found.table.assign(**label, is_tested=is_tested, is_bold=is_bold))
         places.setdefault(found.note, []).append(_name(label))
     left_out = [

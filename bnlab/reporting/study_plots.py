@@ -62,7 +62,7 @@ def sweeps(results: Results) -> list[str]:
             for value in learners[column]
         ]
         values = learners[column].where(is_number)
-        if (values.groupby(families(firsts, column)).nunique() > 1).any():
+        if values.nunique() > 1 and (values.groupby(families(firsts, column)).nunique() > 1).any():
             found.append(column)
     return found
 
@@ -107,6 +107,7 @@ def _shared_name(learners: list[str], option: str) -> str:
 
 
 _OF_SCORES = ("auroc", "auprc", *DIRECTED_AREAS)
+_OF_CHANCE = ("chance_precision", "chance_auprc")
 _MOST_BANDS = 6  # more would hide each other, so they give way to bars
 _DOT: dict[str, Any] = {"ls": "", "ms": 5.5, "clip_on": False}
 _HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "ms": 6.5, "mew": 0.7}  # for stars too
@@ -209,10 +210,9 @@ def curve(
     'Structural Hamming distance'
     """
     require_metric(checked(results).runs, metric)
-    table = results.summary([x, hue]).assign(line="")
-    if (metric, x) == ("seconds", "n_variables"):
-        runs = results.runs.assign(line=_scalings(results))
-        table = summarise(runs, streams_of(results), [x, hue, "line"])
+    line = _scalings(results) if (metric, x) == ("seconds", "n_variables") else ""
+    runs = results.runs.assign(line=line)
+    table = summarise(runs, streams_of(results), [x, hue, "line"], [metric, *_OF_CHANCE])
     is_numeric = pd.api.types.is_numeric_dtype(table[x])
     with theme.plotting(ax, (8, 4.5 if is_numeric else 1.2 + 0.3 * len(table))) as ax:
         fit_type(ax)

@@ -1,6 +1,7 @@
 """Pooling a study's runs: summaries, paired differences, and learners in order of merit."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from bnlab.comparison.metrics import (
     LOWER_IS_BETTER,
     MAY_LACK,
     METRICS,
+    PAIRS,
     Metric,
     metric_named,
     weigh,
@@ -88,9 +90,17 @@ def counted(runs: pd.DataFrame) -> list[str]:
     return [name for name in [*_COUNTED, "seconds"] if name in runs]
 
 
+def narrowed(runs: pd.DataFrame, metric: str, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Only the columns that it takes to pool one metric, since all the others cost time."""
+    ratio = require_metric(runs, metric)
+    about = [*by, *GROUP, "replicate", "learner", "status", ROWS, "has_measurements"]
+    return runs.filter(dict.fromkeys([*about, *PAIRS, *ratio.top, *ratio.bottom, "chance_auprc"]))
+
+
 def measured(runs: pd.DataFrame) -> list[str]:
     """The metrics that these runs have the counts for."""
-    return [name for name, one in METRICS.items() if one.top.keys() <= {*runs, "chance_hits"}]
+    columns = {*runs.columns.tolist(), "chance_hits"}
+    return [name for name, one in METRICS.items() if one.top.keys() <= columns]
 
 
 def by_class(runs: pd.DataFrame) -> bool:
@@ -160,7 +170,7 @@ def contrast(
     runs: pd.DataFrame, streams: Index, a: str, b: str, metric: str, by: By
 ) -> pd.DataFrame:
     """`a` minus `b` in each cell of `by`, on the data sets where both succeeded."""
-    ratio = require_metric(runs, metric)
+    require_metric(runs, metric)
     for name in (a, b):
         if not isinstance(name, str) or not (runs["learner"] == name).any():
             raise unknown("learner", name, runs["learner"].unique())
@@ -169,50 +179,67 @@ def contrast(
     for column in labels:
         if column.startswith(("learner", "method", "score", "status", "message", "seconds")):
             raise ValueError(f"a contrast goes by columns of the data sets, not by {column!r}")
-    value, low, high, n_pairs = pairing(runs, streams, ratio, cell, len(labels))(a, [b], 0.95)
+    value, low, high, n_pairs = _paired(runs, streams, metric, cell, a, [b], 0.95)
     table = labels.assign(
         n_pairs=n_pairs, difference=value, difference_low=low, difference_high=high
     )
     return noted(table, runs)
 
 
-def pairing(
-    runs: pd.DataFrame, streams: Index, metric: Metric, cell: Index, n_cells: int
-) -> Callable[[str, Sequence[str], float], tuple[Any, ...]]:
-    """A function of a learner, its rivals and a level: the differences, their ends, and the numbers
-    of pairs. Each has an entry for every cell of the first rival, then of the second, and so on.
+def _paired(
+    runs: pd.DataFrame,
+    streams: Index,
+    metric: str,
+    cell: Index,
+    name: str,
+    rivals: Sequence[str],
+    level: float,
+) -> tuple[Any, ...]:
+    """A learner's differences from its rivals, the ends of their intervals, and their pairs.
+
+    Each has an entry for every cell of the first rival, then of the second, and so on.
     """
-    usable = has_value(runs, metric)
+    runs, n_cells = narrowed(runs, metric), cell.max(initial=0) + 1
+    usable = has_value(runs, METRICS[metric])
     data_set = runs.groupby([*GROUP, "replicate", cell], sort=False).ngroup().to_numpy()
     learner, names = pd.factorize(runs["learner"])
     rows = np.full((len(names), data_set.max(initial=-1) + 1), -1)  # [learner, data set]
     rows[learner[usable], data_set[usable]] = np.flatnonzero(usable)
+    own, others = rows[names.get_loc(name)], rows[names.get_indexer(rivals)]
+    rival, shared = np.nonzero((own >= 0) & (others >= 0))
+    first, second = own[shared], others[rival, shared]
+    cells, n = rival * n_cells + cell[first], len(rivals) * n_cells
     counts, replicates = runs[counted(runs)], runs["replicate"].to_numpy()
-    sizes = runs.filter(["n_cases", ROWS])
-
-    def compare(name: str, rivals: Sequence[str], level: float) -> tuple[Any, ...]:
-        own, others = rows[names.get_loc(name)], rows[names.get_indexer(rivals)]
-        rival, shared = np.nonzero((own >= 0) & (others >= 0))
-        first, second = own[shared], others[rival, shared]
-        cells, n = rival * n_cells + cell[first], len(rivals) * n_cells
-        a, b = (
-            make_units(counts.take(at), cells, streams[at], replicates[at], n)
-            for at in (first, second)
-        )
-        value, *ends = difference(a, b, metric, level)
-        low, high = np.where(is_repeated(sizes.take(first), cells, n), np.nan, ends)
-        return value, low, high, np.bincount(cells, minlength=n)
-
-    return compare
+    a, b = (
+        make_units(counts.take(at), cells, streams[at], replicates[at], n) for at in (first, second)
+    )
+    value, *ends = difference(a, b, METRICS[metric], level)
+    sizes = runs.filter(["n_cases", ROWS]).take(first)
+    low, high = np.where(is_repeated(sizes, cells, n), np.nan, ends)
+    return value, low, high, np.bincount(cells, minlength=n)
 
 
 class Standings(NamedTuple):
-    """`table` is the summary by learner. Its first `n_ranked` rows are in order of merit."""
+    """`table` is the summary by learner. Its first `n_ranked` rows are in order of `metric`."""
 
     table: pd.DataFrame
     n_ranked: int
     is_used: np.ndarray  # [run]
     note: str  # on what was left out, if anything
+    metric: str
+    runs: pd.DataFrame  # those that are used
+    streams: Index
+
+    def beaten(self, place: int) -> np.ndarray:
+        """Paired tests of a ranked learner against each later one: 1 if better, -1 if worse, or 0.
+
+        They have Bonferroni's correction for all the pairs of ranked learners.
+        """
+        name, *later = self.table["learner"][place : self.n_ranked]
+        cell, level = np.zeros(len(self.runs), np.intp), 1 - 0.05 / math.comb(self.n_ranked, 2)
+        _, low, high, _ = _paired(self.runs, self.streams, self.metric, cell, name, later, level)
+        sign = (low > 0).astype(int) - (high < 0)
+        return -sign if self.metric in LOWER_IS_BETTER else sign
 
 
 def standings(
@@ -241,7 +268,8 @@ def standings(
     table = table.take(np.lexsort([merit, ~is_ranked])).reset_index(drop=True)
 
     unranked = [f"{names[i]} ({n_valued[i]:,})" for i in np.flatnonzero(left_many)]
-    return Standings(table, int(is_ranked.sum()), is_used, _note(shared, unranked))
+    n_ranked, note = int(is_ranked.sum()), _note(shared, unranked)
+    return Standings(table, n_ranked, is_used, note, metric, runs[is_used], streams[is_used])
 
 
 def _note(shared: np.ndarray, unranked: list[str]) -> str:

@@ -44,10 +44,10 @@ def mean_ranks(results: Results, *, metric: str) -> pd.DataFrame:
     0         tabu        1.0
     1  naive_bayes        2.0
     """
-    runs, streams = checked(results).runs, streams_of(results)
-    found = standings(runs, streams, metric)
+    runs = checked(results).runs
+    found = standings(runs, streams_of(results), metric, [metric])
     names = found.table["learner"]
-    by_group = summarise(runs[found.is_used], streams[found.is_used], [*GROUP, "learner"])
+    by_group = summarise(found.runs, found.streams, [*GROUP, "learner"], [metric])
     values = by_group.pivot(index=GROUP, columns="learner", values=metric)
     values = values.reindex(columns=names[: found.n_ranked]).dropna()
     # Equal ratios may differ in their last bits.

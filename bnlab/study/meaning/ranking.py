@@ -1,20 +1,14 @@
 """Which differences between learners are real, and who leads a study, in tables and sentences."""
 
-import math
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from bnlab.comparison.metrics import LOWER_IS_BETTER, METRICS
 from bnlab.core import limits
-from bnlab.core.arrays import Ints
 from bnlab.core.names import listed
 from bnlab.drawing.words import estimate, title
 from bnlab.study.caveats import caveats_of
 from bnlab.study.results import Results, checked, streams_of, subset
-from bnlab.study.summary import Standings, by_class, pairing, sampling_note, standings, with_scores
+from bnlab.study.summary import Standings, by_class, sampling_note, standings, with_scores
 
 _OF_DAGS = ["undirected_f1", "undirected_precision", "undirected_sensitivity", "direction_ratio"]
 _OF_CLASSES = [
@@ -60,11 +54,11 @@ def ranking(results: Results, *, metric: str = "undirected_f1") -> pd.DataFrame:
     1    2  naive_bayes           10
     """
     found = standings(checked(results).runs, streams_of(results), metric)
-    table, names = found.table, found.table["learner"]
+    table = found.table
     n = found.n_ranked if found.n_ranked <= limits.RANKED else 0
-    beats, wins = judge(results, found, metric), np.zeros((n, n), dtype=int)
+    wins = np.zeros((n, n), dtype=int)
     for a in range(n - 1):
-        wins[a, a + 1 :] = beats(names[a], names[a + 1 : n])
+        wins[a, a + 1 :] = found.beaten(a)
     won = wins - wins.T > 0
     best, worst = 1 + won.sum(axis=0), n - won.sum(axis=1)
     spans = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(best, worst, strict=True)]
@@ -105,20 +99,6 @@ def comparable(results: Results, *, metric: str) -> Results:
     return subset(results, standings(runs, streams_of(results), metric, [metric]).is_used)
 
 
-def judge(results: Results, found: Standings, metric: str) -> Callable[[str, Any], Ints]:
-    """Tests of one ranked learner against others: 1 if better, -1 if worse, 0 if unsure."""
-    runs, streams = results.runs[found.is_used], streams_of(results)[found.is_used]
-    compare = pairing(runs, streams, METRICS[metric], np.zeros(len(runs), np.intp), 1)
-    level = 1 - 0.05 / max(math.comb(found.n_ranked, 2), 1)
-
-    def beats(name: str, rivals: Any) -> Ints:
-        _, low, high, _ = compare(name, rivals, level)
-        sign = (low > 0).astype(int) - (high < 0)
-        return -sign if metric in LOWER_IS_BETTER else sign
-
-    return beats
-
-
 def findings(results: Results) -> list[str]:
     """Say who leads on each main metric, after any `caveats`.
 
@@ -155,7 +135,7 @@ def findings(results: Results) -> list[str]:
         chosen = subset(results, is_chosen)
         for metric in metrics if is_chosen.any() else ():
             found = standings(chosen.runs, streams_of(chosen), metric, [metric, "chance_auprc"])
-            leaders += [_leader(chosen, found, metric)] if found.n_ranked else []
+            leaders += [_leader(found)] if found.n_ranked else []
             notes += [found.note] if found.note else []
     return [*caveats(results), *leaders, *dict.fromkeys(notes)]
 
@@ -188,9 +168,9 @@ def caveats(results: Results) -> list[str]:
     return caveats_of(checked(results).runs)
 
 
-def _leader(results: Results, found: Standings, metric: str) -> str:
+def _leader(found: Standings) -> str:
     """The first sentence may be shown alone, so it says itself if the lead is in doubt."""
-    ranked = found.table[: found.n_ranked]
+    ranked, metric = found.table[: found.n_ranked], found.metric
     best, others = ranked.iloc[0], ranked.iloc[1:]
     name, figure = title(metric), estimate(best, metric)
     if not name.isupper():
@@ -206,7 +186,7 @@ def _leader(results: Results, found: Standings, metric: str) -> str:
     if len(tied := ranked["learner"][ranked[metric] == best[metric]]) > 1:
         return f"{listed(tied)} tie for the best {name}, {figure}."
     lead = f"{best['learner']} has the best {name}, {figure}"
-    if n_close := (judge(results, found, metric)(best["learner"], others["learner"]) <= 0).sum():
+    if n_close := (found.beaten(0) <= 0).sum():
         rivals = f"{n_close} of the other {len(others)}" if len(others) > 1 else "the other"
         lead += f", but paired tests cannot tell it from {rivals}"
     return f"{lead}. Next is {others['learner'].iloc[0]}, with {estimate(others.iloc[0], metric)}."
