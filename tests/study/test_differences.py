@@ -115,8 +115,8 @@ def test_shares_of_variance_are_those_of_a_planted_design():
     runs["learner"] = runs["score"] + runs["method"]
     runs["fp"] = runs["learner"] + runs["n_cases"] + interaction
     shares = report.variance_shares(as_results(runs), metric="shd")
-    expected = {"Score": 0.4, "Search": 0.1, "Cases": 0.1, "Variables": 0, "The rest": 0.4}
-    assert shares.to_dict() == pytest.approx(expected)
+    expected = {"Score": 0.4, "Search": 0.1, "Cases": 0.1, "Variables": np.nan, "The rest": 0.4}
+    assert shares.to_dict() == pytest.approx(expected, nan_ok=True)
 
 
 def test_a_difference_stays_within_what_is_possible():
