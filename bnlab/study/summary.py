@@ -199,7 +199,7 @@ def _paired(
 
     Each has an entry for every cell of the first rival, then of the second, and so on.
     """
-    runs, n_cells = narrowed(runs, metric), cell.max(initial=0) + 1
+    runs, n_cells = narrowed(runs, metric), int(cell.max(initial=0)) + 1
     usable = has_value(runs, METRICS[metric])
     data_set = runs.groupby([*GROUP, "replicate", cell], sort=False).ngroup().to_numpy()
     learner, names = pd.factorize(runs["learner"])

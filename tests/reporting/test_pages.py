@@ -228,7 +228,7 @@ def test_a_rerun_leaves_nothing_of_the_old_report_and_every_link_works(capsys):
     out = Path("reports/mine")
     pages = {path: path.read_text("utf-8") for path in Path("reports").rglob("index.html")}
     for path, text in pages.items():
-        for link in re.findall(r'href="(?!data:)(.*?)"', text):
+        for link in re.findall(r' href="(?!data:)(.*?)"', text):
             assert f'id="{link[1:]}"' in text if link[0] == "#" else (path.parent / link).is_file()
     assert 'href="#section-3"' in pages[out / "index.html"]
     assert [*out.rglob("latex")] == [out / "latex"]
