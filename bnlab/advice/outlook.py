@@ -23,9 +23,9 @@ _AIMS = {"few false edges": 10.0, "balance": 1.0, "few missed edges": 0.1}
 # chance, and not for the weak edges that a fitted network lacks, which matter far more. So these
 # are the errors on known networks, from benchmarks/advice_check.py.
 _MARGINS = {
-    "undirected_precision": (0.2, 0.2),
+    "undirected_precision": (0.3, 1.0),  # an edge that the fitted network lacks may be real
     "undirected_sensitivity": (0.5, 0.1),
-    "undirected_f1": (0.35, 0.1),
+    "undirected_f1": (0.4, 0.2),
 }
 
 

@@ -129,7 +129,7 @@ class Advice:
 
         The columns are `learner`, `method`, `score`, `n_edges`, the `call` that runs it with
         `table` as its `data`, and `undirected_precision`, `undirected_sensitivity` and
-        `undirected_f1`. Those lean high, since a fitted network lacks the edges that are too weak
+        `undirected_f1`. Sensitivity leans high, since a fitted network lacks the edges too weak
         to find. Read each as the range from its `_low` to its `_high`, which comes from the errors
         on known networks and has no exact level. `best_for` goes by the F measure in which a false
         edge counts as ten missed ones, as one, or as a tenth.
