@@ -186,7 +186,8 @@ def _leader(found: Standings) -> str:
     if len(tied := ranked["learner"][ranked[metric] == best[metric]]) > 1:
         return f"{listed(tied)} tie for the best {name}, {figure}."
     lead = f"{best['learner']} has the best {name}, {figure}"
+    second = f"Next is {others['learner'].iloc[0]}, with {estimate(others.iloc[0], metric)}."
     if n_close := (found.beaten(0) <= 0).sum():
         rivals = f"{n_close} of the other {len(others)}" if len(others) > 1 else "the other"
-        lead += f", but paired tests cannot tell it from {rivals}"
-    return f"{lead}. Next is {others['learner'].iloc[0]}, with {estimate(others.iloc[0], metric)}."
+        return f"{lead}, but not clearly. {second} Paired tests cannot tell the best from {rivals}."
+    return f"{lead}. {second}"

@@ -101,4 +101,4 @@ def test_a_lead_that_is_not_clear_says_so_in_its_first_sentence():
     runs = made_up(a={"tp": [9, 5, 7], "fn": [1, 5, 3]}, b={"tp": [5, 8, 7], "fn": [5, 2, 3]})
     answer = report.findings(as_results(runs.assign(true_paths=10)))[1].split(". ")[0]
     assert answer.startswith("a has the best undirected F1, 0.824 (")  # 42 / 51
-    assert answer.endswith("but paired tests cannot tell it from the other")
+    assert answer.endswith("but not clearly")
