@@ -1,4 +1,5 @@
 # bnlab's default beside DirectLiNGAM and DAGMA: `bnlab run examples/linear.yaml`.
+# It needs `pip install andrey-core` and `pip install --no-deps dagma`.
 # With `scale: none` the variances give the causal order away, which DAGMA makes use of.
 name: linear
 seed: 1

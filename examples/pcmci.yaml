@@ -1,4 +1,5 @@
 # bnlab's learners beside tigramite's PCMCI+, on time series: `bnlab run examples/pcmci.yaml`.
+# It needs `pip install tigramite`.
 name: pcmci
 seed: 1
 replicates: 20

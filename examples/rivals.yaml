@@ -1,4 +1,5 @@
 # bnlab's learners beside causal-learn, FLOP and R's bnlearn: `bnlab run examples/rivals.yaml`.
+# It needs `pip install causal-learn flopsearch`, and R with the package bnlearn.
 name: rivals
 seed: 1
 replicates: 10

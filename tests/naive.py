@@ -1,4 +1,4 @@
-"""Slow, obvious twins of the kernels, written from docs/method.md."""
+"""Slow, obvious versions of the kernels, written from their definitions."""
 
 import functools
 import itertools

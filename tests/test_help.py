@@ -19,6 +19,7 @@ PUBLIC = {
     for name in module.__all__
     if callable(getattr(module, name))
 }
+PAGES = sorted([*BUNDLED.glob("*.md"), *BUNDLED.glob("docs/*.md")])
 pytestmark = pytest.mark.usefixtures("_elsewhere")
 
 
@@ -45,9 +46,28 @@ def test_a_docstrings_example_gives_what_it_shows(name):
 
 
 @pytest.mark.slow
-def test_the_guide_gives_what_it_shows():
-    text = (BUNDLED / "docs" / "guide.md").read_text("utf-8")
-    failed, attempted = run_examples(text.replace("```", ""), "guide")
+@pytest.mark.parametrize("page", ["guide.md", "your-own-table.md"])
+def test_a_guide_gives_what_it_shows(page):
+    text = (BUNDLED / "docs" / page).read_text("utf-8")
+    failed, attempted = run_examples(text.replace("```", ""), page)
     for picture in Path().glob("*.png") if "SCREENSHOTS" in os.environ else ():
         shutil.copy(picture, os.environ["SCREENSHOTS"])
     assert attempted > failed == 0
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_of_the_manual_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_reference_lists_every_public_name():
+    text = (BUNDLED / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in PUBLIC if f"`{name.rpartition('.')[2]}`" not in text] == []

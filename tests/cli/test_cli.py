@@ -134,7 +134,7 @@ def test_a_page_of_the_users_own_is_not_overwritten(tmp_path, capsys):
 
 def test_the_readmes_example_runs(capsys):
     readme = (BUNDLED / "README.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", readme, re.S)[1], {})
+    exec("".join(re.findall(r"```python\n(.*?)```", readme, re.S)), {})
     assert "undirected_f1" in capsys.readouterr().out
 
 

@@ -13,7 +13,7 @@ from bnlab.comparison.measure import COUNTS
 
 
 def test_rows_are_the_three_steps_on_the_documented_seeds(study):
-    """The recipe of docs/study-file.md, which no release may change."""
+    """The recipe of docs/studies.md, which no release may change."""
 
     def digest(*parts):
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

@@ -215,7 +215,7 @@ def test_intervals_cover_the_mean_of_lognormal_times(sigma, least):
 @pytest.mark.slow
 @pytest.mark.parametrize(("n_cases", "least"), [(40, 0.93), (1000, 0.89)])
 def test_intervals_of_areas_cover_on_real_runs(n_cases, least):
-    """At 1,000 cases most runs are perfect, and docs/method.md warns that coverage falls short."""
+    """At 1,000 cases most runs are perfect, and the manual warns that coverage falls short."""
     learners = [
         {"method": "posterior", "label": "a"},
         {"method": "posterior", "score": "k2", "label": "b"},
