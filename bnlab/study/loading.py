@@ -46,8 +46,9 @@ def _upgrade(store: Store, manifest: dict[str, Any], rows: pd.DataFrame) -> None
     """Give a manifest and its rows, in memory, all that earlier releases did not store."""
     manifest.setdefault("extra_metrics", [])
     manifest.setdefault("n_test", 0)
-    for entry in manifest["learners"]:
+    for entry in [*manifest["groups"], *manifest["learners"]]:
         entry.setdefault("key_parts", {})
+    for entry in manifest["learners"]:
         entry.setdefault("on_measurements", {})
     is_ok = rows["status"] == "ok"
 

@@ -40,6 +40,7 @@ from bnlab.study.rerun import Needs, find_needs
 from bnlab.study.usage import file_of, is_installed
 
 RUNNING_REVISION = 3  # of what surrounds a source and a learner: knowledge, hiding, held-out cases
+RUNNING = "bnlab's way of running"  # the name of that part of a key
 Hint = str | float | None
 _DEFAULTS = {
     "name": "study",
@@ -275,7 +276,7 @@ def _key(plugin: Plugin, reserved: Any, own_parts: dict[str, str]) -> Key:
         parts[f"bnlab's {plugin.name}"] = str(builtin.revision)
         if builtin.library:
             parts[builtin.library] = importlib.metadata.version(builtin.library)
-    parts["bnlab's way of running"] = str(RUNNING_REVISION)
+    parts[RUNNING] = str(RUNNING_REVISION)
     parts["NumPy"] = _NUMPY  # which may change its random streams
     exact = parts.get("its options")  # a function's, as JSON would not tell a tuple from a list
     parts["its options"] = digest(plugin.name, plugin.canonical(), reserved, exact)

@@ -21,7 +21,7 @@ from bnlab.study.caveats import caveats_of
 from bnlab.study.document import load_yaml
 from bnlab.study.functions import importing_from
 from bnlab.study.loading import read_runs
-from bnlab.study.plan import Plan, plan_document
+from bnlab.study.plan import RUNNING, Plan, plan_document
 from bnlab.study.storage import Store
 from bnlab.study.summary import (
     GROUP,
@@ -135,12 +135,12 @@ class Results:
         After `load_results`, a source of your own is imported from the copy in the folder.
         """
         run = self._run(row)
-        (key,) = (
-            group["key"]
+        (group,) = (
+            group
             for group in self._manifest["groups"]
             if all(group["columns"][name] == run[name] for name in GROUP)
         )
-        data = _redraw(self._plan or _planned_again(self), key, int(run["replicate"]))
+        data = _redraw(self._plan or _planned_again(self), group, int(run["replicate"]))
         stored = self._where.loc[row].get("table_checksum")
         if pd.notna(stored) and stored != table_checksum(data):
             raise ValueError(
@@ -280,10 +280,14 @@ def stored_runs(
         yield row, run.nodes, run.truth, run.estimate
 
 
-def _redraw(plan: Plan, key: str, replicate: int) -> pd.DataFrame:
-    """One data set of the group with that key. The store holds only its seeds."""
+def _redraw(plan: Plan, stored: dict[str, Any], replicate: int) -> pd.DataFrame:
+    """One data set of a group of the manifest. The store holds only its seeds.
+
+    Those keep their data in every release, so a new way of running does not count as a change.
+    """
+    parts = {name: part for name, part in stored["key_parts"].items() if name != RUNNING}
     for group in plan.groups:
-        if group.key.name == key:
+        if parts and group.stream == stored["stream"] and parts.items() <= group.key.parts.items():
             seed = group.seeds(replicate)[0]
             with importing_from(plan.folder, plan.paths):
                 return draw(group.source, group.n_cases, seed, group.recording, group.n_test).data

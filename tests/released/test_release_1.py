@@ -6,6 +6,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import check_page
@@ -73,6 +74,18 @@ def test_a_store_of_built_ins_opens_and_a_new_study_there_loses_none_of_it(tmp_p
     study = {"replicates": 2, "n_cases": 30, "sources": "traffic", "learners": "chow_liu"}
     assert len(bnlab.run_study(study, out=tmp_path, workers=1).runs) == 2
     assert pd.read_parquet(part).equals(stored)
+
+
+@pytest.mark.skipif(not np.__version__.startswith("2.5."), reason="the store's NumPy")
+def test_a_later_stores_data_are_drawn_again():
+    results = bnlab.load_results(HERE / "later")
+    rows = results.runs.query("learner == 'naive_bayes'").index
+    source = {"kind": "sem", "n_variables": 4, "intervened": [0, 0.3]}
+    study = {"replicates": 2, "n_cases": 40, "sources": source, "learners": "naive_bayes"}
+    again = bnlab.run_study(study, workers=1)
+    for then, now in zip(rows, again.runs.index, strict=True):
+        assert results.graphs(then) == again.graphs(now)
+        pd.testing.assert_frame_equal(results.data(then), again.data(now))
 
 
 def test_a_later_store_opens_with_the_rows_that_its_release_gave():
