@@ -15,4 +15,4 @@ learners:
   - pc
   - fci
   - three_phase
-  - chow_liu
+  - {method: chow_liu, score: bdeu}

@@ -78,16 +78,15 @@ def cpdag(matrix: Matrix) -> Matrix | None:
     if order is None:
         return None
     place = np.argsort(order)
-    parents = matrix.T & (place < place[:, None])  # [child, parent], as is `compelled`
-    compelled = np.zeros_like(parents)
+    dag = matrix & (place[:, None] < place)
+    places, parents, compelled = place.tolist(), as_bits(dag.T), [0] * len(dag)
     for child in order:
-        own = np.flatnonzero(parents[child])
-        if len(own):
-            last = own[place[own].argmax()]
-            passes_on = (compelled[last] & ~parents[child]).any()  # w -> last -> child
-            collides = (~parents[last, own]).sum() > 1  # last -> child <- z, besides last itself
-            compelled[child] = parents[child] if passes_on or collides else compelled[last]
-    return parents.T | (parents & ~compelled)
+        if own := parents[child]:
+            last = max(members(own), key=places.__getitem__)
+            passes_on = compelled[last] & ~own  # w -> last -> child
+            collides = own & ~parents[last] & ~(1 << last)  # last -> child <- z
+            compelled[child] = own if passes_on or collides else compelled[last]
+    return dag | (dag.T & ~as_matrix(compelled))
 
 
 def interventional_class(matrix: Matrix, apart: Matrix) -> Matrix | None:
