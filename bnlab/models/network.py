@@ -269,7 +269,7 @@ class Network:
                 raise ValueError(f"{what} needs one value for {name!r}, not {value!r}")
             variable = self._variables[place := self._place(name)]
             found[place] = own = self._typed(place, variable.read(name, pd.Series([value])))
-            if isinstance(variable, Continuous) and own[0] != own[0].clip(*variable.span):
+            if isinstance(variable, Continuous) and variable.is_outside(own[0]):
                 warn(
                     f"{name!r} = {value} is outside the values that were fitted "
                     f"({variable.describe().lower()}), so the answer is an extrapolation"

@@ -21,6 +21,7 @@ from bnlab.models.terms import COLUMNS
 # An error's standard deviation as a share of its variable's. Below this the basis rounds it, and
 # at zero a variable that its parents fix exactly would have an infinite density.
 _LEAST_SPREAD = 1e-6
+_SINGLE = 1e-7  # the relative error of a float32
 
 
 def fit_regression(
@@ -67,7 +68,9 @@ def fit_with_hurdle(
         of_parents = {i: numbers for i, numbers in ordinal.items() if i}
         hurdle = fit_regression(Column(1 * is_other, 2), parents, of_parents, copies)
         if hurdle.gain + rest.gain > whole.gain:
-            return _Hurdle(tie, None if child.n_states else values[values != tie], hurdle, rest)
+            seen = values[values != tie]
+            reach = min(_SINGLE * abs(tie), abs(seen - tie).min() / 2)
+            return _Hurdle(tie, reach, None if child.n_states else seen, hurdle, rest)
     return whole
 
 
@@ -267,6 +270,7 @@ class _Hurdle(NamedTuple):
     """
 
     tie: float
+    reach: float  # a value this near is the tie, as 0.1 is where the table had it as a float32
     others: Floats | None  # those of a continuous child, ascending
     hurdle: Conditional  # its state 1 stands for any other value
     rest: Conditional
@@ -276,7 +280,7 @@ class _Hurdle(NamedTuple):
         found = np.log(chance) + self.rest.log_density(values, parents)
         # A discrete rest keeps a little for every state, the tie too.
         at_tie = np.logaddexp(np.log1p(-chance), found if self.others is None else -np.inf)
-        return np.where(values == self.tie, at_tie, found)
+        return np.where(abs(values - self.tie) <= self.reach, at_tie, found)
 
     def draw(self, noise: Floats, parents: Sequence[Values]) -> Values:
         share = ndtr(-noise) / self._chance(parents)

@@ -73,6 +73,11 @@ class Continuous(NamedTuple):
             raise ValueError(f"{name!r} takes finite {self.kind}, not infinity")
         return values
 
+    def is_outside(self, value: float) -> bool:
+        """Whether a value is past those that were fitted, by more than their rounding."""
+        low, high = self.span
+        return max(low - value, value - high) > 1e-6 * (high - low)
+
     def in_units(self, values: Floats) -> Any:
         """Means, say, which may lie between the values that the column's type can hold."""
         if self.kind == "numbers":

@@ -305,3 +305,15 @@ def test_a_value_that_is_set_is_kept_even_if_the_columns_type_cannot_hold_it():
     with pytest.warns(DataWarning, match="extrapolation"):
         assert network.sample(2, do={"dose": 300})["dose"].tolist() == [300, 300]
     assert network.sample(2, do={"dose": 7})["dose"].dtype == np.uint8
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32"])
+def test_the_commonest_value_is_known_in_single_precision(dtype):
+    x, z, noise, size = np.random.default_rng(0).standard_normal((4, 2000))
+    data = pd.DataFrame({"x": x, "z": z, "fee": 0.1 + (x > noise) * np.exp(z + size / 3)})
+    network = bnlab.fit(
+        data.astype({"fee": dtype}), bnlab.Graph(data, [("x", "fee"), ("z", "fee")])
+    )
+    # The mean of a standard normal that is below another is -1 / sqrt(pi).
+    found = network.query("x", given={"fee": 0.1}, seed=0)["mean"]
+    assert found == pytest.approx(-(np.pi**-0.5), abs=0.1)
