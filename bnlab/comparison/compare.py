@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import make_dataclass
+from dataclasses import astuple, make_dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +42,16 @@ _Values: Any = make_dataclass(
 
 class Comparison(_Values):
     """The counts and metrics of `compare`, as attributes. A metric of 0/0 is NaN."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Comparison) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[float | None, ...]:
+        """The values, with None for NaN, which would not equal itself."""
+        return tuple(None if math.isnan(value) else value for value in astuple(self))
 
     def _repr_html_(self) -> str:
         return _html(self)

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import naive
 import pytest
@@ -50,3 +51,11 @@ def test_a_cycle_is_scored_in_an_estimate_and_refused_in_a_truth():
 def test_different_names_are_refused_with_the_difference():
     with pytest.raises(ValueError, match="only in the truth: 'b'; only in the estimate: 'c'"):
         bnlab.compare(Graph("ab"), Graph("ac"))
+
+
+def test_comparisons_are_equal_when_their_values_are_even_if_some_are_nan():
+    truth, estimate = Graph("abc", [("a", "b"), ("b", "c")]), Graph("abc", [("b", "a")])
+    found = bnlab.compare(truth, estimate)
+    assert math.isnan(found.auroc)
+    assert len({found, bnlab.compare(truth, estimate), pickle.loads(pickle.dumps(found))}) == 1
+    assert found != bnlab.compare(truth, truth)
