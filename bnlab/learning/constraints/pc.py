@@ -48,19 +48,21 @@ def colliders(tests: Separations, near: Matrix) -> list[Triple]:
 
 
 def without_derived(tests: Separations, near: Matrix, triples: list[Triple]) -> Matrix:
-    """`near`, less each edge of which the common causes of both ends fix one.
+    """`near`, less each edge of which the common neighbours of both ends fix one.
 
     In general such a test shows nothing: given a sum and one part, the other part is fixed too.
-    But a variable that its own causes fix needs no other, and adds nothing to them.
+    But a variable adds nothing to those that fix it, if they are joined to the other end as well.
+    Common causes are tried first, so that it is the sum that loses the edge and not a part.
     """
-    causes = [0] * len(near)
+    causes, left = [0] * len(near), as_bits(near)
     for a, middle, c in triples:
         causes[middle] |= (1 << a) | (1 << c)
-    for a, b in np.argwhere(np.triu(near)).tolist():
-        if 1 < (common := causes[a] & causes[b]).bit_count() <= tests.most_given:
-            given = list(members(common))
-            if np.isnan(tests.log_p_given(a, b, given)):
+    for pools in (causes, left):
+        for a, b in np.argwhere(np.triu(near & tests.joined())).tolist():
+            given = list(members(pools[a] & pools[b]))
+            if 1 < len(given) <= tests.most_given and np.isnan(tests.log_p_given(a, b, given)):
                 tests.separate(a, b, given)
+                left[a], left[b] = left[a] & ~(1 << b), left[b] & ~(1 << a)
     return near & tests.joined()
 
 

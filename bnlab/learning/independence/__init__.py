@@ -83,7 +83,8 @@ def test_others(t: Tester, root: int, given: Ints, others: Ints) -> None:
     """In a kernel: test `root` against each one of `others`, given the same variables.
 
     Where the result is below the `log_p` that was there, a test may report any value that is.
-    It is NaN where those given fix a number exactly, which is no evidence either way.
+    It is NaN where those given fix one of the two exactly, which is no evidence either way. Of the
+    three tests, only `chi_squared` sees that for a discrete variable, and only given two or more.
     """
     call(t.address, t.records[0], root, given, others)
 

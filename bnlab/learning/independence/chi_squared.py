@@ -91,7 +91,9 @@ def on_counts(t: CountTester, root: int, given: Ints, others: Ints) -> None:
                 count_bits(c, n_cells, other)
             else:
                 n_cells = n_cells or split_sorted(c, root, given)
-            t.log_p[other] = _pearson(c, n_cells, other, on_bits)
+            log_p = _pearson(c, n_cells, other, on_bits)
+            # A function of one variable, such as a coarser coding, is taken to add nothing to it.
+            t.log_p[other] = 0.0 if np.isnan(log_p) and len(given) < 2 else log_p
 
 
 @inlined
@@ -99,23 +101,28 @@ def _pearson(c: Counter, n_cells: int, other: int, is_counted: bool) -> float:
     """In a stratum of N cases, the statistic is N times: the sum of O² / (row x column), less 1.
 
     Its mean under independence is N / (N - 1) times its freedom. Over many small strata that excess
-    would reject every true null, so all but a harmless part of it is taken off.
+    would reject every true null, so all but a harmless part of it is taken off. The result is NaN
+    if one of the two variables varies in no stratum.
     """
     statistic, bias, freedom, first, start = 0.0, 0.0, 0, 0, 0
+    root_varies = other_varies = False
     while first < n_cells:
         last, n_cases, n_seen = first, 0, 0
         while last < n_cells and c.cell_row[last] == c.cell_row[first]:
             n_cases, n_seen = n_cases + c.cell_size[last], n_seen + (c.cell_size[last] > 0)
             last += 1
-        if n_seen > 1:
+        if n_seen > 1 or (n_cases > 1 and not other_varies):
             if is_counted:
                 total, n_columns = _from_counts(c, first, last, other, n_cases)
             else:
                 total, n_columns = _from_cases(c, first, last, other, start, n_cases)
-            statistic += n_cases * (total - 1)
+            root_varies, other_varies = root_varies or n_seen > 1, other_varies or n_columns > 1
+            statistic += n_cases * (total - 1) if n_seen > 1 else 0.0
             freedom += (n_seen - 1) * (n_columns - 1)
             bias += (n_seen - 1) * (n_columns - 1) / (n_cases - 1)
         first, start = last, start + n_cases
+    if not (root_varies and other_varies):
+        return np.nan
     return log_tail(statistic - max(bias - _MOST_BIAS * math.sqrt(2 * freedom), 0), freedom)
 
 
