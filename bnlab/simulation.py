@@ -19,6 +19,7 @@ from bnlab.core.plugins import Builtin, Plugin, bind, whole_seed
 from bnlab.generation import random_networks
 from bnlab.generation.fixed_sources import NamedTable, check_table, network_source, table_source
 from bnlab.generation.mechanisms import genes_source, traffic_source
+from bnlab.generation.network_files import standard_networks
 from bnlab.generation.recording import Recording, continuous_columns, record, remove_values
 from bnlab.generation.sampling import SamplingDesign, sample_network, source_stream
 from bnlab.generation.sem import check_density, sem_source
@@ -214,6 +215,8 @@ def simulate(
 
 def bind_source(kind: Any, options: Mapping[str, Any], *kept: str) -> tuple[Plugin, Recording]:
     """The source that `kind` names, with its own options and the shared ones, all checked."""
+    if isinstance(kind, str) and kind not in SOURCES and kind in standard_networks():
+        raise ValueError(f"{kind!r} is a standard network: give the kind 'network', name={kind!r}")
     shared = {name: value for name, value in options.items() if name in Recording._fields}
     own = {name: value for name, value in options.items() if name not in shared}
     recording = Recording(**check_options(Recording, shared))

@@ -66,6 +66,7 @@ def test_what_takes_results_refuses_anything_else(function):
     ("call", "message"),
     [
         (lambda: bnlab.learn(DATA, "pc", max_parents=2), "'max_parents' is for hill_climb, .*boss"),
+        (lambda: bnlab.simulate("asia", 5), "give the kind 'network', name='asia'"),
         (lambda: bnlab.learn(DATA, "pc", max_parent=2), "'max_parents' is for hill_climb"),
         (lambda: bnlab.learn(DATA, alpha=0.1), "is for pc, fci, three_phase and mmhc. Known here"),
         (lambda: bnlab.simulate("random", 5, continuous=True), "is for genes and traffic\\. "),
