@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -177,10 +177,10 @@ def _note(
         kinds.setdefault(kind, []).append(title(metric))
     said = [
         *(", ".join(titles) + kind for kind, titles in kinds.items()),
-        *(_about(metric, tables, _chance(table, metric)) for metric, table in tables.items()),
+        *_once_each({metric: [_chance(table, metric)] for metric, table in tables.items()}),
         _pooling(runs, keys),
         _boldness(pd.concat(tables), keys),
-        *(_about(metric, tables, one) for metric in tables for one in compared[metric][1]),
+        *_once_each({metric: left_out for metric, (_, left_out) in compared.items()}),
         sampling_note(runs),
         tuning_note(runs),
     ]
@@ -191,8 +191,11 @@ def _note(
         yield "A dash stands for no value."
 
 
-def _about(metric: str, metrics: Collection[str], sentence: str) -> str:
-    return f"{title(metric)}: {sentence}" if sentence and len(metrics) > 1 else sentence
+def _once_each(said: dict[str, list[str]]) -> Iterator[str]:
+    """The metrics' sentences. One that does not hold for them all names those that it is about."""
+    for sentence in dict.fromkeys(filter(None, itertools.chain(*said.values()))):
+        about = [title(metric) for metric, own in said.items() if sentence in own]
+        yield sentence if len(about) == len(said) else f"{', '.join(about)}: {sentence}"
 
 
 def _chance(table: pd.DataFrame, metric: str) -> str:
@@ -371,7 +374,8 @@ def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
     lead, kind = ("class_shd", "adjacency") if by_class(runs) else ("shd", "undirected")
     if edged := metrics.get(lead):
         axes = {"x": f"{kind}_sensitivity", "y": f"{kind}_precision", "hue": "learner"}
-        yield "tradeoff", "A point per group and learner.", _drawn(tradeoff, edged, **axes)
+        caption = f"A point per group and learner.{_own_runs(edged)}"
+        yield "tradeoff", caption, _drawn(tradeoff, edged, **axes)
         if edged.runs.groupby(GROUP).ngroups > 1 and 1 < runs["learner"].nunique() <= _MOST_RANKED:
             yield (
                 "ranks",
@@ -385,13 +389,13 @@ def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
             yield name, _with_intervals(caption, edged), _drawn(tradeoff, fair, along=along, **axes)
         for number, source in enumerate(runs["source"].unique()[:_MOST_SOURCES], 1):
             if len((one := _where(edged, "source", [source])).runs):
-                caption = _with_intervals(f"Source: {source}.", one)
                 if x == "learner":  # to agree with the source's column of the table
                     one = comparable(one, metric=lead)
+                caption = _with_intervals(f"Source: {source}.{_own_runs(one)}", one)
                 yield f"{lead}-source-{number}", caption, _drawn(curve, one, metric=lead, x=x)
     for metric in ("auroc", "auprc", "false_positive_rate"):
         if some := metrics.get(metric):
-            caption = _with_intervals("Pooled over the sources.", some)
+            caption = _with_intervals(f"Pooled over the sources.{_own_runs(some)}", some)
             yield metric, caption, _drawn(curve, some, metric=metric, x=x)
     for size in ("n_variables", "n_cases"):
         if runs[size].nunique() > 1:
@@ -400,6 +404,13 @@ def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
             if size == "n_variables":
                 caption = "Means of the successful runs. A line joins the sizes of one source."
             yield f"seconds-by-{title(size).lower()}", _with_intervals(caption, results), figure
+
+
+def _own_runs(results: Results) -> str:
+    """A table keeps to the data sets that its learners share, and such a figure does not."""
+    if (results.runs["status"] == "ok").all():
+        return ""
+    return " Each learner has all its successful runs here, so values can differ from the tables'."
 
 
 def _with_intervals(caption: str, results: Results) -> str:

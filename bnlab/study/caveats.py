@@ -37,8 +37,9 @@ def caveats_of(runs: pd.DataFrame) -> list[str]:
     if len(failed):
         said.append(
             f"{len(failed):,} of {len(runs):,} runs failed. They belong to "
-            f"{listed(failed['learner'].unique())}, and count in no metric. Outside rankings, "
-            "their figures rest on fewer, and perhaps easier, data sets."
+            f"{listed(failed['learner'].unique())}, and count in no metric. A ranking keeps to "
+            "the data sets that its learners share. Other figures can have all of a learner's "
+            "successful runs, so they can differ, and may rest on easier data sets."
         )
     if "warnings" in runs:
         said += _warned(runs)

@@ -279,7 +279,7 @@ def _note(shared: np.ndarray, unranked: list[str]) -> str:
             f"Not ranked, for having a value on too few of the {len(shared):,} data sets: "
             f"{listed(unranked)}."
         )
-    if shared.any() and (unranked or not shared.all()):
+    if shared.any() and not shared.all():
         said.append(
             f"Learners are compared on the {shared.sum():,} of {len(shared):,} data sets where all "
             "those compared have a value."

@@ -455,3 +455,17 @@ def test_run_times_are_joined_only_within_a_source():
     results = bnlab.run_study(TINY | {"sources": sources, "learners": "naive_bayes"}, workers=1)
     ax = plot.curve(results, metric="seconds", x="n_variables")
     assert [list(line.get_xdata()) for line in ax.lines] == [[4, 7], [5, 7], [6]]
+
+
+def test_a_note_says_once_what_holds_for_several_metrics(own):
+    results = only(own, "k2", "only_small", "correlations")
+    assert report.latex(results, metric=["shd", "directed_f1"], columns=[]).count("Not ranked") == 1
+    text = report.latex(results, metric=["shd", "directed_f1", "auroc"], columns=[])
+    assert "Structural Hamming distance, Directed F1: Not ranked" in text
+    assert "AUROC: By chance it is 0.5." in text
+
+
+def test_a_figure_says_so_if_its_data_sets_are_not_those_of_the_tables(own):
+    results = only(own, "k2", "only_small(most=1)").query("source != 'sem'")
+    differing = [name for name, caption, _ in _figures(results) if "can differ" in caption]
+    assert differing == ["tradeoff", "shd-source-2"]  # the first source has no failure

@@ -127,16 +127,16 @@ def findings(results: Results) -> list[str]:
     sources = checked(results).summary("source")
     is_edged = results.runs["source"].isin(sources.query("true_paths > 0")["source"]).to_numpy()
     leaders, notes = [], []
-    for is_chosen, metrics in (
-        (is_edged, _OF_CLASSES if by_class(sources) else _OF_DAGS),
-        (is_edged & with_scores(results.runs), ["auprc", "auroc"]),
-        (~is_edged, ["false_positive_rate"]),
+    for is_chosen, metrics, scope in (
+        (is_edged, _OF_CLASSES if by_class(sources) else _OF_DAGS, ""),
+        (is_edged & with_scores(results.runs), ["auprc", "auroc"], "For edge scores: "),
+        (~is_edged, ["false_positive_rate"], "Where the truth has no edges: "),
     ):
         chosen = subset(results, is_chosen)
         for metric in metrics if is_chosen.any() else ():
             found = standings(chosen.runs, streams_of(chosen), metric, [metric, "chance_auprc"])
             leaders += [_leader(found)] if found.n_ranked else []
-            notes += [found.note] if found.note else []
+            notes += [scope + found.note] if found.note else []
     return [*caveats(results), *leaders, *dict.fromkeys(notes)]
 
 
@@ -183,6 +183,8 @@ def _leader(found: Standings) -> str:
         figure += f", against {best['chance_auprc']:.3f} by chance"
     if others.empty:
         return f"{best['learner']} has {name} {figure}."
+    if metric in ("auroc", "auprc"):
+        name += " of the learners with edge scores"
     if len(tied := ranked["learner"][ranked[metric] == best[metric]]) > 1:
         return f"{listed(tied)} tie for the best {name}, {figure}."
     lead = f"{best['learner']} has the best {name}, {figure}"

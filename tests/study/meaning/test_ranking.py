@@ -102,3 +102,12 @@ def test_a_lead_that_is_not_clear_says_so_in_its_first_sentence():
     answer = report.findings(as_results(runs.assign(true_paths=10)))[1].split(". ")[0]
     assert answer.startswith("a has the best undirected F1, 0.824 (")  # 42 / 51
     assert answer.endswith("but not clearly")
+
+
+def test_findings_say_which_data_sets_go_with_which_figures():
+    areas = dict.fromkeys(["auroc", "auprc", "chance_auprc"], 0.5)
+    runs = made_up(whole=failing(0), one=failing(10, **areas), other=failing(10, **areas))
+    *_, auroc, unranked, of_scores = report.findings(as_results(runs))
+    assert "the best AUROC of the learners with edge scores" in auroc
+    assert unranked.endswith("too few of the 20 data sets: one (10) and other (10).")
+    assert of_scores.startswith("For edge scores: Learners are compared on the 10 of 20 data sets")
