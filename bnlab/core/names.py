@@ -30,7 +30,10 @@ def unknown(
     if not known:
         return ValueError(f"unknown {what} {name!r}: there are none")
     by_case = {option.lower(): option for option in [*owners, *known]}
-    close = difflib.get_close_matches(str(name).lower(), by_case, n=1)
+    typed = str(name).lower()
+    # Other tools go by initials, and "hc" is nearer in spelling to "mmhc" than to "hill_climb".
+    close = [one for one in by_case if "_" in one and _initials(one) == typed]
+    close = close or difflib.get_close_matches(typed, by_case, n=1)
     if not close:
         hint = "known"
     elif (nearest := by_case[close[0]]) in known:
@@ -38,6 +41,10 @@ def unknown(
     else:
         hint = f"{nearest!r} is for {listed(owners[nearest], most=20)}. Known here"
     return ValueError(f"unknown {what} {name!r}; {hint}: {', '.join(known)}")
+
+
+def _initials(name: str) -> str:
+    return "".join(word[:1] for word in name.split("_"))
 
 
 def require_names(names: Iterable[Any], what: str) -> None:

@@ -57,7 +57,8 @@ def test_a_misspelt_option_may_be_one_that_bnlab_keeps(study):
     ],
 )
 def test_what_takes_results_refuses_anything_else(function):
-    required = {"metric": "shd"} if function in (report.latex, report.mean_ranks) else {}
+    needs_metric = function in (report.latex, report.mean_ranks, report.comparable)
+    required = {"metric": "shd"} if needs_metric else {}
     with pytest.raises(ValueError, match="results of run_study or load_results, not DataFrame"):
         function(DATA, **required)
 
@@ -66,6 +67,7 @@ def test_what_takes_results_refuses_anything_else(function):
     ("call", "message"),
     [
         (lambda: bnlab.learn(DATA, "pc", max_parents=2), "'max_parents' is for hill_climb, .*boss"),
+        (lambda: bnlab.learn(DATA, "hc"), "did you mean 'hill_climb'"),
         (lambda: bnlab.simulate("asia", 5), "give the kind 'network', name='asia'"),
         (lambda: bnlab.learn(DATA, "pc", max_parent=2), "'max_parents' is for hill_climb"),
         (lambda: bnlab.learn(DATA, alpha=0.1), "is for pc, fci, three_phase and mmhc. Known here"),
