@@ -140,9 +140,9 @@ def test_a_true_graph_is_seldom_rejected_and_one_that_lacks_an_arc_mostly(source
 
 
 def test_the_command_prints_the_tests_and_their_count(tmp_path, capsys):
-    chain(direct=1).assign(id=range(400)).to_csv(tmp_path / "t.csv", index=False)
+    chain(direct=1).assign(id=range(400), k=1).to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "g.txt").write_text("a -> b\nb -> c\n")
-    assert main(["check", str(tmp_path / "t.csv"), str(tmp_path / "g.txt"), "--drop", "id"]) == 0
+    assert main(["check", str(tmp_path / "t.csv"), str(tmp_path / "g.txt"), "--drop", "id,k"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[1].split()[:3] == ["a", "c", "b"]
     assert lines[1].endswith("yes")

@@ -38,6 +38,7 @@ _ROWS, _ROWS_PER_TERM = 1_000, 4
 # In standard deviations: an error that is none, and the coarsest rounding that may excuse one.
 _EXACT, _FINE = 1e-6, 0.03
 _FITTED = 0.75  # the share of the rows that a formula must fit. Others may have been corrected.
+_LOG_RANGE = 20  # the widest of a logarithm. That of an income plus 1 is about 14.
 _FINER = 1.5  # times as many different values
 _FEW_TERMS = 4  # more could give a close fit by chance
 
@@ -176,7 +177,7 @@ def _formulas(table: pd.DataFrame, results: pd.Index) -> Iterator[list[Hashable]
         return
     steps = np.array(list(map(_last_digit, values)))
     everyone, is_positive = np.arange(len(values)), values.min(axis=1) > 0
-    is_log = (np.ptp(values, axis=1) < 10) & (steps < 0.1)
+    is_log = (np.ptp(values, axis=1) < _LOG_RANGE) & (steps < 0.1)
     powers = np.exp(values[is_log] - values[is_log].mean(axis=1, keepdims=True))
     logs = np.log(values[is_positive])
     forms = [

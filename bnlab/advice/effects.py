@@ -18,7 +18,9 @@ from bnlab.advice.rows import Rows
 from bnlab.core.arrays import Floats, Ints, Matrix
 
 _FEWEST_ROWS = 10
-_TAIL = 0.025  # the share of the graphs whose own intervals may reach past the one that is given
+# The share of the graphs whose own intervals may reach past the one that is given. One graph in 40
+# is exactly 2.5%, and rounding must not decide whether it counts.
+_TAIL = 0.025 + 1e-9
 _EXTRAPOLATED = 20  # the factor on a state's variance past which it is unlike most other rows
 # The least share of a cause's variance that must be left, for states and for a continuous cause.
 _LEFT_OF_STATES, _LEFT_OF_VALUES = 0.1, 1e-4
@@ -94,6 +96,7 @@ def effect(drawn: Drawn, cause: int, outcome: int) -> pd.DataFrame:
         probability=drawn.reaches[:, cause, outcome].mean(),
         adjusted_for=[table.columns[given].tolist()] * len(labels),
         overlap=_OVERLAPS[overlap],
+        widened=inflation**0.5,
     )
 
 

@@ -13,7 +13,7 @@ from bnlab.advice.edges import FIRM, ROWS, likely_edges
 from bnlab.advice.effects import Drawn
 from bnlab.advice.graphs import SUBSAMPLES, Graphs, compelled_shares, find_graphs, members_of
 from bnlab.advice.question import MOST_ROWS, Question, check_within
-from bnlab.advice.rows import Rows
+from bnlab.advice.rows import Failure, Rows
 from bnlab.core.arrays import Matrix
 from bnlab.core.frames import DataWarning
 from bnlab.core.names import listed
@@ -35,7 +35,7 @@ class Network(NamedTuple):
     drawn: Drawn
     edges: pd.DataFrame
     dag: Matrix  # each edge from its `parent` to its `child`
-    failures: list[str]  # a clause for each check that failed
+    failures: list[Failure]
     notes: list[str]
 
 
@@ -57,22 +57,22 @@ def find_network(q: Question) -> Network:
     is_doubted = bool(edges["doubt"].eq(ROWS).any())
     on_rows, notes = rows.diagnosis(is_doubted), list(q.notes)
     if on_rows and not is_doubted:
-        notes.append(f"Take care: {on_rows}. That does not seem to account for any firm edge.")
+        notes.append(f"Take care: {on_rows} No firm edge seems to be due to the order of the rows.")
     # The tests of the network take the rows to be independent.
     first = on_rows if is_doubted else _missing_edge(q, [dag, *found.dags[:_TESTED]])
     failures = [*([first] if first else []), *list(blind.values())[:3]]
     if (is_full := (found.dags.sum(axis=1) == q.max_parents).mean(axis=0) > 0.5).any():
-        failures.append(
-            f"{listed(map(str, names[is_full]))} may need more direct causes than the "
-            f"{q.max_parents} allowed (raise max_parents)"
-        )
-    failures += dict.fromkeys(str(one.message) for one in caught if one.category is DataWarning)
+        full = listed(map(str, names[is_full]))
+        clause = f"{full} may need more direct causes than the {q.max_parents} allowed"
+        failures.append(Failure(clause, "Raise max_parents."))
+    warned = (str(one.message) for one in caught if one.category is DataWarning)
+    failures += map(Failure, dict.fromkeys(warned))
     is_hub = (dag | dag.T).sum(axis=0) >= max(4, 2 / 3 * (len(names) - 1))
     notes += [*_on_knowledge(q, free), *rows.batch_notes(list(names[is_hub & ~q.has_order]))]
     return Network(q, found, drawn, edges, dag, failures, notes)
 
 
-def _missing_edge(q: Question, dags: list[Matrix]) -> str | None:
+def _missing_edge(q: Question, dags: list[Matrix]) -> Failure | None:
     """What the table rejects of the first of some graphs, unless one of them fits.
 
     The test has as many rows as a subsample may, since more would find what no graph could.
@@ -85,28 +85,28 @@ def _missing_edge(q: Question, dags: list[Matrix]) -> str | None:
             return None
     more = f", as are {len(rejected[0]) - 1} more pairs" if len(rejected[0]) > 2 else ""
     a, b = rejected[0].iloc[0][["a", "b"]]
-    return f"{a} and {b} are related in a way that the network does not explain{more}"
+    return Failure(f"{a} and {b} are related in a way that the network does not explain{more}")
 
 
-def _blind_spots(table: pd.DataFrame, variables: list[Hashable]) -> dict[Hashable, str]:
+def _blind_spots(table: pd.DataFrame, variables: list[Hashable]) -> dict[Hashable, Failure]:
     """The variables that are nearly always missing in one state or tenth of another column.
 
     A missing value only gets a value that its column shows, so there the imputations may be far
     off.
     """
     is_missing = table[variables].isna()
-    is_missing, found = is_missing.loc[:, is_missing.any()], dict[Hashable, str]()
+    is_missing, found = is_missing.loc[:, is_missing.any()], dict[Hashable, Failure]()
     for other, column in table.items():
         groups = column if column.dtype == "category" else np.ceil(10 * column.rank(pct=True))
         by_group, seen = is_missing.groupby(groups, observed=True), is_missing[column.notna()]
         n_missing, sizes = by_group.sum().to_numpy(float), by_group.size().to_numpy()[:, None]
         is_odd = binom.sf(n_missing - 1, sizes, seen.mean().to_numpy()) < _BY_CHANCE
         for name in is_missing.columns[(is_odd & (n_missing >= _NEARLY_ALL * sizes)).any(axis=0)]:
-            found.setdefault(
-                name,
+            clause = (
                 f"{name} is nearly always missing at some values of {other}, so its imputations "
-                "there are guesses (compare with the option incomplete set to 'drop')",
+                "there are guesses"
             )
+            found.setdefault(name, Failure(clause, "Compare with incomplete set to 'drop'."))
     return found
 
 

@@ -305,7 +305,10 @@ def _needs_bins(numbers: pd.DataFrame, incomplete: str, notes: list[str]) -> boo
     for name, values in numbers.items():
         if np.isinf(values).any() or (incomplete == "state" and values.hasnans):
             what = "infinite values" if np.isinf(values).any() else "a missing state"
-            notes.append(f"Continuous variables were binned, since {name} has {what}.")
+            notes.append(
+                f"Take care: all continuous variables were binned, since {name} has {what}. "
+                "Binning makes false edges."
+            )
             return True
     return False
 

@@ -111,7 +111,7 @@ class Advice:
         self.graph = Graph(q.variables, *(some.to_numpy(object).tolist() for some in pairs))
         self.probabilities = pd.DataFrame(found.graphs.edges, self.data.columns, self.data.columns)
         self._bif, changes = for_bif(self.data, found.dag, found.graphs.edges)
-        self.notes = [*(f"Take care: {one}." for one in found.failures), *found.notes, *changes]
+        self.notes = [*(f"Take care: {one}" for one in found.failures), *found.notes, *changes]
         states = {name: list(column.cat.categories) for name, column in self.data.items()}
         self.columns = pd.DataFrame(q.uses.items(), columns=["column", "use"]).assign(
             states=[states.get(name, []) for name in q.uses],
@@ -173,7 +173,9 @@ class Advice:
             allows for doubt about the graph. `probability` is the share of graphs with a directed
             path, and `adjusted_for` the commonest adjustment set. `overlap` is "partial" if the
             effect is only that among rows which could have had either state. It is "none", and the
-            effect NaN, if the adjustment set all but determines the cause.
+            effect NaN, if the adjustment set all but determines the cause. `widened` is the
+            factor by which the standard error was raised because neighbouring rows are alike. If
+            the table was only sorted, give `advise` the option `lags=0`, which makes it 1.
 
             Two states are compared from the first, and more from the commonest. A nonlinear effect
             is given as the slope of the best straight line. A graph in which the outcome comes

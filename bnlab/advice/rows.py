@@ -4,6 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,16 @@ _BATCH = re.compile(
     r"|donor|operator|machine|family|household|firm|id)(?:[^a-z]*(?:id|no|number|name|code))?"
     r"[^a-z]*$"
 )
+
+
+class Failure(NamedTuple):
+    """A diagnostic that failed. The findings give both parts, and the methods only the first."""
+
+    clause: str
+    remedy: str = ""  # in whole sentences
+
+    def __str__(self) -> str:
+        return f"{self.clause}. {self.remedy}".rstrip()
 
 
 class Rows:
@@ -157,29 +168,29 @@ class Rows:
         is_named = _is_named_as_batch(name) and MOST_ORDINAL < column.nunique() < len(column)
         return is_named or name in self._found.groups
 
-    def diagnosis(self, is_doubted: bool) -> str | None:
-        """A clause with the call to use, if the signs are plain or some edge `is_doubted`."""
+    def diagnosis(self, is_doubted: bool) -> Failure | None:
+        """What is wrong and the call to use, if the signs are plain or some edge `is_doubted`."""
         q, context, lags = self.q, self.q.context, int(self.q.lags.max())
         if q.is_independent:
             return None
         if self.groups and (is_doubted or self.groups[0] in self._found.groups):
-            return (
-                f"the rows look grouped by {self.groups[0]}, so use "
-                f"{_call([*context, self.groups[0]], lags)}, with lags too if each group is a "
-                "time series"
+            return Failure(
+                f"the rows look grouped by {self.groups[0]}",
+                f"Use {_call([*context, self.groups[0]], lags)}, with lags too if each group is a "
+                "time series.",
             )
         is_plain = self._found.serial and not (lags or context or q.recorded.targets)
         if not (is_doubted or is_plain):
             return None
         if lags:
-            return (
-                "neighbouring rows are alike in ways that the lags leave out, so try "
-                f"{_call(context, lags + 1)}, or take out any trend or season"
+            return Failure(
+                "neighbouring rows are alike in ways that the lags leave out",
+                f"Try {_call(context, lags + 1)}, or take out any trend or season.",
             )
-        return (
-            f"neighbouring rows are alike. For a time series use {_call(context, 1)}, and for "
-            "groups of rows give their column as context. If the rows were only sorted, as those "
-            "of a designed experiment often are, set lags to 0"
+        return Failure(
+            "neighbouring rows are alike",
+            "If the table was only sorted, set lags to 0 (--lags 0). For a time series use "
+            f"{_call(context, 1)}, and for groups of rows give their column as context.",
         )
 
     def batch_notes(self, hubs: Sequence[Hashable]) -> Iterator[str]:

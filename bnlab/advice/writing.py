@@ -83,8 +83,13 @@ def _counts(q: Question, edges: pd.DataFrame) -> str:
     text += f" That is from {share} {q.n_given:,} rows"
     if n_imputed := q.table.isna().any(axis=1).sum():
         text += f", with missing values imputed in {n_imputed:,} of them"
-    aside = [name for name, use in q.uses.items() if use.startswith("set aside")]
-    return f"{text}. Set aside: {_joined(aside)}." if aside else f"{text}."
+    return f"{text}. Set aside: {_joined(aside)}." if (aside := _set_aside(q)) else f"{text}."
+
+
+def _set_aside(q: Question) -> dict[Hashable, str]:
+    """Each such column, with the reason."""
+    uses = q.uses.items()
+    return {name: use.partition(": ")[2] for name, use in uses if use.startswith("set aside")}
 
 
 def _trust(found: Network) -> str:
@@ -93,7 +98,7 @@ def _trust(found: Network) -> str:
     if found.failures:
         return (
             "The model failed a check on this table, so we cannot say what share of the edges is "
-            f"real. {' '.join(f'It found that {one}.' for one in found.failures)}"
+            f"real. {' '.join(f'It found that {one}' for one in found.failures)}"
         )
     if not len(edges):
         return "That does not show that they are unrelated. A weak edge takes many rows to find."
@@ -154,6 +159,9 @@ def methods(found: Network) -> Iterator[str]:
     if n_lost := q.n_given - len(q.table):
         cause = "lags or missing values" if q.lags.any() else "missing values"
         yield f"We left out {_counted(n_lost, 'further case')} because of {cause}."
+    if aside := _set_aside(q):
+        each = (f"{name} ({why})" for name, why in aside.items())
+        yield f"We set aside {_joined(each, _ALL)}."
     if q.lags.any():
         yield f"Causes could lie up to {_counted(int(q.lags.max()), 'step')} back in time."
     if len(q.versions) > 1:
@@ -195,11 +203,19 @@ def methods(found: Network) -> Iterator[str]:
             "differences or on Bartlett's effective sample size (Bonferroni-corrected level "
             f"{LEVEL})."
         )
-    result = " ".join(f"We found that {one}." for one in found.failures) or "It passed."
+    result = " ".join(f"We found that {one.clause}." for one in found.failures) or "It passed."
     yield (
         f"An edge was directed if {DECIDED:.0%} of the graphs that had it compelled one direction, "
         "through their equivalence class and any knowledge, interventions or order in time. We "
         "checked the model by the conditional independences that the network implies "
-        f"(Holm-corrected level 0.01), unless the rows were dependent. {result} A causal reading "
-        "assumes no unmeasured common cause, no feedback and no selection."
+        f"(Holm-corrected level 0.01), unless the rows were dependent. {result}"
     )
+    if q.outcome is not None:
+        yield (
+            f"We estimated total effects on {q.outcome} by regression on all cases, in DAGs drawn "
+            "from each graph's equivalence class. Each was adjusted for the cause's parents "
+            "(Maathuis, Kalisch and Bühlmann, 2009), and for the outcome's causes that were known "
+            "to come earlier. We report their mean, and an interval that holds the 95% intervals "
+            "of all but 2.5% of the DAGs on each side."
+        )
+    yield "A causal reading assumes no unmeasured common cause, no feedback and no selection."

@@ -5,7 +5,7 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from bnlab.cli.output import add_out, add_table, reading_options
+from bnlab.cli.output import add_out, add_table, column_list, reading_options
 from bnlab.core.files import OutputFolder, find_notebook
 
 # Each option with its kind of value.
@@ -73,15 +73,12 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _options(given: dict[str, Any], columns: Container[str]) -> dict[str, Any]:
-    """As `advise` takes them. Commas part names, unless the whole is the name of a column."""
+    """As `advise` takes them."""
     options = dict(given)
     for name in given:
         if (kind := _ADVISING[name][0]) not in ("COLUMNS", "CAUSE,EFFECT"):
             continue
-        groups = [
-            [text] if text in columns else [one.strip() for one in text.split(",")]
-            for text in options.pop(name)
-        ]
+        groups = [column_list(text, columns) for text in options.pop(name)]
         if kind == "CAUSE,EFFECT" and any(len(pair) != 2 for pair in groups):
             raise ValueError(f"--{name} takes two columns, as in --{name} dose,growth")
         is_flat = kind == "COLUMNS" and name != "tier"

@@ -2,7 +2,7 @@
 
 import argparse
 
-from bnlab.cli.output import add_table, reading_options, say
+from bnlab.cli.output import add_table, column_list, reading_options, say
 from bnlab.core.names import unknown
 
 
@@ -26,10 +26,11 @@ def execute(arguments: argparse.Namespace) -> None:
 
     read = read_graph(arguments.graph, arguments.transpose)
     table = read_table(arguments.table, **reading_options(arguments))
-    for name in arguments.drop:
+    drop = [name for text in arguments.drop for name in column_list(text, table.columns)]
+    for name in drop:
         if name not in table:
             raise unknown("column", name, map(str, table.columns))
-    table = table.drop(columns=arguments.drop)
+    table = table.drop(columns=drop)
     if "targets" not in read.graph.nodes:
         table = with_targets(table)
     for note in read.notes:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,11 @@ def add_table(parser: argparse.ArgumentParser) -> None:
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Those flags of `add_table` that were given, as `read_table` takes them."""
     return {name: one for name in _READING if (one := getattr(arguments, name)) is not None}
+
+
+def column_list(text: str, columns: Container[str]) -> list[str]:
+    """Commas part names, unless the whole is the name of a column."""
+    return [text] if text in columns else [one.strip() for one in text.split(",")]
 
 
 def _lines(text: str) -> list[int]:

@@ -141,6 +141,7 @@ def comparison(truth: Any, estimate: Any, *, hidden: Any = (), ax: Axes | None =
     return comparison_drawing(truth.nodes, true, learned, pags_of(found)).draw(ax)
 
 
+_LARGEST_DOT = 250  # in square points
 _MOST_POINTS, _MOST_TICKS = 1500, 10
 _SKEWED = 3  # the skewness past which positive values get a logarithmic axis
 
@@ -193,7 +194,9 @@ def _draw_columns(x: pd.Series, y: pd.Series, ax: Axes) -> None:
     else:
         some = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).astype(int))
         alpha = np.clip(150 / len(some), 0.25, 0.8)
-        ax.scatter(x.iloc[some], y.iloc[some], 7, theme.BLUE, alpha=alpha, lw=0, rasterized=True)
+        points, counts = np.unique(np.column_stack([x, y])[some], axis=0, return_counts=True)
+        areas = counts * min(7, _LARGEST_DOT / counts.max())  # or tied rows would hide each other
+        ax.scatter(*points.T, areas.clip(min=3), theme.BLUE, alpha=alpha, lw=0, rasterized=True)
     for column, axis, set_scale in ((x, ax.xaxis, ax.set_xscale), (y, ax.yaxis, ax.set_yscale)):
         axis.set_label_text(_short(column.name, 30))
         if _is_discrete(column):

@@ -146,3 +146,12 @@ def test_the_command_writes_a_report_in_which_text_stays_text(tmp_path, monkeypa
     assert "'=cmd()" in (out / "effects.csv").read_text()
     assert "The table rejects 2 of the 2 independences" in page
     assert not (out / "learners.csv").exists()
+
+
+def test_the_dot_of_tied_rows_has_an_area_for_each():
+    table = pd.DataFrame(
+        [(0.5, 0.5)] * 20 + [(0.5, 1.5)] * 5 + [(1.5, 1.5)] * 10, columns=["a", "b"]
+    )
+    advice = bnlab.advise(table, continuous=["a", "b"], seed=0)
+    areas = bnlab.plot.edge(advice, "a", "b").collections[0].get_sizes()
+    assert areas / areas.min() == pytest.approx([4, 1, 2])

@@ -88,3 +88,23 @@ def test_a_sorted_experiment_keeps_its_edges_once_its_rows_are_said_to_be_indepe
     advice = bnlab.advise(table, lags=0, seed=0)
     assert firm(advice) == {frozenset("ac"), frozenset("bc")}
     assert "passed its checks" in advice.findings[1]
+
+
+def test_the_methods_say_what_failed_and_give_no_instructions():
+    advice = bnlab.advise(errors(2).cumsum(), seed=0)
+    assert "We found that neighbouring rows are alike." in advice.methods
+    assert "--lags" in " ".join(advice.findings)
+    assert "--lags" not in advice.methods
+
+
+def test_an_interval_that_the_order_of_the_rows_widens_says_so():
+    """The cases come before the controls."""
+    table = errors(2).assign(b=lambda own: own["a"] + own["b"])
+    table = table.sort_values("b", key=lambda b: b < 0, kind="stable")
+    found, plain = (
+        bnlab.advise(table, tiers=[["a"], ["b"]], lags=lags, seed=0).effect("a", "b").iloc[0]
+        for lags in (None, 0)
+    )
+    widths = [one["effect_high"] - one["effect_low"] for one in (found, plain)]
+    assert plain["widened"] == 1 < found["widened"]
+    assert widths[0] / widths[1] == pytest.approx(found["widened"], rel=0.2)

@@ -117,7 +117,7 @@ def test_an_outcome_that_is_missing_wherever_its_cause_is_high_keeps_its_effect(
     x, error, chance = normal(3, 1000)
     tiers, y = [["x"], ["y"]], 2 * x + error
     found = network({"x": x, "y": np.where(x > 1, np.nan, y)}, tiers=tiers)
-    assert "y is nearly always missing at some values of x" in " ".join(found.failures)
+    assert "y is nearly always missing at some values of x" in str(found.failures[0])
     assert effect(found.drawn, 0, 1).at[0, "effect"] == pytest.approx(2, abs=0.1)
     assert not network({"x": x, "y": np.where(chance > 0, np.nan, y)}, tiers=tiers).failures
 
@@ -134,7 +134,7 @@ def test_a_sum_of_columns_is_set_aside_or_else_fails_a_check():
     a, b, error = normal(3, 500)
     table = {"a": a, "b": b, "t": a + b, "y": a + error}
     assert pairs(network(table).edges) == {"ay"}
-    assert "add up" in " ".join(network(table, continuous="t").failures)
+    assert "add up" in " ".join(map(str, network(table, continuous="t").failures))
 
 
 def test_states_are_compared_with_the_commonest_and_a_lack_of_overlap_is_named():
@@ -266,3 +266,21 @@ def test_sachs_with_its_conditions_taken_out_agrees_with_the_reference():
     assert len(edges) >= 8
     assert len(pairs(edges) & known) >= 0.8 * len(edges)
     assert network(cells, drop="condition").failures
+
+
+@pytest.mark.parametrize("slope", [-1, 1])
+def test_one_graph_in_forty_decides_neither_end_of_an_interval(slope):
+    x, error = normal(2, 200)
+    drawn = network({"x": x, "y": slope * x + error}).drawn
+    forward = np.array([[False, True], [False, False]])
+    for n_reversed, is_clear in ((1, True), (2, False)):
+        members = np.array([forward.T] * n_reversed + [forward] * (40 - n_reversed))
+        found = effect(drawn._replace(members=members, reaches=members), 0, 1).iloc[0]
+        assert (found["effect_low"] * found["effect_high"] > 0) == is_clear
+
+
+def test_the_methods_name_what_was_set_aside_and_how_effects_were_found(advice, simpson):
+    assert "total effects on health" in advice.methods
+    methods = bnlab.advise(simpson.assign(same=1), seed=0).methods
+    assert "We set aside same (one value)." in methods
+    assert "total effects" not in methods

@@ -155,3 +155,16 @@ def test_codes_for_a_missing_value_are_suspected_and_real_zeros_are_not():
     (note,) = prepare(coded).notes
     assert "pressure=0 (50 rows), rating=999 (50 rows) and change=-99 (50 rows)." in note
     assert "option missing" in note
+
+
+def test_a_column_and_its_logarithm_are_not_both_kept_however_wide_their_range():
+    size, age, chance = np.random.default_rng(0).normal(size=(3, 300))
+    income = np.exp(10 + size).round() * (chance > -1)
+    table = pd.DataFrame({"age": age, "income": income, "log": np.log1p(income)})
+    assert prepare(table).uses["income"] == "set aside: computed from log"
+
+
+def test_bins_that_nobody_asked_for_are_among_the_findings():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    table.loc[0, "a"] = np.inf
+    assert "binned, since a has infinite values" in " ".join(bnlab.advise(table, seed=0).findings)
