@@ -120,7 +120,7 @@ def _on_outcome(outcome: Hashable, edges: pd.DataFrame, rises: dict[Hashable, st
     edges = edges.sort_values(["firm", "strength"], ascending=False, kind="stable")
     at = edges[(edges["parent"] == outcome) | (edges["child"] == outcome)]
     others = at["parent"].where(at["child"] == outcome, at["child"])
-    signs = at["sign"].map({1: "positive", -1: "negative", 0: "no one sign"})
+    signs = at["sign"].map({1: "positive", -1: "negative", 0: "no clear sign"})
     words = [
         f"{other} {rises.get(other, '')}".strip() + f" ({sign}{'' if is_firm else ', faint'})"
         for other, sign, is_firm in zip(others, signs, at["firm"], strict=True)

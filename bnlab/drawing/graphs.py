@@ -236,7 +236,7 @@ def _box(name: str, font: FontProperties) -> tuple[float, float]:
 _SIGNS = {
     1: ("+", "positive", theme.BLUE),
     -1: ("\N{MINUS SIGN}", "negative", theme.RED),
-    0: ("", "no one sign", "#555555"),
+    0: ("", "no clear sign", "#555555"),
 }
 _FAINT, _STATED = (0, (3, 2)), "\N{DAGGER}"
 
