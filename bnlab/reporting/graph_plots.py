@@ -196,7 +196,8 @@ def _draw_columns(x: pd.Series, y: pd.Series, ax: Axes) -> None:
         alpha = np.clip(150 / len(some), 0.25, 0.8)
         points, counts = np.unique(np.column_stack([x, y])[some], axis=0, return_counts=True)
         areas = counts * min(7, _LARGEST_DOT / counts.max())  # or tied rows would hide each other
-        ax.scatter(*points.T, areas.clip(min=3), theme.BLUE, alpha=alpha, lw=0, rasterized=True)
+        across, up = points.T
+        ax.scatter(across, up, areas.clip(min=3), theme.BLUE, alpha=alpha, lw=0, rasterized=True)
     for column, axis, set_scale in ((x, ax.xaxis, ax.set_xscale), (y, ax.yaxis, ax.set_yscale)):
         axis.set_label_text(_short(column.name, 30))
         if _is_discrete(column):
