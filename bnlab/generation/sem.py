@@ -321,7 +321,8 @@ def _cancelled(signal: Signal, pilot: list[Floats], related: list[int], share: f
 
     Only other paths can cancel an arc, so that parent is the one most correlated with another.
     """
-    overlap = np.abs(np.corrcoef(pilot) - np.eye(len(pilot))).max(axis=1)
+    sizes = np.abs(np.tril(np.corrcoef(pilot), -1))
+    overlap = (sizes + sizes.T).max(axis=1)  # a pair ties exactly, however the processor rounds
     place = max(related, key=overlap.__getitem__)
     centred = pilot[place] - pilot[place].mean()
     slopes = (signal(pilot) * centred).mean(axis=1, keepdims=True) / centred.var()
