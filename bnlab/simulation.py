@@ -82,7 +82,7 @@ SOURCES = {
     "sem": Builtin(sem_source, revision=1, check=check_density),
     "var": Builtin(var_source, revision=1, check=check_series),
     "table": Builtin(table_source, revision=1, check=check_table),
-    "fitted": Builtin(fitted_source, revision=2, check=check_fitted),
+    "fitted": Builtin(fitted_source, revision=3, check=check_fitted),
 }
 
 

@@ -16,6 +16,7 @@ from bnlab.learning.scores.seam import encode, make_scorer, score_family
 from bnlab.learning.searches.boss import boss
 
 SUBSAMPLES = 40
+_RESTARTS = 1  # one search alone misses a plain collider about one time in eight
 _MEMBERS = 10  # DAGs drawn from each equivalence class
 _SHAPE = 0.5  # times the root of the rows: the lead in score that no slight misfit would give
 
@@ -43,7 +44,7 @@ class Graphs(NamedTuple):
 def find_graphs(q: Question, known: dict[str, Any], n_graphs: int = SUBSAMPLES) -> Graphs:
     """Rows are drawn without replacement, since repeated ones would pass for ties and curves."""
     rng, dags, by_shape = np.random.default_rng([q.seed, 1]), [], []
-    options = {"score": q.score, "max_parents": q.max_parents, "restarts": 0, **known}
+    options = {"score": q.score, "max_parents": q.max_parents, "restarts": _RESTARTS, **known}
     for i in tracked(range(n_graphs), "learning graphs", "subsamples"):
         whole = q.versions[i % len(q.versions)]
         rows = np.sort(rng.permutation(whole.n_cases)[: q.n_sampled])

@@ -53,7 +53,7 @@ METHODS = {
     "repeated_hill_climb": Builtin(repeated_hill_climb, revision=4, check=check_score),
     "k2": Builtin(k2, revision=4, check=check_score),
     "tabu": Builtin(tabu, revision=4, check=check_score),
-    "boss": Builtin(boss, revision=5, check=check_score, copy_mark=HEAD, has_one_graph=True),
+    "boss": Builtin(boss, revision=6, check=check_score, copy_mark=HEAD, has_one_graph=True),
     "exact": Builtin(exact, revision=4, check=check_exact),
     "pc": Builtin(pc, revision=6, copy_mark=TAIL),
     "fci": Builtin(fci, revision=5, copy_mark=CIRCLE),
@@ -64,7 +64,7 @@ METHODS = {
     "naive_bayes": Builtin(naive_bayes, revision=1),
     "posterior": Builtin(
         posterior,
-        revision=5,
+        revision=6,
         check=check_posterior,
         warm_up=warm_up,
         default_score=default_bayesian_score,

@@ -28,6 +28,13 @@ def advice():
     return bnlab.advise(pd.DataFrame(table), seed=0, workers=1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_causes_of_a_collider_with_a_child_are_not_joined(seed):
+    a, b, first, second = np.random.default_rng(seed).normal(size=(4, 300))
+    table = pd.DataFrame({"a": a, "b": b, "c": a + b + first, "d": a + b + first + second})
+    assert set(bnlab.advise(table).graph.arcs) == {("a", "c"), ("b", "c"), ("c", "d")}
+
+
 def test_only_a_collider_gets_directions(advice):
     assert advice.graph == bnlab.Graph("abcxy", [("a", "c"), ("b", "c")], [("x", "y")])
     edges = advice.edges.set_index(["parent", "child"])

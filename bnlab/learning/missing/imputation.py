@@ -22,7 +22,7 @@ from bnlab.models.conditionals import Conditional, Table
 from bnlab.models.imputation import IMPUTATIONS, Families, Imputer
 from bnlab.models.regressions import fit_regression
 
-IMPUTING_REVISION = 4  # raise it when the imputations change, so that their runs are made again
+IMPUTING_REVISION = 5  # raise it when the imputations change, so that their runs are made again
 _WARM_UP = 4  # rounds before the first
 _FEWEST_WHOLE = 10  # complete rows for each column, from which the first network is learned
 _MOST_SWEEPS = 30  # through the missing values, on each network

@@ -193,7 +193,7 @@ def boss(
     o, steps = make_ordering(knowledge, data.effort), max(1, stride(data) // _ROWS_PER_MOVE)
     change = functools.partial(improve, scorer, make_neighbours(knowledge, _SLOTS_PER_CHILD), o)
     _first_order(o, change, problem.cases.order()[rng.permutation(n)])
-    best_score = _search(o, change, steps)
+    best_score = _search(o, change, steps, rng)
     order, marks = o.order.copy(), o.marks[NOW].copy()
     if restarts is None:
         effort = data.effort_on((marks == PARENT).sum(axis=1))
@@ -206,7 +206,7 @@ def boss(
         o.order[:], o.marks[NOW] = nearest_order(knowledge.before, swapped), marks
         o.ranks[o.order] = 2 * np.arange(n)
         change(o.order, False)
-        if (reached := _search(o, change, steps)) > best_score - TIE:
+        if (reached := _search(o, change, steps, rng)) > best_score - TIE:
             best_score, order, marks = max(reached, best_score), o.order.copy(), o.marks[NOW].copy()
     return from_matrix(data.names, marks.T == PARENT)
 
@@ -233,11 +233,15 @@ def _first_order(o: Ordering, change: Improve, left: Ints) -> None:
         change(left[o.marks[NOW, left, new] > 0], False)
 
 
-def _search(o: Ordering, change: Improve, steps: int) -> float:
-    """Pass through the variables, so many `steps` at a time, and return the score reached."""
+def _search(o: Ordering, change: Improve, steps: int, rng: np.random.Generator) -> float:
+    """Pass through the variables, so many `steps` at a time, and return the score reached.
+
+    They move in a random order. In their own, the moves among tied places can repeat in a cycle
+    that never reaches a collider.
+    """
     best, n_idle = math.fsum(o.scores[NOW]), 0
     while n_idle < _IDLE_PASSES:
-        movers = o.order.copy()
+        movers = rng.permutation(o.order)
         for first in tracked(range(0, len(movers), steps), "boss: one pass", "steps"):
             change(movers[first : first + steps], True)
         total = math.fsum(o.scores[NOW])

@@ -3,6 +3,7 @@ import itertools
 import naive
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import SCORES, dependent_data, seeds
 from hypothesis import given, settings
@@ -104,6 +105,18 @@ def test_boss_mostly_reaches_the_best_score_and_restarts_never_lose():
     assert (restarted <= once + 1e-8).all()
     assert (restarted < 1e-6).mean() >= 0.9
     assert once.mean() < climbed.mean() / 2
+
+
+def test_one_search_of_boss_finds_most_of_many_separate_colliders():
+    rng, columns, arcs = np.random.default_rng(0), {}, []
+    for i in range(30):
+        a, b, c, d = (f"{letter}{i}" for letter in "abcd")
+        columns[a], columns[b], first, second = rng.normal(size=(4, 2000))
+        columns[c] = columns[a] + columns[b] + first
+        columns[d] = columns[c] + second
+        arcs += [(a, c), (b, c), (c, d)]
+    found = bnlab.learn(pd.DataFrame(columns), score="gaussian_bic", penalty=2, restarts=0)
+    assert len(set(arcs) & set(found.arcs)) >= 0.8 * len(arcs)
 
 
 @pytest.mark.parametrize("method", ["pc", "ges"])
