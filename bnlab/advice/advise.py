@@ -51,7 +51,7 @@ def advise(
     data : DataFrame
         As from `read_table`. It needs 10 to 100,000 rows, and 2 to 100 variables.
     seed : int, Generator or None
-        Fixes every random choice.
+        Fixes every random choice. With none it is 0, so a table has one default answer.
     outcome : column, optional
         The findings lead with what acts on it, and `effects` are on it. It changes no edge.
     tiers : list of lists of columns
@@ -119,7 +119,7 @@ def advise(
     >>> advice.edges["directed"].tolist()  # no data can direct a chain or a fork
     [False, False]
     """
-    seed, workers = whole_seed(seed), check_workers(workers)
+    seed, workers = whole_seed(0 if seed is None else seed), check_workers(workers)
     question = ask(
         data,
         seed=seed,

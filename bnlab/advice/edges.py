@@ -53,15 +53,16 @@ def likely_edges(
     is_assumed = (q.knowledge.required | q.knowledge.required.T) & (free.edges < FIRM)
     lines, table = _lines(rows), []
     for a, b in tracked(np.argwhere(dag).tolist(), "measuring", "edges"):
-        others, used = _held_fixed(pattern, a, b), _natural_rows(q, b)
-        each = [_measure(rows, i, (a, b), others) for i in range(len(rows.versions))]
-        edge = Measured(*np.mean(each, axis=0))
+        others = _held_fixed(pattern, a, b)
+        # An undecided edge is taken both ways, or the order of the columns would matter.
+        ways = [(a, b)] if is_directed[a, b] else [(a, b), (b, a)]
+        edge = max(_measured(rows, way, others) for way in ways)
         strength = math.sqrt(np.clip(edge.share, 0, 1))
         is_strong = strength >= WEAKEST
         doubts = {
             ASSUMED: is_assumed[a, b],
             WEAK: not is_strong,
-            ROWS: is_strong and len(used) > 3 and rows.may_explain(a, b, others, used, edge.share),
+            ROWS: is_strong and any(_rows_may_explain(rows, way, others, edge) for way in ways),
             FEW: edges[a, b] < FIRM and q.n_sampled * edge.share < _AMPLE,
             RIVAL: edges[a, b] < FIRM,
         }
@@ -138,6 +139,17 @@ def _held_fixed(pattern: Matrix, parent: int, child: int) -> list[int]:
         is_held = arcs[:, child] | arcs[:, parent] | pattern[:, child] & pattern[:, parent]
     is_held[[parent, child]] = False
     return np.flatnonzero(is_held).tolist()
+
+
+def _rows_may_explain(rows: Rows, arc: tuple[int, int], others: list[int], edge: Measured) -> bool:
+    used = _natural_rows(rows.q, arc[1])
+    return len(used) > 3 and rows.may_explain(*arc, others, used, edge.share)
+
+
+def _measured(rows: Rows, arc: tuple[int, int], others: list[int]) -> Measured:
+    """The mean over the imputations."""
+    each = [_measure(rows, version, arc, others) for version in range(len(rows.versions))]
+    return Measured(*np.mean(each, axis=0))
 
 
 def _measure(rows: Rows, version: int, arc: tuple[int, int], others: list[int]) -> Measured:

@@ -9,14 +9,14 @@ from bnlab.advice.question import Question
 from bnlab.core.arrays import Floats, Ints, Matrix
 from bnlab.core.progress import tracked
 from bnlab.graph import to_matrix
-from bnlab.graph.equivalence import cpdag, direct, to_dag
+from bnlab.graph.equivalence import cpdag, direct
 from bnlab.learning.missing.evidence import Scoring, supported_shares
 from bnlab.learning.scores.cases import Cases, within_context
 from bnlab.learning.scores.seam import encode, make_scorer, score_family
 from bnlab.learning.searches.boss import boss
 
 SUBSAMPLES = 40
-_RESTARTS = 1  # one search alone misses a plain collider about one time in eight
+_RESTARTS = 4  # two searches in 40 that miss a collider can take an effect's interval to 0
 _MEMBERS = 10  # DAGs drawn from each equivalence class
 _SHAPE = 0.5  # times the root of the rows: the lead in score that no slight misfit would give
 
@@ -84,10 +84,21 @@ def compelled_shares(classes: Matrix) -> Floats:
 
 
 def members_of(classes: Matrix, seed: int) -> Matrix:
-    """Some random DAGs of each class, so that no whim of the search passes for a direction."""
+    """Some random DAGs of each class, so that no whim of the search passes for a direction.
+
+    Next in a DAG's order comes a variable with the most neighbours before it, which makes no new
+    collider (Tarjan and Yannakakis, 1984). Ties go by chance, so the DAGs of a tree or of a clique
+    are equally likely.
+    """
     rng, members = np.random.default_rng([seed, 2]), classes.repeat(_MEMBERS, axis=0)
-    for first, second in zip(members[::2], members[1::2], strict=True):
-        order = rng.permutation(len(first))
-        for member, own in ((first, order), (second, order[::-1])):  # which treats both ends alike
-            member[np.ix_(own, own)] = to_dag(member[np.ix_(own, own)])
-    return members
+    turned, each = members.transpose(0, 2, 1), np.arange(len(members))
+    edges, arcs = members | turned, members & ~turned
+    chance = rng.random((len(members) // 2, 1, members.shape[1]))
+    priority = np.hstack([chance, 1 - chance]).reshape(len(members), -1)  # treats both ends alike
+    waiting, places = arcs.sum(axis=1), np.zeros(priority.shape, dtype=int)
+    for place in range(members.shape[1]):
+        new = np.where(waiting, -np.inf, priority).argmax(axis=1)
+        places[each, new], priority[each, new] = place, -np.inf
+        priority += edges[each, new]
+        waiting -= arcs[each, new]
+    return edges & (places[:, :, None] < places[:, None, :])

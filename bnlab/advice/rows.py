@@ -21,8 +21,9 @@ from bnlab.learning.lags import diagnose_rows
 
 LEVEL = 0.005  # for all pairs together
 _FEWEST = 50  # independent rows, below which their number is itself too unsure
-# An inflation counts past the first, and past 1 plus the second over the root of the rows.
-_PLAIN, _CHANCE = 1.5, 8
+_PLAIN = 1.5  # the inflation past which an edge needs a further test
+# Over the root of the rows: the most that chance gives to all autocorrelations, and to the first.
+_CHANCE, _CHANCE_OF_FIRST = 8, 3
 _SERIES = 0.5  # the autocorrelation of residuals, past which rows were not merely sorted
 _OUT_OF_PLACE = 0.2  # the share of its steps that a key may take the wrong way
 _VERSIONS = 5  # imputations, on which regressions are averaged
@@ -90,12 +91,11 @@ class Rows:
             held |= set(self._keys)
         x = self._residuals(a, held, rows)
         y = self._residuals(b, held | {a} if of_effect else held, rows)
-        least, found = max(_PLAIN, 1 + _CHANCE / len(rows) ** 0.5), 1.0
+        found = 1.0
         for order in self._orders(rows):
             # Against a strict alternation, even independent values can have a large sum by chance.
-            sums = [_bartlett(one[order], other[order]) for one, other in ((x, y), (x, x), (y, y))]
-            if min(sums) > least:
-                found = max(found, sums[0])
+            if _are_alike(x[order]) and _are_alike(y[order]):
+                found = max(found, _bartlett(x[order], y[order]), _nearby(x[order], y[order]))
         return found
 
     def _is_sorted(self, a: int, b: int, others: Sequence[int], rows: Ints) -> bool:
@@ -122,7 +122,8 @@ class Rows:
         # Without lags, another series may stand in for a trend, and hide it.
         inflation = self.inflation(a, b, others if self.q.lags.any() else [], rows)
         level, n_worth = LEVEL / math.comb(len(names), 2), len(rows) / inflation
-        if inflation == 1 or (n_worth > _FEWEST and chdtrc(1, n_worth * max(share, 0)) < level):
+        is_significant = n_worth > _FEWEST and chdtrc(1, n_worth * max(share, 0)) < level
+        if inflation <= _PLAIN or is_significant:
             return False
         cause, effect = (self.versions[0][end].of_rows(rows) for end in (a, b))
         held = self.given(0, others, rows)
@@ -177,7 +178,7 @@ class Rows:
             return Failure(
                 f"the rows look grouped by {self.groups[0]}",
                 f"Use {_call([*context, self.groups[0]], lags)}, with lags too if each group is a "
-                "time series.",
+                "time series. That leaves out any column that is constant within the groups.",
             )
         is_plain = self._found.serial and not (lags or context or q.recorded.targets)
         if not (is_doubted or is_plain):
@@ -213,6 +214,27 @@ def _bartlett(x: Floats, y: Floats) -> float:
     first, second = (_spectra(one).sum(axis=1) for one in (x, y))
     shared = ((x.T @ y) ** 2).sum() / ((x**2).sum() * (y**2).sum() or 1)  # which the edge adds
     return float(2 * len(x) * (first @ second) / (first.sum() * second.sum() or 1) - shared)
+
+
+def _are_alike(x: Floats) -> bool:
+    """Whether the autocorrelations, or the first alone, are more than chance would give."""
+    chance = 1 / len(x) ** 0.5
+    first = (x[1:] * x[:-1]).sum() / ((x**2).sum() or 1)
+    return bool(first > _CHANCE_OF_FIRST * chance or _bartlett(x, x) > 1 + _CHANCE * chance)
+
+
+def _nearby(x: Floats, y: Floats) -> float:
+    """The sum of the autocorrelations of their products, up to the first that is negative.
+
+    Bartlett's sum is too small where the rows come in clusters, or where one column is sorted.
+    """
+    shared, terms = ((x.T @ y / len(x)) ** 2).sum(), list[float]()
+    for lag in range(math.isqrt(len(x))):
+        first, second = ((one[lag:] * one[: len(x) - lag]).sum(axis=1) for one in (x, y))
+        if (term := (first * second).mean() - shared) <= 0:
+            break
+        terms.append(term)
+    return 2 * sum(terms) / terms[0] - 1 if terms else 1.0
 
 
 def _p_value(x: Floats, y: Floats, freedom: float) -> float:

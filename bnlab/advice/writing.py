@@ -86,10 +86,10 @@ def _counts(q: Question, edges: pd.DataFrame) -> str:
     return f"{text}. Set aside: {_joined(aside)}." if (aside := _set_aside(q)) else f"{text}."
 
 
-def _set_aside(q: Question) -> dict[Hashable, str]:
+def _set_aside(q: Question) -> list[str]:
     """Each such column, with the reason."""
-    uses = q.uses.items()
-    return {name: use.partition(": ")[2] for name, use in uses if use.startswith("set aside")}
+    uses = ((name, *use.split(": ", 1)) for name, use in q.uses.items() if "set aside: " in use)
+    return [f"{name} ({why})" for name, _, why in uses]
 
 
 def _trust(found: Network) -> str:
@@ -126,14 +126,16 @@ def _on_outcome(outcome: Hashable, edges: pd.DataFrame, rises: dict[Hashable, st
         for other, sign, is_firm in zip(others, signs, at["firm"], strict=True)
     ]
     named = pd.Series(words, at.index, dtype=object)
-    causes, loose = named[at["directed"] & (at["child"] == outcome)], named[~at["directed"]]
+    acts, loose = at["directed"] & (at["child"] == outcome), named[~at["directed"]]
     text = f"Nothing is shown to act directly on {outcome}."
-    if len(causes):
+    if len(causes := named[acts & at["firm"]]):
         text = f"What appears to act directly on {outcome}: {_joined(causes)}."
+    if len(leads := named[acts & ~at["firm"]]):
+        text += f" What may act on it: {_joined(leads)}."
     if len(loose):
         text += (
-            f" Joined to it, but as cause or as effect: {_joined(loose)}. If you know which comes "
-            "first, state it as tiers."
+            f" What is joined to it in an unknown direction: {_joined(loose)}. If you know which "
+            "comes first, state it as tiers."
         )
     return text
 
@@ -160,8 +162,7 @@ def methods(found: Network) -> Iterator[str]:
         cause = "lags or missing values" if q.lags.any() else "missing values"
         yield f"We left out {_counted(n_lost, 'further case')} because of {cause}."
     if aside := _set_aside(q):
-        each = (f"{name} ({why})" for name, why in aside.items())
-        yield f"We set aside {_joined(each, _ALL)}."
+        yield f"We set aside {_joined(aside, _ALL)}."
     if q.lags.any():
         yield f"Causes could lie up to {_counted(int(q.lags.max()), 'step')} back in time."
     if len(q.versions) > 1:
@@ -212,10 +213,15 @@ def methods(found: Network) -> Iterator[str]:
     )
     if q.outcome is not None:
         yield (
-            f"We estimated total effects on {q.outcome} by regression on all cases, in DAGs drawn "
-            "from each graph's equivalence class. Each was adjusted for the cause's parents "
-            "(Maathuis, Kalisch and Bühlmann, 2009), and for the outcome's causes that were known "
-            "to come earlier. We report their mean, and an interval that holds the 95% intervals "
-            "of all but 2.5% of the DAGs on each side."
+            f"We estimated total effects on {q.outcome} by regression, in DAGs drawn from each "
+            "graph's equivalence class. Each was adjusted for the cause's parents (Maathuis, "
+            "Kalisch and Bühlmann, 2009), and for the outcome's causes that were known to come "
+            "earlier. A DAG counted as no effect if the outcome came first in it, and half as none "
+            "if neither a path nor our knowledge ordered the two. We report the mean, and an "
+            "interval that holds the 95% intervals of all but 2.5% of the DAGs on each side."
         )
+        if targets:
+            yield "That left out the cases in which the outcome, or another of its causes, was set."
+        if not q.is_independent:
+            yield "Where both residuals were autocorrelated, we widened it by Bartlett's formula."
     yield "A causal reading assumes no unmeasured common cause, no feedback and no selection."

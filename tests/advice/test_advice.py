@@ -7,10 +7,11 @@ from pgmpy.readwrite import BIFReader
 
 import bnlab
 from bnlab.advice.edges import one_dag
+from bnlab.advice.graphs import Graphs, members_of
 from bnlab.advice.result import for_bif
 from bnlab.cli import main
 from bnlab.drawing.artists import Arc
-from bnlab.graph import to_matrix
+from bnlab.graph import from_matrix, to_matrix
 
 ODD = ["=cmd()", r"$\frac{$", "<script>", "table1", "a b", "A B", "Größe"]
 
@@ -33,6 +34,22 @@ def test_the_causes_of_a_collider_with_a_child_are_not_joined(seed):
     a, b, first, second = np.random.default_rng(seed).normal(size=(4, 300))
     table = pd.DataFrame({"a": a, "b": b, "c": a + b + first, "d": a + b + first + second})
     assert set(bnlab.advise(table).graph.arcs) == {("a", "c"), ("b", "c"), ("c", "d")}
+
+
+def test_the_dags_of_a_chain_are_drawn_equally_often():
+    chain = np.eye(5, k=1, dtype=bool)
+    members = members_of(np.array([chain | chain.T] * 200), seed=0)
+    assert (members.sum(axis=1) <= 1).all()
+    assert (~members.any(axis=1)).mean(axis=0) == pytest.approx([1 / 5] * 5, abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_drawn_dag_is_in_its_class_and_keeps_what_is_known(seed):
+    truth = bnlab.simulate("sem", 1, n_variables=8, degree=4, seed=seed)[1]
+    dag, is_known = to_matrix(truth), np.random.default_rng(seed).random((8, 8)) < 0.2
+    for member in members_of(Graphs(dag[None], dag[None]).classes(is_known), seed):
+        assert from_matrix(truth.nodes, member).cpdag() == truth.cpdag()
+        assert member[dag & is_known].all()
 
 
 def test_only_a_collider_gets_directions(advice):

@@ -72,6 +72,25 @@ def test_a_cause_that_alternates_down_the_rows_does_not_widen_its_effect():
     assert found["effect_high"] - found["effect_low"] == pytest.approx(width, rel=0.25)
 
 
+@pytest.mark.parametrize("arrange", [np.sort, np.array])
+def test_an_effect_on_clusters_has_about_the_interval_of_their_means(arrange):
+    widths, cluster = [], np.arange(800) // 8
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x, shared = arrange(rng.normal(size=100))[cluster], rng.normal(size=100)[cluster]
+        table = pd.DataFrame({"x": x, "y": 0.5 * x + 0.7 * shared + rng.normal(size=800)})
+        found = bnlab.advise(table, tiers=[["x"], ["y"]]).effect("x", "y").iloc[0]
+        widths.append(found["effect_high"] - found["effect_low"])
+    assert np.mean(widths) == pytest.approx(2 * 1.96 * ((0.7**2 + 1 / 8) / 100) ** 0.5, rel=0.2)
+
+
+def test_the_order_of_the_columns_does_not_change_an_undirected_edge():
+    table = errors(2).assign(b=lambda own: np.tanh(2 * own["a"]) + own["b"])
+    first, second = (bnlab.advise(table[list(order)]).edges for order in ("ab", "ba"))
+    assert not first["directed"].item()
+    assert first["strength"].item() == pytest.approx(second["strength"].item())
+
+
 def test_a_season_is_not_firmly_joined_to_the_year():
     """Given anything that grows with time, a later quarter means an earlier year."""
     time = np.arange(300)
