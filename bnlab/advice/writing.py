@@ -16,7 +16,7 @@ from bnlab.core.names import listed
 _FEWEST_CHECKED = 200  # the rows of the smallest tables on which firm edges reached the figure
 # From benchmarks/advice_edges.py.
 _ON_REAL_TABLES = (
-    "On three real tables with a known network, 57 of 66 firm edges were in that network."
+    "On three real tables with a known network, 56 of 65 firm edges were in that network."
 )
 
 
