@@ -58,6 +58,7 @@ if __name__ == "__main__":
                 sorted_rows()
                 continue
             kind, has_lags, _ = name.partition(" with lags")
+            lags = 1 if has_lags else None  # 0 would say that the rows are independent
             tables = [unrelated(kind, np.random.default_rng(seed)) for seed in range(REPLICATES)]
-            found = [n_firm(one, seed, lags=int(bool(has_lags))) for seed, one in enumerate(tables)]
+            found = [n_firm(one, seed, lags=lags) for seed, one in enumerate(tables)]
             print(f"{name}: {np.count_nonzero(found)} of {REPLICATES} have one", flush=True)

@@ -93,7 +93,8 @@ def test_the_report_shows_failures_as_text(results, folder):
     page = (folder / "index.html").read_text("utf-8")
     assert "7 of 10 runs failed" in page
     assert "&lt;b&gt;no&lt;/b&gt;" in page
-    captions = dict(map(reversed, re.findall(r'<figcaption>([^<]*)<a href="figures/(.*?)"', page)))
+    linked = re.findall(r'<figcaption>([^<]*)<a [^>]*href="figures/(.*?)"', page)
+    captions = dict(map(reversed, linked))
     assert "values can differ from the rankings" in captions["tradeoff.pdf"]
     assert "on the data sets that they share" in captions["source-1.pdf"]
 
