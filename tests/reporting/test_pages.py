@@ -268,7 +268,7 @@ def test_the_index_has_a_studys_answer_and_only_counts_its_caveats(shown):
     assert "This is a rough look" in shown[-1]
     write_page("reports/mine", "study", shown[-1])
     assert main(["index"]) == 0
-    entry = re.search("<br/>(.*)</li>", Path("reports/index.html").read_text())[1]
+    entry = re.search("<br/?>(.*)</li>", Path("reports/index.html").read_text())[1]
     assert " ".join(entry.split()) == "It is a &amp; b. <small>Caveats in the report: 1.</small>"
 
 
