@@ -164,7 +164,7 @@ def test_the_command_writes_a_report_in_which_text_stays_text(tmp_path, monkeypa
     assert "<script" not in page
     assert all(html.escape(name) in page for name in ODD[:3])
     assert "set aside: as asked" in page
-    assert "What appears to act directly on &lt;script&gt;: =cmd()" in page
+    assert "directly on &lt;script&gt;. </strong>What may act on it: =cmd()" in page
     assert "advice.data" not in page
     assert "'=cmd()" in (out / "edges.csv").read_text()
     assert "'=cmd()" in (out / "effects.csv").read_text()
