@@ -81,8 +81,9 @@ class Rows:
         """How many rows are worth one independent row, for a partial correlation (Bartlett, 1935).
 
         It is the sum, over all distances between rows, of the product of the autocorrelations of
-        the two residuals. A table that was only sorted has none, once its key is held fixed. For
-        the interval `of_effect` of a on b, that effect is no part of b's error.
+        the two residuals, or `_nearby` if that is greater. A table that was only sorted has none,
+        once its key is held fixed. For the interval `of_effect` of a on b, that effect is no part
+        of b's error.
         """
         if self.q.is_independent:
             return 1.0

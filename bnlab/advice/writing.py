@@ -88,8 +88,8 @@ def _counts(q: Question, edges: pd.DataFrame) -> str:
 
 def _set_aside(q: Question) -> list[str]:
     """Each such column, with the reason."""
-    uses = ((name, *use.split(": ", 1)) for name, use in q.uses.items() if "set aside: " in use)
-    return [f"{name} ({why})" for name, _, why in uses]
+    aside = {name: use for name, use in q.uses.items() if use.startswith("set aside")}
+    return [f"{name} ({use.removeprefix('set aside: ')})" for name, use in aside.items()]
 
 
 def _trust(found: Network) -> str:
@@ -201,8 +201,9 @@ def methods(found: Network) -> Iterator[str]:
     else:
         yield (
             "Where both ends were autocorrelated, it also had to be significant in the first "
-            "differences or on Bartlett's effective sample size (Bonferroni-corrected level "
-            f"{LEVEL})."
+            f"differences or on the effective sample size (Bonferroni-corrected level {LEVEL}). "
+            "That size was the smaller of Bartlett's and of that from the autocorrelations of the "
+            "residuals' products."
         )
     result = " ".join(f"We found that {one.clause}." for one in found.failures) or "It passed."
     yield (
@@ -223,5 +224,5 @@ def methods(found: Network) -> Iterator[str]:
         if targets:
             yield "That left out the cases in which the outcome, or another of its causes, was set."
         if not q.is_independent:
-            yield "Where both residuals were autocorrelated, we widened it by Bartlett's formula."
+            yield "Where both residuals were autocorrelated, we used the effective sample size."
     yield "A causal reading assumes no unmeasured common cause, no feedback and no selection."
